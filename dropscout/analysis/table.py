@@ -1,0 +1,47 @@
+"""The trial table: the one input of every analysis."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class TrialTable:
+    name: str
+    frame: pd.DataFrame
+    """A row per training: `dropout.<site>` columns, `kind.<site>` columns, `params`, the metric.
+
+    A run adds `trial`, `stage`, `state`, `seed`, `validation`, `reserved`, `test`, `best_step`,
+    `seconds`, `pack`, `look` and `error`. `look` is 1 for a study's first run and rises each time
+    that a finished study is extended. `kind.<site>` is empty where the site is off.
+    """
+    params: tuple[str, ...]
+    """The hyperparameter columns."""
+    column: str = "validation"
+    """The column that exploration is judged on."""
+    metric: str = "accuracy"
+    maximize: bool = True
+    margin: float | None = None
+    """The smallest gain worth having, in the metric's units. None: the default."""
+    adaptive: bool | None = None
+    """Whether earlier results chose later configurations. None: unknown."""
+    examples: Mapping[str, int] = field(default_factory=dict)
+    """Score column -> the number of examples behind it."""
+    example_scores: Mapping[str, Mapping[int, NDArray[Any]]] = field(default_factory=dict)
+    """Score column -> trial -> the score of each example, in one order for all trials."""
+    curves: pd.DataFrame | None = None
+    """`trial`, `step`, `epoch`, `validation`, `train`, `train_loss`, `validation_loss`."""
+    majority: float | None = None
+    """Validation accuracy of always answering the commonest class."""
+    original: Mapping[str, float] | None = None
+    """The placement that the model came with, if it has one."""
+    notices: tuple[str, ...] = ()
+    study: Mapping[str, Any] | None = None
+    """The study file's tables, with absolute paths."""
+    command: str | None = None
+    """The command that resumes this study; `--set` options can be appended."""
+    record: Mapping[str, Any] | None = None
+    """The content of `record.json`."""

@@ -1,0 +1,1 @@
+"""Exports, figures and the Optuna dashboard."""

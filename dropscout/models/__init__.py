@@ -1,0 +1,1 @@
+"""The shipped models, and dropout sites in a user's own model."""

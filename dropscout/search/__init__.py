@@ -1,0 +1,1 @@
+"""Proposals, the Optuna record and Ray Tune scheduling."""

@@ -1,0 +1,1 @@
+"""The study file and the space of configurations that it describes."""

@@ -1,0 +1,50 @@
+"""A configuration: everything that defines a training except its seed."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+Scalar = bool | int | float | str
+Params = Mapping[str, Any]
+Placement = tuple[str, ...]
+
+STANDARD = "standard"
+KINDS = (STANDARD, "locked", "channel", "word")
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """Configurations that train the same are equal: sites at rate 0 are dropped on creation."""
+
+    dropout: Mapping[str, float]
+    """Site -> probability of dropping, for active sites only."""
+    params: Params
+    """Every effective setting, defaults included."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    """Site -> kind of dropout, for active sites whose kind is not the standard one."""
+
+    def __post_init__(self) -> None:
+        active = {site: float(rate) for site, rate in self.dropout.items() if rate > 0}
+        kinds = {s: kind for s, kind in self.kinds.items() if s in active and kind != STANDARD}
+        object.__setattr__(self, "dropout", active)
+        object.__setattr__(self, "kinds", kinds)
+
+    @cached_property
+    def key(self) -> str:
+        # 0 and 0.0 are one setting.
+        params = {
+            name: int(value) if isinstance(value, float) and value.is_integer() else value
+            for name, value in self.params.items()
+        }
+        return json.dumps([self.dropout, params, self.kinds], sort_keys=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Configuration) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def kind(self, site: str) -> str:
+        return self.kinds.get(site, STANDARD)

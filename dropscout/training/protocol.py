@@ -1,0 +1,124 @@
+"""What the search asks of a training, and what it gets back."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dropscout.spaces.configuration import Configuration, Params
+
+
+@dataclass(frozen=True)
+class Regime:
+    """What all trainings of a study have in common."""
+
+    epochs: int
+    patience: int = 0
+    """Stop after this many evaluations without improvement; 0: never."""
+    reserve: bool = False
+    """Keep a part of validation from the search and from the choice of checkpoint."""
+    data_seed: int = 0
+    """Picks the reserved examples and the `train_size` subsample."""
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Trainings that share a seed, their batches and their first weights."""
+
+    members: tuple[Configuration, ...]
+    seed: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One point of a training's curves."""
+
+    step: int
+    validation: float
+    epoch: float | None = None
+    train: float | None = None
+    """The metric on training examples, without dropout."""
+    train_loss: float | None = None
+    validation_loss: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A finished training. Scores are those of the checkpoint that was best on validation."""
+
+    state: Literal["complete", "pruned", "failed"]
+    seconds: float
+    """The member's share of its pack's time."""
+    curve: tuple[Evaluation, ...] = ()
+    best_step: int | None = None
+    scores: Mapping[str, float] = field(default_factory=dict)
+    """By split: `validation` and, where they exist, `reserved` and `test`."""
+    examples: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """By split, the score of each example: bool for accuracy, else float32."""
+    error: str | None = None
+    """Why it failed, with the traceback if there is one."""
+    as_run: Mapping[str, Any] = field(default_factory=dict)
+    """JSON for the record: each site as it really ran, optimizer switches, steps taken."""
+    weights: Mapping[str, NDArray[np.generic]] | None = None
+    """The best checkpoint, if the observer wants weights."""
+
+
+class Observer(Protocol):
+    """Hears from a running pack. Members are named by their position in it."""
+
+    wants_weights: bool
+
+    def progressed(self, fraction: float) -> None:
+        """Called after each step with the share of the pack's work that is done."""
+
+    def evaluated(self, evaluations: Mapping[int, Evaluation]) -> Collection[int]:
+        """Returns the members to prune."""
+
+    def finished(self, member: int, outcome: Outcome) -> None:
+        """Called once per member, as soon as its outcome exists."""
+
+    def checkpoint_due(self) -> bool:
+        """Asked after each step."""
+
+    def save_checkpoint(self, checkpoint: bytes) -> None: ...
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    """`accuracy` is a fraction; any other metric is in its own units."""
+    maximize: bool
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What a pack of one shape needs on one kind of device."""
+
+    shared_bytes: int
+    member_bytes: int
+    largest_useful_pack: int
+
+
+class Trainer(Protocol):
+    """A model with its data. It is pickled once and shared by the workers."""
+
+    @property
+    def metric(self) -> Metric: ...
+
+    def train(
+        self, pack: Pack, device: str, observer: Observer, checkpoint: bytes | None = None
+    ) -> None:
+        """Raises MemoryError if the pack does not fit, so that the search can split it."""
+
+    def pack_key(self, configuration: Configuration) -> Hashable | None:
+        """Configurations with one key can share a pack. None: it trains alone."""
+
+    def footprint(self, configuration: Configuration, device: str) -> Footprint: ...
+
+    def time_pack(self, pack: Pack, device: str) -> float | None:
+        """Seconds that the pack would take, from timing a few steps. None if unknowable."""
+
+    def describe(self, params: Params) -> Mapping[str, Any]:
+        """JSON for `plan` and the record: `parameters`, `initializers`, `selection`, `notices`."""
