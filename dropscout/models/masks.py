@@ -1,0 +1,87 @@
+"""Dropout masks that depend only on a training's seed, the site and the step."""
+
+import math
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dropscout.spaces.configuration import Configuration
+
+LEVELS = 2**16
+"""A unit is drawn from 16 random bits, so rates are multiples of 1 / LEVELS."""
+
+MEASURE_EVERY = 8
+"""Masks are counted at every eighth step, since counting costs as much as drawing."""
+
+
+def derive_seed(seed: int, purpose: str, index: int = 0) -> int:
+    """A seed for one purpose that is independent of those for any other."""
+    entropy = [seed % 2**64, zlib.crc32(purpose.encode()), index]
+    return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0] >> 1)
+
+
+class Masks:
+    """One training's dropout. Every site is off outside the loop's training steps."""
+
+    def __init__(self, configuration: Configuration, seed: int, device: torch.device) -> None:
+        self.configuration = configuration
+        self.rates: Mapping[str, float] = {}
+        """The active sites' rates at this step, after any schedule."""
+        self.tallies: dict[str, Tensor] = {}
+        """By site, the (units kept, units) of the masks that were counted."""
+        self._seed = seed
+        self._device = device
+        self._step = 0
+        self._draws: dict[str, int] = {}
+
+    def start_step(self, step: int, rates: Mapping[str, float]) -> None:
+        self._step, self.rates, self._draws = step, rates, {}
+
+    def switch_off(self) -> None:
+        self.rates = {}
+
+    def active(self, site: str) -> bool:
+        return self.rates.get(site, 0) > 0
+
+    def apply(self, site: str, values: Tensor, shape: Sequence[int] | None = None) -> Tensor:
+        """Drops with a fresh mask. A `shape` with ones shares the mask along those axes."""
+        if not self.active(site):
+            return values
+        return values * self.draw(site, values.shape if shape is None else shape)
+
+    def draw(self, site: str, shape: Sequence[int]) -> Tensor:
+        """A fresh mask for an active site: 0 where dropped, 1 / (1 - rate) elsewhere."""
+        dropped_levels = min(round(self.rates[site] * LEVELS), LEVELS - 1)
+        bits = self._random_bits(site, math.prod(shape)).view(*shape)
+        kept = torch.empty(bits.shape, device=self._device)
+        torch.ge(bits, dropped_levels - LEVELS // 2, out=kept)
+        if self._step % MEASURE_EVERY == 1:
+            tally = self.tallies.setdefault(site, kept.new_zeros(2, dtype=torch.float64))
+            tally[0] += kept.sum()
+            tally[1] += kept.numel()
+        return kept.mul_(LEVELS / (LEVELS - dropped_levels))
+
+    def as_run(self) -> dict[str, Any]:
+        """By site, the share of units that its masks really dropped."""
+        counts = {site: tally.tolist() for site, tally in self.tallies.items()}
+        return {
+            site: {"measured_rate": 1 - kept / units, "units_measured": int(units)}
+            for site, (kept, units) in counts.items()
+        }
+
+    def _random_bits(self, site: str, count: int) -> Tensor:
+        draw = self._draws[site] = self._draws.get(site, -1) + 1
+        seed = derive_seed(self._seed, f"dropout {site} {draw}", self._step)
+        if self._device.type == "cpu":
+            # Several times faster than torch's CPU generator.
+            words = np.random.SFC64(seed).random_raw(-(-count // 4))
+            return torch.from_numpy(words.view(np.int16)[:count])
+        generator = torch.Generator(self._device).manual_seed(seed)
+        half = LEVELS // 2
+        return torch.randint(
+            -half, half, (count,), generator=generator, dtype=torch.int16, device=self._device
+        )
