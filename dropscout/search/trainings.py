@@ -1,0 +1,36 @@
+"""A training as the search knows it, and a proposal for more."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dropscout.spaces.configuration import Configuration
+from dropscout.training.protocol import Evaluation, Pack
+
+Stage = Literal["explore", "confirm"]
+State = Literal["running", "complete", "pruned", "failed"]
+
+
+@dataclass(frozen=True)
+class Training:
+    """One Optuna trial. It holds no test or reserved score, so no decision can read one."""
+
+    number: int
+    configuration: Configuration
+    seed: int
+    stage: Stage
+    look: int
+    """1 in a study's first run; it rises each time that a finished study is extended."""
+    pack: int
+    """The number of its pack's first member."""
+    state: State
+    validation: float | None = None
+    """The best validation score, once it is complete or pruned."""
+    curve: tuple[Evaluation, ...] = ()
+    """So far, while it is running."""
+    seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Proposal:
+    pack: Pack
+    stage: Stage

@@ -1,0 +1,84 @@
+"""Reading a study from a TOML file or a preset, and applying overrides."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from dropscout.errors import InputError, unknown_name
+from dropscout.spaces.data_section import SOURCES
+from dropscout.spaces.presets import presets
+from dropscout.spaces.study import Study, Tables, anchor_paths
+
+# Setting one of these keys replaces the others, so that a preset can be pointed elsewhere.
+ALTERNATIVES = {
+    "data": (SOURCES, ("config", "splits")),
+    "model": (("name", "factory", "objective"), ()),
+    "dropout": (("placements", "design"), ()),
+}
+
+
+def load_study(source: Study | str | Path, overrides: Mapping[str, Any] | None = None) -> Study:
+    """`overrides` maps `table.key` to a value, or to None to remove the key."""
+    tables = source.given() if isinstance(source, Study) else _read(study_file(source))
+    for table, (sources, dependants) in ALTERNATIVES.items():
+        replaces = any((overrides or {}).get(f"{table}.{key}") is not None for key in sources)
+        if replaces and isinstance(tables.get(table), dict):
+            dropped = (*sources, *dependants)
+            tables[table] = {k: v for k, v in tables[table].items() if k not in dropped}
+    for key, value in (overrides or {}).items():
+        if "." not in key:
+            raise InputError(f"--set {key}: name the table too, as in search.budget=200")
+        tables = _with_key(tables, key.split(".", 2), value, key)
+    return Study(**tables)
+
+
+def study_file(source: str | Path) -> Path:
+    if Path(source).is_file():
+        return Path(source)
+    if str(source) in presets():
+        return presets()[str(source)]
+    raise InputError(
+        f"{source} is no study file, and an {unknown_name('preset', source, presets())}"
+    )
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
+    """Reads `table.key=value`. The value is TOML, or else a string; an empty one removes the key."""
+    overrides = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise InputError(f"--set {assignment}: expected table.key=value")
+        try:
+            overrides[key] = tomllib.loads(f"value = {text}")["value"] if text else None
+        except tomllib.TOMLDecodeError:
+            if text[0] in "[{":
+                example = """'dropout.sites=["embedding", "mlp"]'"""
+                raise InputError(
+                    f"--set {key}: {text} is not TOML; write it like {example}"
+                ) from None
+            overrides[key] = text
+    return overrides
+
+
+def _read(path: Path) -> Tables:
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        escapes = "\\" in str(error) or "hex value" in str(error)
+        hint = "; put a Windows path in 'single quotes'" if escapes else ""
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    return anchor_paths(tables, path.parent)
+
+
+def _with_key(table: object, path: list[str], value: object, key: str) -> Tables:
+    if not isinstance(table, dict):
+        raise InputError(f"--set {key}: {table!r} is not a table; set the whole value")
+    first, *rest = path
+    new = _with_key(table.get(first, {}), rest, value, key) if rest else value
+    return {name: item for name, item in {**table, first: new}.items() if item is not None}

@@ -1,0 +1,208 @@
+"""Where dropout may go, at which rates and of which kinds: the `[dropout]` table, resolved."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from dropscout.errors import InputError, unknown_name
+from dropscout.spaces.catalogue import Setting, Site
+from dropscout.spaces.configuration import KINDS, STANDARD, Configuration, Placement
+from dropscout.spaces.dimensions import Dimension, Range, parse_dimension, parse_value
+from dropscout.spaces.sections import DropoutSection
+
+MOST_SITES = 200
+NUMBER = Setting(0.0, "")
+
+
+@dataclass(frozen=True)
+class DropoutSpace:
+    sites: tuple[str, ...]
+    """Those that are searched, in the model's order."""
+    placements: tuple[Placement, ...] | None
+    """The non-empty placements that take `rates`. None: every non-empty subset of `sites`."""
+    fixed: tuple[Mapping[str, float], ...]
+    """Further candidates whose rates are given, such as the model's original placement."""
+    rates: Dimension
+    per_site: bool
+    kinds: Mapping[str, tuple[str, ...]]
+    """For every site in use."""
+    baseline: bool
+    """Whether no dropout at all is a candidate."""
+    original: Mapping[str, float] | None
+
+    def size(self) -> int | None:
+        """The number of `choices`, without listing them. None if the rates are a range."""
+        if isinstance(self.rates, Range):
+            return None if self.placements != () else self.baseline + len(self._extra())
+        rates = len(self.rates)
+        ways = {s: len(self.kinds[s]) * (rates if self.per_site else 1) for s in self.sites}
+        if self.placements is None:
+            count = math.prod(1 + number for number in ways.values()) - 1
+        else:
+            count = sum(math.prod(ways[site] for site in sites) for sites in self.placements)
+        return self.baseline + len(self._extra()) + count * (1 if self.per_site else rates)
+
+    def choices(self) -> Iterator[Configuration]:
+        """Every distinct choice of dropout, with empty `params`; no dropout comes first."""
+        if self.baseline:
+            yield Configuration({}, {})
+        yield from self._extra()
+        listed = () if isinstance(self.rates, Range) else tuple(map(float, self.rates))
+        for sites in self._all_placements():
+            if self.per_site:
+                rates = itertools.product(listed, repeat=len(sites))
+            else:
+                rates = itertools.product(listed)
+            for rate in rates:
+                dropout = dict(zip(sites, itertools.cycle(rate)))
+                for kinds in itertools.product(*(self.kinds[site] for site in sites)):
+                    yield Configuration(dropout, {}, dict(zip(sites, kinds, strict=True)))
+
+    def __contains__(self, configuration: Configuration) -> bool:
+        if not configuration.dropout:
+            return self.baseline
+        choice = Configuration(configuration.dropout, {}, configuration.kinds)
+        return self._is_searched(choice) or choice in self._extra()
+
+    def fixed_choices(self) -> list[Configuration]:
+        """`fixed` with its kinds, and empty `params`. The original keeps standard dropout."""
+        return [
+            Configuration(dropout, {}, dict(zip(dropout, kinds, strict=True)))
+            for dropout in self.fixed
+            for kinds in itertools.product(
+                *((STANDARD,) if dropout is self.original else self.kinds[s] for s in dropout)
+            )
+        ]
+
+    def _extra(self) -> list[Configuration]:
+        return [c for c in dict.fromkeys(self.fixed_choices()) if not self._is_searched(c)]
+
+    def _all_placements(self) -> Iterator[Placement]:
+        if self.placements is not None:
+            return iter(self.placements)
+        sizes = range(1, len(self.sites) + 1)
+        return (subset for n in sizes for subset in itertools.combinations(self.sites, n))
+
+    def _is_searched(self, choice: Configuration) -> bool:
+        active = tuple(site for site in self.sites if site in choice.dropout)
+        rates = set(choice.dropout.values())
+        return (
+            len(active) == len(choice.dropout)
+            and (self.placements is None or active in self.placements)
+            and (self.per_site or len(rates) == 1)
+            and all(rate in self.rates for rate in rates)
+            and all(choice.kind(site) in self.kinds[site] for site in active)
+        )
+
+
+def named_sites(section: DropoutSection) -> list[str]:
+    """Every site that the table mentions."""
+    names = [site if isinstance(site, str) else site.name for site in section.sites or []]
+    for placement in section.placements or []:
+        if not isinstance(placement, list | tuple | Mapping) or not all(
+            isinstance(site, str) for site in placement
+        ):
+            example = '[[], ["embedding"], ["embedding", "mlp"]]'
+            raise InputError(
+                f"dropout.placements: {placement!r} is no list of sites; use {example}"
+            )
+        names += placement
+    return list(dict.fromkeys(names))
+
+
+def resolve_dropout(
+    section: DropoutSection, offered: Sequence[Site], baseline: bool
+) -> DropoutSpace:
+    known = [site.name for site in offered]
+    named = named_sites(section)
+    for name in named:
+        if name not in known:
+            listed = any(name in placement for placement in section.placements or [])
+            key = "placements" if listed else "sites"
+            raise InputError(f"dropout.{key}: {unknown_name('site', name, known)}")
+    takes_all = section.sites is None and section.placements is None
+    sites = tuple(name for name in known if takes_all or name in named)
+    if len(sites) > MOST_SITES:
+        raise InputError(f"dropout.sites: {len(sites)} sites are past the limit of {MOST_SITES}")
+
+    original = {site.name: site.rate for site in offered if site.rate > 0} or None
+    fixed = [
+        {site: _rate(f"dropout.placements.{site}", rate) for site, rate in placement.items()}
+        for placement in section.placements or []
+        if isinstance(placement, Mapping)
+    ]
+    lists_none = any(not placement for placement in section.placements or [])
+    lists_none |= any(not any(dropout.values()) for dropout in fixed)
+    candidates = [dropout for dropout in fixed if any(dropout.values())]
+    if original and baseline:
+        candidates.append(original)
+    space = DropoutSpace(
+        sites=sites,
+        placements=_placements(section, sites),
+        fixed=tuple(candidates),
+        rates=_rates(section.rates),
+        per_site=section.per_site,
+        kinds=_kinds(section.kinds, offered),
+        baseline=baseline or lists_none,
+        original=original,
+    )
+    if space.size() == 0:
+        raise InputError("dropout.placements: there is nothing to train")
+    return space
+
+
+def _placements(section: DropoutSection, sites: Placement) -> tuple[Placement, ...] | None:
+    groups: list[Sequence[str]] = []
+    if section.placements is not None:
+        groups = [group for group in section.placements if not isinstance(group, Mapping)]
+    elif sites and (not section.design or "factorial" in section.design):
+        return None
+    if "single_sites" in section.design:
+        groups += [[site] for site in sites]
+    if "leave_one_out" in section.design:
+        groups += [sites, *([site for site in sites if site != out] for out in sites)]
+    return tuple(dict.fromkeys(tuple(s for s in sites if s in group) for group in groups if group))
+
+
+def _rate(key: str, written: object) -> float:
+    rate = float(parse_value(key, written, NUMBER))
+    if not 0 <= rate < 1:
+        raise InputError(f"{key}: a rate is the probability of dropping, in [0, 1); not {rate:g}")
+    return rate
+
+
+def _rates(written: object) -> Dimension:
+    rates = parse_dimension("dropout.rates", written, NUMBER)
+    for rate in (rates.low, rates.high) if isinstance(rates, Range) else rates:
+        _rate("dropout.rates", rate)
+    if isinstance(rates, Range):
+        return rates
+    # Rate 0 is a site that is off, which the placements already cover.
+    active = tuple(sorted(float(rate) for rate in rates if rate))
+    if not active:
+        raise InputError("dropout.rates: give a rate above 0; for no dropout use placements = [[]]")
+    return active
+
+
+def _kinds(written: object, offered: Sequence[Site]) -> dict[str, tuple[str, ...]]:
+    def parse(key: str, kinds: object, valid: tuple[str, ...]) -> tuple[str, ...]:
+        parsed = parse_dimension(key, kinds, Setting(STANDARD, "", choices=valid))
+        return tuple(map(str, () if isinstance(parsed, Range) else parsed))
+
+    by_name = {site.name: site for site in offered}
+    if isinstance(written, Mapping):
+        kinds: dict[str, tuple[str, ...]] = dict.fromkeys(by_name, (STANDARD,))
+        for name, listed in written.items():
+            if name not in by_name:
+                raise InputError(f"dropout.kinds: {unknown_name('site', name, by_name)}")
+            kinds[name] = parse(f"dropout.kinds.{name}", listed, by_name[name].kinds)
+        return kinds
+    if written is None:
+        return dict.fromkeys(by_name, (STANDARD,))
+    valid = tuple(kind for kind in KINDS if any(kind in site.kinds for site in offered))
+    wanted = parse("dropout.kinds", written, valid)
+    return {
+        site.name: tuple(kind for kind in wanted if kind in site.kinds) or (STANDARD,)
+        for site in offered
+    }

@@ -1,0 +1,142 @@
+"""A validated study: the tables of a study file, from TOML or from Python."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from dropscout.errors import InputError, unknown_name
+from dropscout.spaces.catalogue import Site
+from dropscout.spaces.data_section import FILE_KEYS, DataSection
+from dropscout.spaces.sections import (
+    HUGGING_FACE_PREFIX,
+    DropoutSection,
+    ModelSection,
+    ResourcesSection,
+    SearchSection,
+    Section,
+    TrainingSection,
+)
+
+CODE_KEYS = (("model", "factory"), ("model", "objective"), ("data", "factory"))
+SECTIONS: Mapping[str, type[BaseModel]] = {
+    "data": DataSection,
+    "model": ModelSection,
+    "training": TrainingSection,
+    "dropout": DropoutSection,
+    "search": SearchSection,
+    "resources": ResourcesSection,
+}
+
+Tables = dict[str, Any]
+
+
+class Study(Section):
+    """Takes each table of a study file as a dict. Paths are relative to the working directory."""
+
+    model: ModelSection
+    data: DataSection | None = None
+    training: TrainingSection = TrainingSection()
+    space: dict[str, Any] | None = None
+    dropout: DropoutSection = DropoutSection()
+    search: SearchSection = SearchSection()
+    resources: ResourcesSection = ResourcesSection()
+
+    def __init__(self, **tables: Any) -> None:
+        try:
+            super().__init__(**anchor_paths(tables, Path.cwd()))
+        except ValidationError as error:
+            raise InputError(_first_mistake(error)) from None
+
+    @model_validator(mode="after")
+    def _data_fits_model(self) -> Self:
+        loads_own_data = self.data is not None and self.data.factory is not None
+        if self.model.objective:
+            if self.data is not None:
+                raise ValueError("data: an objective loads its own data; remove this table")
+        elif self.model.factory:
+            if not loads_own_data:
+                raise ValueError('data.factory: model.factory needs one, such as "my.py:load"')
+        elif self.data is None or loads_own_data:
+            raise ValueError(f"data: {self.model.name} needs sentence pairs from train or hub")
+        return self
+
+    def given(self) -> Tables:
+        """The keys that were set, as they could be passed to `Study` again."""
+        return {
+            name: dict(table)
+            if isinstance(table, dict)
+            else {key: value for key, value in table if key in table.model_fields_set}
+            for name, table in self
+            if name in self.model_fields_set and table is not None
+        }
+
+    def as_text(self) -> Tables:
+        """`given`, with Python objects replaced by their names, for TOML and JSON."""
+        tables: Tables = _plain(self.given())
+        return tables
+
+
+def anchor_paths(tables: Mapping[str, Any], folder: Path) -> Tables:
+    """A copy in which relative paths have been taken from `folder`."""
+    anchored = {
+        name: dict(table) if isinstance(table, Mapping) else table for name, table in tables.items()
+    }
+
+    def absolute(path: str) -> str:
+        return os.path.normpath(folder.absolute() / Path(path).expanduser())
+
+    def text(table: str, key: str) -> str | None:
+        value = anchored[table].get(key) if isinstance(anchored.get(table), dict) else None
+        return os.fspath(value) if isinstance(value, str | os.PathLike) and value != "" else None
+
+    for key in FILE_KEYS:
+        if (path := text("data", key)) and "://" not in path:
+            anchored["data"][key] = absolute(path)
+    if (hub := text("data", "hub")) and Path(absolute(hub)).is_dir():
+        anchored["data"]["hub"] = absolute(hub)
+    if (name := text("model", "name")) and name.startswith(HUGGING_FACE_PREFIX):
+        local = absolute(name.removeprefix(HUGGING_FACE_PREFIX))
+        if (Path(local) / "config.json").is_file():
+            anchored["model"]["name"] = HUGGING_FACE_PREFIX + local
+    for table, key in CODE_KEYS:
+        file, _, function = (text(table, key) or "").rpartition(":")
+        if file.endswith(".py"):
+            anchored[table][key] = f"{absolute(file)}:{function}"
+    return anchored
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, Site):
+        return value.name
+    if isinstance(value, bool | int | float | str):
+        return value
+    if hasattr(value, "__code__") and Path(value.__code__.co_filename).is_file():
+        return f"{Path(value.__code__.co_filename).absolute()}:{value.__qualname__}"
+    return getattr(value, "__qualname__", type(value).__name__)
+
+
+def _first_mistake(error: ValidationError) -> str:
+    # A misspelt key also shows as a missing one, and the misspelling is the cause.
+    mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    path = [str(part) for part in mistake["loc"][:2]]
+    key = ".".join(path)
+    if mistake["type"] == "extra_forbidden":
+        if len(path) == 1:
+            return unknown_name("table", path[0], Study.model_fields)
+        problem = unknown_name("key", path[1], SECTIONS[path[0]].model_fields)
+        hint = "; settings of the model and optimizer go in [space]" * (path[0] == "training")
+        return f"{key}: {problem}{hint}"
+    if mistake["type"] == "missing":
+        return f"{key}: this table is required"
+    if mistake["type"] == "value_error":
+        return f"{key}: {mistake['ctx']['error']}".removeprefix(": ")
+    if mistake["type"] in ("model_type", "dict_type"):
+        return f"{key}: expected a table of keys, not {mistake['input']!r}"
+    return f"{key}: {mistake['msg'].replace('Input should', 'must')}, not {mistake['input']!r}"
