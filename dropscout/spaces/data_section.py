@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, model_validator
 
 SOURCES = ("train", "hub", "factory", "synthetic")
-FILE_KEYS = ("train", "validation", "test", "embeddings")
+SPLITS = ("train", "validation", "test")
+FILE_KEYS = (*SPLITS, "embeddings")
 
 
 class DataSection(BaseModel):

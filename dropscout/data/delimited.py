@@ -1,0 +1,152 @@
+"""CSV and TSV, as corpora are published and as spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from dropscout.data.labels import is_usual_label
+from dropscout.data.layouts import Layout, Selection, Table, pick, plain_name
+from dropscout.errors import InputError
+
+DELIMITERS = "\t,;|"
+HEADER_SEARCH_LINES = 30
+QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+
+Record = tuple[int, list[str]]
+"""A line's number and its fields."""
+
+
+def read_delimited(lines: Sequence[str], selection: Selection, origin: str) -> Table:
+    delimiter, start, names = _find_start(lines, selection, origin)
+    table = Table(origin, "line", [], names)
+    layout = selection.require(names, origin) if names else _positions(selection)
+    if skipped := sum(1 for line in lines[:start] if line.strip().strip(DELIMITERS)):
+        table.notices.append(f"skipped {skipped} line(s) above the table")
+    records = _tsv(lines, start) if delimiter == "\t" else _csv(lines, start, delimiter, table)
+    width = len(names)
+    needed = max(at for at in layout if at is not None) + 1
+    # GLUE's SNLI and MultiNLI have one to five annotators' labels, and then the gold label.
+    plain = [plain_name(name) for name in names]
+    annotators = plain.index("label1") if "label1" in plain and plain[-1] == "goldlabel" else None
+    headers = 0
+    for number, fields in records:
+        if not any(map(str.strip, fields)):
+            continue
+        if names and fields[0].strip() == names[0] and _stripped(fields) == names:
+            headers += 1
+            continue
+        width = width or max(needed, len(_stripped(fields)))
+        if annotators is not None and len(fields) != width and len(fields) > annotators + 1:
+            last = fields[-1] if len(fields) < width else _stripped(fields)[-1]
+            fields = [*(fields + [""] * width)[: width - 1], last]
+        if len(fields) < needed or any(map(str.strip, fields[width:])):
+            raise InputError(
+                f"{origin}, line {number}: {len(fields)} field(s) where {width} are expected; "
+                f"look for a missing or stray {delimiter!r}, or a line break within a sentence"
+            )
+        table.rows.append(pick(layout, number, fields))
+    if headers > 1:
+        table.notices.append(f"skipped {headers - 1} repeat(s) of the header")
+    if not names:
+        _skip_unnamed_header(table)
+    return table
+
+
+def _find_start(
+    lines: Sequence[str], selection: Selection, origin: str
+) -> tuple[str, int, list[str]]:
+    """The delimiter, the index of the table's first line, and its header if it has one."""
+    head = islice((item for item in enumerate(lines) if item[1].strip()), HEADER_SEARCH_LINES)
+    candidates = [
+        (delimiter, index, _stripped(next(csv.reader([line[:100_000]], **_dialect(delimiter)))))
+        for index, line in head
+        for delimiter in DELIMITERS
+    ]
+    by_name = any(isinstance(column, str) for column in selection.columns.values())
+    by_position = bool(selection.columns) and not by_name
+    if not by_position:
+        for candidate in candidates:
+            if selection.find(candidate[2]):
+                return candidate
+    if not by_name:
+        needed = max(at or 0 for at in _positions(selection)) + 1
+        for delimiter in DELIMITERS:
+            rows = [(index, fields) for used, index, fields in candidates if used == delimiter]
+            wide = [(index, fields) for index, fields in rows if len(fields) >= needed]
+            # SciTail has no header: premise, hypothesis, label.
+            like_scitail = [len(fields) == 3 and is_usual_label(fields[2]) for _, fields in wide]
+            if 2 * len(wide) > len(rows) and (by_position or like_scitail[0]):
+                return delimiter, wide[0][0], []
+    likeliest = max(DELIMITERS, key=lambda d: sum(c[0] == d and len(c[2]) > 1 for c in candidates))
+    header = max((c[2] for c in candidates if c[0] == likeliest), key=len)
+    raise selection.unrecognised(header, origin)
+
+
+def _dialect(delimiter: str) -> dict[str, Any]:
+    return {"delimiter": delimiter, "skipinitialspace": True}
+
+
+def _positions(selection: Selection) -> Layout:
+    roles = enumerate(("premise", "hypothesis", "label"))
+    return tuple(int(selection.columns.get(role, usual)) for usual, role in roles)
+
+
+def _stripped(fields: list[str]) -> list[str]:
+    """Without the spaces and the empty last columns that spreadsheets leave."""
+    result = [field.strip() for field in fields]
+    while result and not result[-1]:
+        result.pop()
+    return result
+
+
+def _skip_unnamed_header(table: Table) -> None:
+    """Columns given by position may still have a header, whose label no other row shares."""
+    first, *others = table.rows
+    if others and not is_usual_label(first.label) and all(first.label != r.label for r in others):
+        table.rows = others
+        table.notices.append(f"took line {first.number} for a header")
+
+
+def _tsv(lines: Sequence[str], start: int) -> Iterator[Record]:
+    """One row a line, always.
+
+    Published corpora leave quotation marks as they are, even unclosed ones. Spreadsheets wrap every
+    field that has one, so marks are syntax only in a file where all such fields are wrapped.
+    """
+    body = lines[start:]
+    fields_with_marks = (
+        field for line in body if '"' in line for field in _split(line, False) if '"' in field
+    )
+    quoted = all(QUOTED.fullmatch(field.strip()) for field in fields_with_marks)
+    for number, line in enumerate(body, start + 1):
+        yield number, _split(line, quoted)
+
+
+def _split(line: str, quoted: bool) -> list[str]:
+    fields = line.rstrip("\n").split("\t")
+    if quoted and '"' in line:
+        return [text.strip()[1:-1].replace('""', '"') if '"' in text else text for text in fields]
+    return fields
+
+
+def _csv(lines: Sequence[str], start: int, delimiter: str, table: Table) -> Iterator[Record]:
+    reader = csv.reader(lines[start:], strict=True, **_dialect(delimiter))
+    number = start + 1
+    spanning = []
+    try:
+        for fields in reader:
+            yield number, fields
+            if start + reader.line_num > number:
+                spanning.append(number)
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{table.origin}, line {number}: a quoted field is not closed properly ({error})"
+        ) from error
+    if spanning:
+        # Two stray quotation marks would look just like this, and join the rows between them.
+        table.notices.append(
+            f"{len(spanning)} row(s) have a line break within quotes, first at line {spanning[0]}"
+        )

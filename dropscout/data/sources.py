@@ -1,0 +1,122 @@
+"""The files that a study names: a path or a URL, compressed or not, or a member of a zip."""
+
+import bz2
+import gzip
+import io
+import logging
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from urllib.parse import urlsplit
+
+from dropscout.data.cache import cache_folder, digest, file_digest, writing
+from dropscout.errors import InputError
+
+DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+BUFFER_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Source:
+    key: str
+    """Its key in `[data]`."""
+    location: str
+    """A path or a URL; `archive.zip#member` names one file in a zip."""
+
+    def __str__(self) -> str:
+        return f"data.{self.key}: {self.location}"
+
+    def identity(self) -> list[str]:
+        """Changes when the content does. A URL is downloaded once, so it stands for its content."""
+        file, member = self._file_and_member()
+        with self._reading():
+            return [file if _is_url(file) else file_digest(Path(file)), member]
+
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedReader]:
+        """The decompressed bytes."""
+        file, member = self._file_and_member()
+        path = self._download(file) if _is_url(file) else Path(file)
+        with self._reading(), ExitStack() as stack:
+            stream: Any = stack.enter_context(path.open("rb", buffering=0))
+            suffix = path.suffix.lower()
+            if suffix == ".zip":
+                archive = stack.enter_context(zipfile.ZipFile(stream))
+                chosen = self._choose(archive, member)
+                stream = stack.enter_context(archive.open(chosen))
+                suffix = PurePosixPath(chosen).suffix.lower()
+            if suffix in DECOMPRESSORS:
+                stream = stack.enter_context(DECOMPRESSORS[suffix](stream))
+            yield stack.enter_context(io.BufferedReader(stream, BUFFER_BYTES))
+
+    def _file_and_member(self) -> tuple[str, str]:
+        parts = re.fullmatch(r"(.*\.zip)#(.*)", self.location, re.IGNORECASE)
+        return (parts[1], parts[2]) if parts else (self.location, "")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (
+            OSError,
+            EOFError,
+            NotImplementedError,  # a zip's compression method
+            zipfile.BadZipFile,
+            zlib.error,
+            lzma.LZMAError,
+        ) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(f"{self}: cannot be read: {cause}") from error
+
+    def _choose(self, archive: zipfile.ZipFile, member: str) -> str:
+        names = [
+            name
+            for name in archive.namelist()
+            if not name.endswith("/") and not PurePosixPath(name).name.startswith(".")
+        ]
+        matches = [name for name in names if member in ("", name, PurePosixPath(name).name)]
+        if len(matches) != 1:
+            raise InputError(
+                f"{self}: name one file of the zip, as in {self._file_and_member()[0]}#FILE; "
+                f"it holds: {', '.join(map(repr, names)) or 'nothing'}"
+            )
+        if archive.getinfo(matches[0]).flag_bits & 1:
+            raise InputError(f"{self}: the zip needs a password; unpack it first")
+        return matches[0]
+
+    def _download(self, url: str) -> Path:
+        import pooch
+
+        name = PurePosixPath(urlsplit(url).path).name
+        path = cache_folder() / "downloads" / f"{digest(url)[:16]}-{name[-100:]}"
+        # pooch otherwise logs advice that is meant for package authors.
+        pooch.get_logger().setLevel(logging.WARNING)
+        with writing(path):
+            try:
+                pooch.retrieve(url, None, fname=path.name, path=path.parent, progressbar=True)
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"{self}: the download failed ({brief(error)}); check the address and the "
+                    f"connection, or point data.{self.key} at a local file"
+                ) from error
+        return path
+
+
+def brief(error: BaseException) -> str:
+    """A library's error as part of a one-line message."""
+    text = " ".join(str(error).split()) or type(error).__name__
+    return text if len(text) <= 300 else f"{text[:300]}..."
+
+
+def _is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
