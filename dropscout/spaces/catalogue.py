@@ -41,3 +41,7 @@ class Catalogue:
     """Empty where only running the model can tell."""
     usual_space: Mapping[str, tuple[Scalar, ...]] = field(default_factory=dict)
     """What is searched when the study has no `[space]` table."""
+
+    @property
+    def defaults(self) -> dict[str, Scalar]:
+        return {key: setting.default for key, setting in self.settings.items()}

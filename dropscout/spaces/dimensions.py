@@ -31,6 +31,11 @@ class Range:
 Dimension = tuple[Scalar, ...] | Range
 
 
+def ends(dimension: Dimension) -> tuple[Scalar, ...]:
+    """The two ends of a range, or all the values of a list."""
+    return (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension
+
+
 def parse_dimension(key: str, written: object, setting: Setting | None = None) -> Dimension:
     """Reads a value, a list or a range. A range with a step becomes the list of its values."""
     if isinstance(written, Mapping):

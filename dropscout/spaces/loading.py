@@ -44,7 +44,7 @@ def study_file(source: str | Path) -> Path:
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
-    """Reads `table.key=value`. The value is TOML, or else a string; an empty one removes the key."""
+    """Reads `table.key=value`. The value is TOML or else a string; no value removes the key."""
     overrides = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting, Site
 from dropscout.spaces.configuration import KINDS, STANDARD, Configuration, Placement
-from dropscout.spaces.dimensions import Dimension, Range, parse_dimension, parse_value
+from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension, parse_value
 from dropscout.spaces.sections import DropoutSection
 
 MOST_SITES = 200
@@ -174,7 +174,7 @@ def _rate(key: str, written: object) -> float:
 
 def _rates(written: object) -> Dimension:
     rates = parse_dimension("dropout.rates", written, NUMBER)
-    for rate in (rates.low, rates.high) if isinstance(rates, Range) else rates:
+    for rate in ends(rates):
         _rate("dropout.rates", rate)
     if isinstance(rates, Range):
         return rates

@@ -124,3 +124,4 @@ class ResourcesSection(Section):
     gpus: CountOrZero | None = None
     gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
     pack_size: Annotated[Count, Field(le=1024)] | None = None
+    checkpoint_seconds: Annotated[float, Field(gt=0)] = 30.0

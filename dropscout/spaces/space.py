@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Catalogue, Site
 from dropscout.spaces.configuration import Configuration, Params, Scalar
-from dropscout.spaces.dimensions import Dimension, Range, parse_dimension
+from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension
 from dropscout.spaces.placements import DropoutSpace, resolve_dropout
+from dropscout.spaces.recipe import settle_recipe
 from dropscout.spaces.study import Study
 
 # Columns of the trial table that a key of the same name would overwrite.
-RESERVED_KEYS = frozenset(
-    ["trial", "stage", "state", "seed", "validation", "reserved", "test", "best_step", "seconds", "pack", "look", "error", "finalist"]
+RESERVED_KEYS = (
+    *("trial", "stage", "state", "seed", "validation", "reserved", "test", "best_step"),
+    *("seconds", "pack", "look", "error", "finalist"),
 )
 
 
@@ -24,11 +26,22 @@ class Space:
     params: Mapping[str, Dimension]
     """The keys of `[space]`."""
     defaults: Params
-    """The model's settings, for the keys that `[space]` leaves out."""
+    """The model's settings, for the keys that `[space]` leaves out. An objective has none."""
 
     def configuration(self, choice: Configuration, params: Params) -> Configuration:
         """The dropout of `choice` with `params`, completed by the defaults."""
-        return Configuration(choice.dropout, {**self.defaults, **params}, choice.kinds)
+        settings = {**self.defaults, **params}
+        if self.defaults:
+            settings = settle_recipe(settings)
+        return Configuration(choice.dropout, settings, choice.kinds)
+
+    def declared(self, configuration: Configuration) -> dict[str, Scalar]:
+        """Its value of each `[space]` key; the key's first value where it has no valid one."""
+        given = configuration.params
+        return {
+            key: given[key] if given.get(key) in values else ends(values)[0]
+            for key, values in self.params.items()
+        }
 
     def param_count(self) -> int | None:
         """The number of combinations of `params`. None if one is a range."""
@@ -46,15 +59,13 @@ class Space:
                 yield self.configuration(choice, params)
 
     def __contains__(self, configuration: Configuration) -> bool:
-        allowed = {key: (value,) for key, value in self.defaults.items()} | dict(self.params)
-        return configuration in self.dropout and all(
-            configuration.params.get(key) in values for key, values in allowed.items()
-        )
+        rebuilt = self.configuration(configuration, self.declared(configuration))
+        return configuration in self.dropout and rebuilt == configuration
 
 
 def combinations(dimensions: Mapping[str, Dimension]) -> Iterator[dict[str, Scalar]]:
     """Every combination of the listed values, and of the two ends of each range."""
-    lists = [(d.low, d.high) if isinstance(d, Range) else d for d in dimensions.values()]
+    lists = map(ends, dimensions.values())
     return (dict(zip(dimensions, values, strict=True)) for values in itertools.product(*lists))
 
 
@@ -80,5 +91,15 @@ def resolve_space(study: Study, catalogue: Catalogue, sites: Sequence[Site]) -> 
     return Space(
         resolve_dropout(study.dropout, sites, study.search.baseline),
         resolve_params(study, catalogue),
-        {key: setting.default for key, setting in catalogue.settings.items()},
+        catalogue.defaults,
     )
+
+
+def probe_params(params: Mapping[str, Dimension], defaults: Params) -> list[Params]:
+    """Settings that between them hold every value: the first of each key, then one varied."""
+    first = {**defaults, **{key: ends(values)[0] for key, values in params.items()}}
+    varied = [{**first, key: value} for key, values in params.items() for value in ends(values)[1:]]
+    try:
+        return [settle_recipe(probe) if defaults else probe for probe in (first, *varied)]
+    except InputError as error:
+        raise InputError(f"space: {error}") from None
