@@ -1,0 +1,164 @@
+"""Operations over G independent groups (members, or members' directions) at once.
+
+Their gradients are written by hand where autograd's would copy more or run more operations.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import Function
+
+_MINUS_ONE = torch.tensor(-1.0)
+
+
+def _tanh(values: Tensor) -> Tensor:
+    if values.is_cuda:
+        return values.tanh()
+    # tanh x = 2 sigmoid(2x) - 1, and torch's sigmoid is up to three times faster on a CPU.
+    result = (values + values).sigmoid_()
+    return torch.add(_MINUS_ONE, result, alpha=2, out=result)
+
+
+class _Linear(Function):
+    @staticmethod
+    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(inputs, weight)
+        if bias is None:
+            return torch.bmm(inputs, weight.mT)
+        return torch.baddbmm(bias[:, None], inputs, weight.mT)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, weight = ctx.saved_tensors
+        to_inputs, _, to_bias = ctx.needs_input_grad
+        return (
+            torch.bmm(gradient, weight) if to_inputs else None,
+            # In the weight's own memory order, which spares a transposing copy.
+            torch.bmm(gradient.mT, inputs),
+            gradient.sum(1) if to_bias else None,
+        )
+
+
+class _Score(Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, weight: Tensor) -> Tensor:
+        squashed = _tanh(values)
+        ctx.save_for_backward(squashed, weight)
+        return torch.bmm(weight, squashed.mT)[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        squashed, weight = ctx.saved_tensors
+        slope = squashed * squashed
+        torch.addcmul(weight, slope, weight, value=-1, out=slope)
+        return slope.mul_(gradient[..., None]), torch.bmm(gradient[:, None], squashed)
+
+
+class _Recurrence(Function):
+    @staticmethod
+    def forward(
+        ctx: Any, projected: Tensor, weight: Tensor, widths: list[int], previous: Tensor
+    ) -> Tensor:
+        size = weight.shape[2]
+        states = projected.new_empty(*projected.shape[:2], size)
+        transposed = weight.mT
+        state = cell = states.new_empty(len(states), 0, size)
+        saved: list[Tensor] = []
+        steps = zip(widths, projected.split(widths, 1), states.split(widths, 1), strict=True)
+        for step, (width, inputs, output) in enumerate(steps):
+            if step:
+                gates = torch.baddbmm(inputs, state.narrow(1, 0, width), transposed)
+            else:
+                gates = inputs.clone(memory_format=torch.contiguous_format)
+            enter, forget, candidate, leave = gates.chunk(4, 2)
+            # One sigmoid serves all four gates; see `_tanh`.
+            candidate.add_(candidate)
+            gates.sigmoid_()
+            candidate = torch.add(_MINUS_ONE, candidate, alpha=2)
+            carried = cell.narrow(1, 0, width if step else 0)
+            cell = enter * candidate
+            if step:
+                cell.addcmul_(forget, carried)
+            squashed = _tanh(cell)
+            state = torch.mul(leave, squashed, out=output)
+            if ctx.needs_input_grad[0]:
+                saved += gates, candidate, carried, squashed
+        ctx.widths = widths
+        ctx.save_for_backward(weight, previous, states, *saved)
+        return states
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        weight, previous, states, *saved = ctx.saved_tensors
+        widths = ctx.widths
+        to_projected = states.new_empty(*states.shape[:2], weight.shape[1])
+        to_steps = to_projected.split(widths, 1)
+        from_above, outputs = gradient.split(widths, 1), states.split(widths, 1)
+        # What the step after this one hands back: to its state and to its cell.
+        returned: tuple[Tensor, Tensor] | None = None
+        for step in reversed(range(len(widths))):
+            gates, candidate, carried, squashed = saved[4 * step : 4 * step + 4]
+            enter, forget, _, leave = gates.chunk(4, 2)
+            to_state = from_above[step].clone(memory_format=torch.contiguous_format)
+            if returned:
+                to_state.narrow(1, 0, widths[step + 1]).add_(returned[0])
+            to_cell = torch.addcmul(leave, outputs[step], squashed, value=-1).mul_(to_state)
+            if returned:
+                to_cell.narrow(1, 0, widths[step + 1]).add_(returned[1])
+
+            to_gates = torch.empty_like(gates)
+            to_enter, to_forget, to_candidate, to_leave = to_gates.chunk(4, 2)
+            torch.mul(to_cell, candidate, out=to_enter)
+            torch.mul(to_cell, carried, out=to_forget) if step else to_forget.zero_()
+            torch.mul(to_cell * 4, enter, out=to_candidate)
+            torch.mul(to_state, squashed, out=to_leave)
+            torch.mul(to_gates, torch.addcmul(gates, gates, gates, value=-1), out=to_steps[step])
+            if step:
+                returned = torch.bmm(to_steps[step], weight), to_cell.mul_(forget)
+        to_weight = torch.bmm(to_projected[:, widths[0] :].mT, states.index_select(1, previous))
+        return to_projected, to_weight, None, None
+
+
+def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """[G, N, in] by [G, out, in], plus [G, out]."""
+    result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
+    return result
+
+
+def score(values: Tensor, weight: Tensor) -> Tensor:
+    """w . tanh(values): [G, N, W] and [G, 1, W] give [G, N]."""
+    result: Tensor = _Score.apply(values, weight)  # type: ignore[no-untyped-call]
+    return result
+
+
+def recur(projected: Tensor, weight: Tensor, widths: list[int], previous: Tensor) -> Tensor:
+    """LSTM states [G, N, H] from the inputs' share of the gates, [G, N, 4H], in `Layout` order."""
+    result: Tensor = _Recurrence.apply(projected, weight, widths, previous)  # type: ignore[no-untyped-call]
+    return result
+
+
+def stack(tensors: Sequence[Tensor]) -> Tensor:
+    """`torch.stack` that does not copy a lone tensor."""
+    return tensors[0].unsqueeze(0) if len(tensors) == 1 else torch.stack(list(tensors))
+
+
+def take(values: Tensor, rows: Tensor) -> Tensor:
+    """`values[:, rows]` for [G, N, W], as one gather of whole rows."""
+    groups, count, width = values.shape
+    taken = values.reshape(-1, width).index_select(0, _in_every_group(rows, groups, count))
+    return taken.view(groups, *rows.shape, width)
+
+
+def add_up(values: Tensor, rows: Tensor, count: int) -> Tensor:
+    """[G, count, W]: the sums of the rows of [G, N, W] that `rows` sends to each place."""
+    groups, _, width = values.shape
+    sums = values.new_zeros(groups * count, width)
+    sums.index_add_(0, _in_every_group(rows, groups, count), values.reshape(-1, width))
+    return sums.view(groups, count, width)
+
+
+def _in_every_group(rows: Tensor, groups: int, count: int) -> Tensor:
+    starts = torch.arange(0, groups * count, count, device=rows.device)
+    return (starts[:, None] + rows.reshape(-1)).view(-1)

@@ -1,0 +1,91 @@
+"""Where each word of a batch of sentence pairs lies, so that no padding need be stored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dropscout.data.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Some sentences side by side, a row each."""
+
+    tokens: Tensor
+    """[rows, longest]. Past its end a sentence repeats its last token, which no maximum notices."""
+    beyond: Tensor
+    """[rows, longest], True past a sentence's end."""
+    lengths: Tensor
+    """[rows]"""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """N tokens of S sentences, longest sentence first: all first words, then all second words."""
+
+    vocabulary: NDArray[np.int64]
+    """[U] the distinct words, as the corpus numbers them."""
+    words: Tensor
+    """[2, N] each token's index in `vocabulary`, reading forwards and reading backwards."""
+    reading_order: Tensor
+    """[2, N] the token that each direction reads at each place. Each row is its own inverse."""
+    widths: list[int]
+    """The number of sentences that reach each position."""
+    previous: Tensor
+    """[N - S] the token before each one that is not a first word."""
+    sentence: Tensor
+    """[N] each token's sentence."""
+    cell: Tensor
+    """[N] each token's place in the flattened grid of `sentences`."""
+    sentences: Grid
+    premises: Grid
+    hypotheses: Grid
+
+
+def lay_out(
+    corpus: Corpus, pairs: NDArray[np.int32], share_sentences: bool, device: torch.device
+) -> Layout:
+    """`pairs` is [2, B] sentence numbers. With `share_sentences`, repeats are encoded once."""
+    numbers, slots = pairs.ravel(), np.arange(pairs.size)
+    if share_sentences:
+        numbers, slots = np.unique(numbers, return_inverse=True)
+    starts = corpus.offsets[numbers]
+    lengths = corpus.offsets[numbers + 1] - starts
+    longest_first = np.argsort(-lengths, kind="stable")
+    starts, lengths = starts[longest_first], lengths[longest_first]
+    premises, hypotheses = np.argsort(longest_first)[slots].reshape(2, -1)
+
+    position, sentence = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
+    widths = np.bincount(position)
+    first = np.cumsum(widths) - widths
+    mirrored = first[lengths[sentence] - 1 - position] + sentence
+    reading_order = np.stack([np.arange(len(mirrored)), mirrored])
+    vocabulary, words = np.unique(corpus.tokens[starts[sentence] + position], return_inverse=True)
+
+    def send(array: NDArray[np.generic]) -> Tensor:
+        return torch.from_numpy(array).to(device, non_blocking=True)
+
+    def grid(rows: NDArray[np.int64]) -> Grid:
+        last = lengths[rows, None] - 1
+        columns = np.arange(last.max() + 1)
+        return Grid(
+            tokens=send(first[np.minimum(columns, last)] + rows[:, None]),
+            beyond=send(columns > last),
+            lengths=send(lengths[rows].astype(np.float32)),
+        )
+
+    return Layout(
+        vocabulary=vocabulary.astype(np.int64),
+        words=send(words[reading_order]),
+        reading_order=send(reading_order),
+        widths=widths.tolist(),
+        previous=send((first[position - 1] + sentence)[len(lengths) :]),
+        sentence=send(sentence.copy()),
+        cell=send(sentence * lengths[0] + position),
+        sentences=grid(np.arange(len(lengths))),
+        premises=grid(premises),
+        hypotheses=grid(hypotheses),
+    )

@@ -1,0 +1,131 @@
+"""One member's weights, and the forward pass of K members at once.
+
+Equations are numbered as in Gajbhiye et al. (2018). K members see B pairs made of S sentences, N
+tokens and U distinct words; word vectors are D wide, and each LSTM direction H.
+"""
+
+from collections.abc import Sequence
+from operator import attrgetter
+
+import torch
+from torch import Tensor, nn
+
+from dropscout.models.bilstm.kernels import add_up, linear, recur, score, stack, take
+from dropscout.models.bilstm.layout import Grid, Layout
+from dropscout.models.masks import Masks
+
+
+class BiLSTM(nn.Module):
+    """Holds the weights in torch's own layers, so that they start and are saved as usual."""
+
+    def __init__(
+        self, width: int, hidden: int, classes: int, table: Tensor | None, masks: Masks
+    ) -> None:
+        super().__init__()
+        self.masks = masks
+        self.word_embedding = None if table is None else nn.Parameter(table)
+        self.encoder = nn.LSTM(width, hidden, bidirectional=True)
+        self.intra_attention = nn.ModuleDict(
+            {
+                "word": nn.Linear(2 * hidden, 2 * hidden, bias=False),
+                "mean": nn.Linear(2 * hidden, 2 * hidden, bias=False),
+                "score": nn.Linear(2 * hidden, 1, bias=False),
+            }
+        )
+        self.mlp = nn.Linear(8 * hidden, hidden)
+        self.output = nn.Linear(hidden, classes)
+
+
+def classify(members: Sequence[BiLSTM], vectors: Tensor, layout: Layout) -> Tensor:
+    """Logits [K, B, classes] from the distinct words' vectors, [K, U, D]."""
+    states = _drop(members, "recurrent", _encode(members, vectors, layout), layout)
+    words = _drop(members, "intra_attention", _attend(members, states, layout), layout)
+    features = _drop(members, "inter_attention", _align(words, layout), layout)
+    hidden = linear(features, *_weights(members, "mlp.weight", "mlp.bias")).relu()
+    hidden = _drop(members, "mlp", hidden, layout)
+    return linear(hidden, *_weights(members, "output.weight", "output.bias"))
+
+
+def _encode(members: Sequence[BiLSTM], vectors: Tensor, layout: Layout) -> Tensor:
+    """Y, [K, N, 2H]. The two directions run side by side, as 2K groups."""
+    count, tokens = len(members), len(layout.sentence)
+    input_weight, state_weight, input_bias, state_bias = (
+        stack([getattr(m.encoder, name + way) for m in members for way in ("", "_reverse")])
+        for name in ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
+    )
+    bias = input_bias + state_bias
+    direction = torch.arange(2, device=vectors.device)[:, None]
+    if any(member.masks.active("embedding") for member in members):
+        embedded = _drop(members, "embedding", take(vectors, layout.words[0]), layout)
+        projected = linear(take(embedded, layout.reading_order).flatten(0, 1), input_weight, bias)
+    else:
+        # Without dropout a word projects alike wherever it stands, and most tokens are repeats.
+        both_ways = input_weight.view(count, -1, vectors.shape[2])
+        distinct = linear(vectors, both_ways, bias.view(count, -1))
+        distinct = distinct.view(count, -1, bias.shape[1])
+        projected = take(distinct, 2 * layout.words + direction).flatten(0, 1)
+    states = recur(projected, state_weight, layout.widths, layout.previous)
+    in_word_order = (layout.reading_order + tokens * direction).T
+    return take(states.view(count, 2 * tokens, -1), in_word_order).flatten(2)
+
+
+def _attend(members: Sequence[BiLSTM], states: Tensor, layout: Layout) -> Tensor:
+    """R, [K, N, 2H]: equations 1-3, keeping a row per word and scaling by the length."""
+    word_weight, mean_weight, score_weight = _weights(
+        members, *(f"intra_attention.{name}.weight" for name in ("word", "mean", "score"))
+    )
+    grid = layout.sentences
+    lengths = grid.lengths[:, None]
+    means = add_up(states, layout.sentence, len(lengths)) / lengths
+    mixed = linear(states, word_weight).add_(take(linear(means, mean_weight), layout.sentence))
+    scores = score(mixed, score_weight).index_select(1, grid.tokens.flatten())
+    scores = scores.view(-1, *grid.tokens.shape).masked_fill(grid.beyond, -torch.inf)
+    attention = (scores.softmax(2) * lengths).flatten(1).index_select(1, layout.cell)
+    return states * attention[..., None]
+
+
+def _align(words: Tensor, layout: Layout) -> Tensor:
+    """[K, B, 8H]: inter-attention, fusion and pooling, equations 4-11."""
+    premises, hypotheses = (
+        take(words, layout.premises.tokens),
+        take(words, layout.hypotheses.tokens),
+    )
+    affinity = premises @ hypotheses.mT
+    to_hypothesis = affinity.masked_fill(layout.hypotheses.beyond[:, None], -torch.inf).softmax(3)
+    to_premise = affinity.mT.masked_fill(layout.premises.beyond[:, None], -torch.inf).softmax(3)
+    return torch.cat(
+        [
+            *_pool((to_hypothesis @ hypotheses) * premises, layout.premises),
+            *_pool((to_premise @ premises) * hypotheses, layout.hypotheses),
+        ],
+        dim=2,
+    )
+
+
+def _pool(fused: Tensor, grid: Grid) -> tuple[Tensor, Tensor]:
+    shares = ~grid.beyond / grid.lengths[:, None]
+    return (shares[:, None] @ fused)[:, :, 0], fused.amax(2)
+
+
+def _weights(members: Sequence[BiLSTM], *names: str) -> list[Tensor]:
+    return [stack([attrgetter(name)(member) for member in members]) for name in names]
+
+
+def _drop(members: Sequence[BiLSTM], site: str, values: Tensor, layout: Layout) -> Tensor:
+    """Each member's dropout on its part of [K, rows, width]."""
+    if not any(member.masks.active(site) for member in members):
+        return values
+    _, rows, width = values.shape
+
+    def mask(masks: Masks) -> Tensor:
+        if not masks.active(site):
+            return values.new_ones(())
+        match masks.configuration.kind(site):
+            case "locked":
+                return masks.draw(site, (layout.widths[0], width)).index_select(0, layout.sentence)
+            case "word":
+                return masks.draw(site, (rows, 1))
+            case _:
+                return masks.draw(site, (rows, width))
+
+    return values * stack([mask(member.masks).expand(rows, width) for member in members])
