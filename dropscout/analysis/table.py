@@ -7,6 +7,9 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+RATE_PREFIX = "dropout."
+KIND_PREFIX = "kind."
+
 
 @dataclass(frozen=True)
 class TrialTable:
@@ -45,3 +48,14 @@ class TrialTable:
     """The command that resumes this study; `--set` options can be appended."""
     record: Mapping[str, Any] | None = None
     """The content of `record.json`."""
+    finalists: tuple[int, ...] = ()
+    """The trials of the latest confirmation, baseline included. Empty: derived from the frame."""
+
+    @property
+    def sites(self) -> tuple[str, ...]:
+        columns = (name for name in self.frame.columns if name.startswith(RATE_PREFIX))
+        return tuple(name.removeprefix(RATE_PREFIX) for name in columns)
+
+    def setting(self, section: str, key: str) -> Any:
+        """A value of the study file; None if it, or the file, is absent."""
+        return (self.study or {}).get(section, {}).get(key)

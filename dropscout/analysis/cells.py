@@ -1,0 +1,217 @@
+"""Trainings grouped into configurations, each with its mean score and its noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from dropscout.analysis.critical import Floats, tail_at_look
+from dropscout.analysis.design import Design
+from dropscout.analysis.examples import PairedExamples, UnpairedExamples
+from dropscout.analysis.results import Score
+from dropscout.analysis.scatter import scatter
+from dropscout.analysis.seeds import FEWEST_DEGREES, Integers, Mask, Spread, pool, replicate
+from dropscout.analysis.trainings import Trainings
+from dropscout.analysis.wording import counted, sentences
+from dropscout.errors import InputError
+
+EXAMPLE_NOISE = "example_noise"
+"""A column of trials.csv that stands in for the per-example scores, which the file lacks."""
+
+SeedSource = Literal["paired", "repeats", "confirmation", "scatter", "unknown"]
+
+_SEED_SENTENCES: dict[SeedSource, str] = {
+    "paired": "Seed noise is measured from repeated trainings, paired by seed.",
+    "repeats": "Seed noise is measured from repeated trainings.",
+    "confirmation": "Seed noise is taken from the confirmation's repeated trainings.",
+    "scatter": "Too few configurations were trained twice to measure seed noise, so the scatter "
+    "of scores among similar configurations stands in for it.",
+    "unknown": "No configuration was trained twice, so seed noise is unknown and not counted.",
+}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays have an entry per configuration. Scores are turned so that higher is better."""
+
+    trainings: Trainings
+    column: str
+    design: Design
+    rows: Integers
+    """The complete trainings."""
+    cell: Integers
+    """The configuration of each of `rows`."""
+    count: Integers
+    failed: Integers
+    mean: Floats
+    """Net of what shared seeds add to every score."""
+    best: Floats
+    variance: Floats
+    """Of `mean`, from seeds."""
+    degrees: Floats
+    seed_source: SeedSource
+    examples: PairedExamples | UnpairedExamples | None
+
+    @property
+    def tail(self) -> float:
+        return tail_at_look(self.trainings.look)
+
+    @property
+    def noise_known(self) -> bool:
+        return self.seed_source != "unknown" or self.examples is not None
+
+    @cached_property
+    def baseline(self) -> Mask:
+        return np.asarray(self.design.size == 0)
+
+    def top(self, among: Mask) -> int:
+        return int(np.argmax(np.where(among, self.mean, -np.inf)))
+
+    def rows_of(self, cell: int) -> Integers:
+        return self.rows[self.cell == cell]
+
+    def score(self, cell: int) -> Score:
+        trials = self.trainings.trial[self.rows_of(cell)]
+        return Score(
+            self.design.configuration(cell),
+            self.trainings.sign * float(self.mean[cell]),
+            len(trials),
+            tuple(trials[trials >= 0].tolist()),
+        )
+
+    def margin(self) -> float:
+        """The smallest gain worth having."""
+        table, units = self.trainings.table, self.trainings.units
+        if table.margin is not None:
+            return table.margin
+        if units.accuracy:
+            return 0.5 / units.scale
+        return 0.01 * abs(float(self.mean[self.top(self.baseline | ~self.baseline.any())]))
+
+    def basis(self) -> str:
+        """What intervals on these scores count, and what they cannot."""
+        table = self.trainings.table
+        size = table.examples.get(self.column)
+        examples = counted(size, f"{self.column} example") if size else "the evaluation examples"
+        if isinstance(self.examples, PairedExamples) or self._recorded_noise:
+            noise = f"The luck of {examples} is counted, paired by example."
+        elif self.examples is not None and size:
+            noise = (
+                f"The luck of an evaluation set of {counted(size, 'example')} is counted without "
+                "pairing, which errs on the wide side."
+            )
+        else:
+            noise = "The luck of the evaluation set is not counted: results hold for this one."
+            if self.trainings.units.accuracy and table.study is None:
+                noise += " Give its size with --examples to count it."
+        return sentences(_SEED_SENTENCES[self.seed_source], noise)
+
+    @property
+    def _recorded_noise(self) -> bool:
+        return bool(np.isfinite(self.trainings.optional(EXAMPLE_NOISE, np.nan)[self.rows]).all())
+
+
+def explored(trainings: Trainings, train_size: float | None = None) -> Cells:
+    """The exploration at one training size: by default the largest that has results."""
+    table = trainings.table
+    usable = trainings.complete & np.isfinite(trainings.scores(table.column)[0])
+    if not usable.any():
+        errors = [error for error in trainings.optional("error", "") if error.strip()]
+        reason = f"; the first failed with: {errors[0].strip().splitlines()[-1]}" if errors else ""
+        raise InputError(f"{table.name} has no complete training to analyse{reason}")
+    stage = ~trainings.confirming if (usable & ~trainings.confirming).any() else usable
+    if train_size is None:
+        train_size = trainings.train_size[usable & stage].max()
+    return _gather(trainings, stage & (trainings.train_size == train_size), table.column)
+
+
+def confirmed(trainings: Trainings) -> Cells | None:
+    """The latest confirmation, once each of its configurations has had its seeds."""
+    rows = trainings.finalists
+    done = rows & trainings.complete
+    if not done.any():
+        return None
+    tried = np.bincount(trainings.configuration[rows])
+    tried = tried[tried > 0]
+    if tried.min() < (trainings.table.setting("search", "confirm_seeds") or 1):
+        return None
+    reserved = np.isfinite(trainings.optional("reserved", np.nan)[done]).all()
+    cells = _gather(trainings, rows, "reserved" if reserved else trainings.table.column)
+    # A confirmation that lacks a side of the comparison cannot replace an exploration with both.
+    sides = trainings.design.size[trainings.complete] == 0
+    return cells if len(np.unique(cells.baseline)) == len(np.unique(sides)) else None
+
+
+def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
+    rows = np.flatnonzero(among & trainings.complete)
+    kept, first, cell = np.unique(
+        trainings.configuration[rows], return_index=True, return_inverse=True
+    )
+    design = trainings.design.take(rows[first])
+    score = trainings.scores(column)[0][rows]
+    seed = None
+    if trainings.seed is not None:
+        seed = np.unique(trainings.seed[rows], return_inverse=True)[1]
+    mean, own, paired = replicate(cell, seed, score)
+    source: SeedSource = "paired" if paired else "repeats"
+    spread = pool(mean, own)
+    if own.degrees.sum() < FEWEST_DEGREES and not trainings.confirming[rows].any():
+        if borrowed := _confirmation_spread(trainings, column, len(mean)):
+            source, spread = "confirmation", borrowed
+        elif 2 * len(mean) > len(rows) and (rough := scatter(design, mean)):
+            source, spread = "scatter", rough
+    if spread is None:
+        source, spread = "unknown", Spread(np.zeros(len(mean)), np.ones(len(mean)))
+    count = np.bincount(cell)
+    best = np.full(len(mean), -np.inf)
+    np.maximum.at(best, cell, score)
+    failed = np.bincount(
+        trainings.configuration[among & trainings.failed], minlength=kept.max() + 1
+    )
+    half = (np.arange(len(rows)) if seed is None else seed) % 2
+    return Cells(
+        trainings=trainings,
+        column=column,
+        design=design,
+        rows=rows,
+        cell=cell,
+        count=count,
+        failed=failed[kept],
+        mean=mean,
+        best=np.maximum(best, mean),
+        variance=spread.variance / count,
+        degrees=spread.degrees,
+        seed_source=source,
+        examples=_example_noise(trainings, column, rows, cell, half, mean),
+    )
+
+
+def _confirmation_spread(trainings: Trainings, column: str, cells: int) -> Spread | None:
+    rows = trainings.confirming & trainings.complete
+    if not rows.any():
+        return None
+    cell = np.unique(trainings.configuration[rows], return_inverse=True)[1]
+    _, own, _ = replicate(cell, None, trainings.scores(column)[0][rows])
+    if not own.degrees.any():
+        return None
+    variance = np.average(own.variance, weights=own.degrees)
+    return Spread(np.full(cells, variance), np.full(cells, own.degrees.sum()))
+
+
+def _example_noise(
+    trainings: Trainings, column: str, rows: Integers, cell: Integers, half: Integers, mean: Floats
+) -> PairedExamples | UnpairedExamples | None:
+    table, trials = trainings.table, trainings.trial[rows].tolist()
+    scores = table.example_scores.get(column, {})
+    if scores and all(trial in scores for trial in trials):
+        return PairedExamples.of([scores[trial] for trial in trials], cell, half)
+    recorded = trainings.optional(EXAMPLE_NOISE, np.nan)[rows]
+    if np.isfinite(recorded).all():
+        return UnpairedExamples(np.bincount(cell, recorded**2) / np.bincount(cell))
+    if trainings.units.accuracy and (size := table.examples.get(column)):
+        whole = 100 / trainings.units.scale
+        # Half an example of doubt keeps a perfect score from looking certain.
+        share = (np.clip(np.abs(mean) / whole, 0, 1) * size + 0.5) / (size + 1)
+        return UnpairedExamples(whole**2 * share * (1 - share) / size)
+    return None

@@ -1,0 +1,50 @@
+"""How many standard errors an interval needs, given all the chances it had to be wrong."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+
+_NODES = np.linspace(-6, 6, 49)
+_WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+_DEGREES = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 30, 40, 60, 120, 1000])
+
+
+def tail_at_look(look: int) -> float:
+    """The chance of error allowed on each side. Over all looks it sums to 5%."""
+    return 0.025 / max(1, look * (look - 1))
+
+
+def student(tail: float, degrees: float) -> float:
+    return float(-special.stdtrit(degrees, tail))
+
+
+def dunnett(tail: float, degrees: Floats, comparisons: int, correlation: float) -> Floats:
+    """Critical values for the largest of several t statistics that share one arm.
+
+    Degrees of freedom and the correlation are rounded down, which errs on the wide side and lets
+    the integrals be cached.
+    """
+    steps = np.maximum(np.searchsorted(_DEGREES, degrees + 1e-6, side="right") - 1, 0)
+    tenths = int(min(correlation, 0.5) * 10 + 1e-6)
+    values = np.zeros(len(_DEGREES))
+    for step in np.unique(steps):
+        values[step] = _dunnett(tail, int(_DEGREES[step]), comparisons, tenths / 10)
+    return np.asarray(values[steps])
+
+
+@lru_cache(maxsize=4096)
+def _dunnett(tail: float, degrees: int, comparisons: int, correlation: float) -> float:
+    single = student(tail, degrees)
+    if comparisons == 1:
+        return single
+    # The answer lies between one comparison's value and Bonferroni's.
+    candidates = np.geomspace(single, student(tail / comparisons, degrees), 10)
+    spread = np.sqrt(special.chdtri(degrees, special.ndtr(_NODES)) / degrees)
+    limit = candidates[:, None, None] * spread[:, None] + np.sqrt(correlation) * _NODES
+    exceeded = -np.expm1(comparisons * special.log_ndtr(limit / np.sqrt(1 - correlation)))
+    tails = np.maximum(exceeded @ _WEIGHTS @ _WEIGHTS, 1e-300)
+    return float(np.exp(np.interp(-np.log(tail), -np.log(tails), np.log(candidates))))

@@ -1,0 +1,124 @@
+"""The lead of the best of some configurations over the best of others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dropscout.analysis.cells import Cells
+from dropscout.analysis.critical import Floats, dunnett
+from dropscout.analysis.results import Interval
+from dropscout.analysis.seeds import Integers, Mask
+
+_RIVALS = 12
+_NEIGHBOURS = 300
+
+
+@dataclass(frozen=True)
+class Lead:
+    gain: Interval
+    """Covers both the winner's true lead and that of whichever configuration is truly best."""
+    winner: int
+    rival: int
+
+
+def lead(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Lead | None:
+    """None if a side is empty. `comparisons` is the number of such leads read together."""
+    if not these.any() or not those.any():
+        return None
+    ours, theirs = _contenders(cells, these), _contenders(cells, those)
+    value, rival_value = expected(cells, these), expected(cells, those)
+    winner, rival = pick(cells, value), int(np.argmax(rival_value))
+    if not cells.noise_known:
+        difference = float(cells.mean[winner] - cells.mean[rival])
+        return Lead(Interval(difference, -np.inf, np.inf), winner, rival)
+    ours = np.union1d(ours, [winner])
+    tail = cells.tail / comparisons
+    high = float(_ceilings(cells, ours, theirs, tail, int(those.sum())).min())
+    lows = np.full(len(value), -np.inf)
+    lows[ours] = -_ceilings(cells, theirs, ours, tail, int(these.sum()))
+    if (proven := (lows > 0) & _dependable(cells)).any():
+        winner = pick(cells, np.where(proven, value, -np.inf))
+    low = min(float(lows[winner]), high)
+    estimate = float(np.clip(value[winner] - rival_value[rival], low, high))
+    return Lead(Interval(estimate, low, high), winner, rival)
+
+
+def gain(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Interval | None:
+    found = lead(cells, these, those, comparisons)
+    return found.gain if found else None
+
+
+def pick(cells: Cells, value: Floats) -> int:
+    """The best by `value`, passing over those that often fail: survivors flatter them."""
+    dependable = np.where(_dependable(cells), value, -np.inf)
+    value = dependable if np.isfinite(dependable).any() else value
+    return cells.top(value >= value.max() - 1e-9 * abs(value.max()))
+
+
+def expected(cells: Cells, among: Mask) -> Floats:
+    """Means with the luck of ranking first taken out; minus infinity outside `among`.
+
+    Empirical Bayes: the distribution of true scores among the leaders is fitted by EM, with no
+    assumed shape, so a clear winner keeps its lead and the top of a tie falls back into it.
+    """
+    value = np.where(among, cells.mean, -np.inf)
+    near = _highest(cells.mean, among, _NEIGHBOURS)
+    variance = cells.variance[near]
+    if cells.examples is not None and len(near) > 1:
+        variance = variance + np.median(cells.examples.of_differences(near[:1], near[1:_RIVALS])) / 2
+    if len(near) == 1 or not variance.all():
+        return value
+    error = np.sqrt(variance)
+    close = cells.mean[near] >= cells.mean[near[0]] - 10 * np.median(error[:_RIVALS])
+    near, error = near[close], error[close]
+    mean = cells.mean[near]
+    grid = np.linspace(mean.min(), mean.max(), 40)
+    likelihood = np.exp(-0.5 * ((mean[:, None] - grid) / error[:, None]) ** 2) + 1e-300
+    prior = np.ones(len(grid))
+    for _ in range(30):
+        prior *= (1 / (likelihood @ prior)) @ likelihood / len(mean)
+    # A noisy configuration is not promoted for the company it keeps.
+    value[near] = np.minimum(likelihood @ (prior * grid) / (likelihood @ prior), mean)
+    return value
+
+
+def difference_variance(cells: Cells, these: Integers, those: Integers) -> tuple[Floats, Floats]:
+    """Of each difference between two means: from seeds, and from the evaluation set."""
+    seeds = cells.variance[these, None] + cells.variance[those]
+    if cells.examples is None:
+        return seeds, np.zeros_like(seeds)
+    return seeds, cells.examples.of_differences(these, those)
+
+
+def _dependable(cells: Cells) -> Mask:
+    return np.asarray(3 * cells.failed <= cells.count)
+
+
+def _highest(values: Floats, among: Mask, count: int) -> Integers:
+    indices = np.flatnonzero(among)
+    if len(indices) > count:
+        indices = np.sort(indices[np.argpartition(-values[indices], count)[:count]])
+    return indices[np.argsort(-values[indices], kind="stable")]
+
+
+def _contenders(cells: Cells, among: Mask) -> Integers:
+    """The few that could set a bound."""
+    return np.union1d(_highest(cells.mean, among, _RIVALS), _highest(cells.best, among, _RIVALS))
+
+
+def _ceilings(cells: Cells, these: Integers, those: Integers, tail: float, count: int) -> Floats:
+    """For each of `those`, the most by which the truly best of `these` can lead it.
+
+    Only that one of `these` matters, so the correction is for the `count` on the other side.
+    """
+    seeds, examples = difference_variance(cells, these, those)
+    total = np.maximum(seeds + examples, 1e-100)
+    doubt = cells.variance[these, None] / cells.degrees[these, None]
+    doubt = seeds * (doubt + cells.variance[those] / cells.degrees[those]) / total**2
+    top, rival = np.argmax(cells.mean[these]), np.argmax(cells.mean[those])
+    correlation = cells.variance[these[top]] / total[top, rival]
+    reach = dunnett(tail, 1 / np.maximum(doubt, 1e-9), count, correlation) * np.sqrt(total)
+    # One bad training widens a configuration's interval both ways, but is no sign that the
+    # configuration is better than its best training.
+    upper = np.minimum(cells.mean[these, None] + reach, cells.best[these, None] + reach[top])
+    return np.asarray(upper.max(axis=0) - cells.mean[those])

@@ -1,0 +1,189 @@
+"""The verdict: use dropout, do not, or cannot tell yet."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from dropscout.analysis.cells import Cells, confirmed, explored
+from dropscout.analysis.critical import dunnett, tail_at_look
+from dropscout.analysis.leads import Lead, difference_variance, expected, gain, lead, pick
+from dropscout.analysis.results import Contender, Interval, Recommendation, Verdict
+from dropscout.analysis.trainings import Trainings
+from dropscout.analysis.wording import counted, dropout_name, sentences
+from dropscout.spaces.configuration import Configuration
+
+_SHOWN = 5
+_MOST_SEEDS = 200
+_SEEDS_TO_START = 5
+
+
+def judged(trainings: Trainings) -> Cells:
+    """The configurations and scores that the verdict rests on."""
+    return confirmed(trainings) or explored(trainings)
+
+
+def verdict_of(gain: Interval | None, margin: float) -> Verdict:
+    if gain is None:
+        return "inconclusive"
+    if gain.low > 0:
+        return "use_dropout"
+    return "no_dropout" if gain.high < margin else "inconclusive"
+
+
+def recommend(cells: Cells) -> Recommendation:
+    dropout, baseline = ~cells.baseline, cells.baseline
+    found = lead(cells, dropout, baseline)
+    verdict = verdict_of(found.gain if found else None, cells.margin())
+    if found is None:
+        value = expected(cells, dropout | baseline)
+        chosen = pick(cells, value)
+        worth = value[chosen]
+        leader, rival = (None, chosen) if baseline.all() else (chosen, None)
+    else:
+        leader, rival = found.winner, found.rival
+        ahead = verdict != "no_dropout" and found.gain.estimate > 0
+        chosen = leader if ahead else rival
+        worth = expected(cells, baseline)[rival] + (found.gain.estimate if ahead else 0)
+    fresh = bool(cells.trainings.confirming[cells.rows].all())
+    headline, text = _explain(cells, verdict, found, chosen)
+    recommendation = Recommendation(
+        verdict=verdict,
+        configuration=cells.design.configuration(chosen),
+        expected=cells.trainings.sign * float(worth),
+        gain=found.gain if found else None,
+        leader=None if leader is None else cells.score(leader),
+        baseline=None if rival is None else cells.score(rival),
+        contenders=_contenders(cells, found, chosen),
+        confirmed=fresh,
+        column=cells.column,
+        headline=headline,
+        text=text,
+        basis=_basis(cells, fresh),
+        original=_against_original(cells, chosen),
+    )
+    if verdict != "inconclusive" or found is None:
+        return recommendation
+    return _with_next_step(recommendation, cells, found)
+
+
+def _explain(cells: Cells, verdict: Verdict, found: Lead | None, chosen: int) -> tuple[str, str]:
+    units, name = cells.trainings.units, dropout_name(cells.design.configuration(chosen))
+    if found is None:
+        missing = "with" if cells.baseline.all() else "without"
+        return (
+            "Inconclusive: nothing to compare",
+            f"No training {missing} dropout is complete, so the gain from dropout is not tested. "
+            f"The best so far is {name}.",
+        )
+    leader = dropout_name(cells.design.configuration(found.winner))
+    runs = f"{cells.count[found.winner]} against {counted(cells.count[found.rival], 'training')}"
+    measured = (
+        f"Against the best configuration without dropout, the best with it ({leader}) gains "
+        f"{units.gain(found.gain)}, from {runs}."
+    )
+    failed = int(cells.failed[[found.winner, found.rival]].sum())
+    lost = f"{counted(failed, 'more training')} of these two failed." if failed else None
+    margin = units.amount(cells.margin())
+    if verdict == "use_dropout":
+        return f"Use dropout: {name}", sentences(measured, lost)
+    if verdict == "no_dropout":
+        ruled_out = f"For the placements and rates tried, a gain of {margin} or more is ruled out."
+        return "Use no dropout", sentences(measured, lost, ruled_out)
+    unsure = f"That neither shows a gain nor rules out one of {margin}. The best guess is {name}."
+    return "Inconclusive: dropout may or may not help", sentences(measured, lost, unsure)
+
+
+def _basis(cells: Cells, fresh: bool) -> str:
+    trainings = cells.trainings
+    if fresh:
+        unseen = ", scored on examples that the search never saw" * (cells.column == "reserved")
+        source = f"The verdict rests on finalists retrained on fresh seeds{unseen}."
+    elif trainings.confirming.any() or trainings.table.setting("search", "confirm_seeds"):
+        source = "The confirmation is not complete, so this verdict is provisional."
+    else:
+        source = "The verdict rests on the scores that also picked the winner."
+    choices = counted(int((~cells.baseline).sum()), "configuration")
+    again = f" and for this being look {trainings.look} at the study" * (trainings.look > 1)
+    corrected = f"The interval allows for picking the best of {choices} with dropout{again}."
+    compared = cells.noise_known and cells.baseline.any() and not cells.baseline.all()
+    return sentences(source, cells.basis(), corrected if compared else None)
+
+
+def _contenders(cells: Cells, found: Lead | None, chosen: int) -> tuple[Contender, ...]:
+    dropout = np.flatnonzero(~cells.baseline)
+    leaders = dropout[np.argsort(-cells.mean[dropout], kind="stable")[:_SHOWN]].tolist()
+    shown = {chosen, *leaders, *((found.winner, found.rival) if found else ())}
+    test = cells.trainings.optional("test", np.nan)
+    contenders = []
+    for cell in sorted(shown, key=lambda cell: -cells.mean[cell]):
+        over = None
+        if found and not cells.baseline[cell]:
+            alone = np.arange(len(cells.mean)) == cell
+            over = gain(cells, alone, cells.baseline, len(dropout))
+        tested = float(test[cells.rows_of(cell)].mean())
+        contenders.append(Contender(cells.score(cell), over, None if math.isnan(tested) else tested))
+    return tuple(contenders)
+
+
+def _against_original(cells: Cells, chosen: int) -> str | None:
+    original = cells.trainings.table.original
+    if original is None:
+        return None
+    name = f"The model's own placement ({dropout_name(Configuration(original, {}))})"
+    rates = [original.get(site, 0.0) for site in cells.design.sites]
+    same = np.asarray(np.isclose(cells.design.rates, rates).all(axis=1))
+    if same[chosen]:
+        return f"{name} is the recommended one: keep it."
+    over = gain(cells, np.arange(len(same)) == chosen, same, len(same) - 1 or 1)
+    if over is None:
+        return f"{name} has no complete training to compare with."
+    measured = f"the recommended one gains {cells.trainings.units.gain(over)} over it"
+    if over.low > 0:
+        return f"{name} should change: {measured}."
+    return f"{name} can stay, as no change is shown to be better: {measured}."
+
+
+def _with_next_step(recommendation: Recommendation, cells: Cells, found: Lead) -> Recommendation:
+    """Says how many seeds would narrow the interval to a verdict, if the estimate holds."""
+    table, fresh = cells.trainings.table, recommendation.confirmed
+    if not fresh and table.setting("search", "confirm_seeds"):
+        step = "Finish the study: its confirmation is still to come."
+        return replace(recommendation, next_step=step, command=table.command)
+    pair = np.array([found.winner]), np.array([found.rival])
+    seeds, examples = (part.item() for part in difference_variance(cells, *pair))
+    have = int(min(cells.count[found.winner], cells.count[found.rival]))
+    counts = np.arange(have + 1, max(_MOST_SEEDS, 2 * have) + 1)
+    tail = tail_at_look(cells.trainings.look + (table.command is not None))
+    degrees = (counts - 1.0) * min(len(cells.mean) - 1, 3)
+    error = np.sqrt(seeds * have / counts + examples)
+    estimate, margin = found.gain.estimate, cells.margin()
+    sides = ((~cells.baseline, estimate), (cells.baseline, margin - estimate))
+    settled = np.zeros(len(counts), dtype=bool)
+    for side, distance in sides:
+        settled |= dunnett(tail, degrees, int(side.sum()), 0.5) * error < distance
+    if not settled.any() and examples > seeds * have / counts[-1]:
+        step = (
+            "If the estimate holds, more seeds cannot settle this: the evaluation set is too "
+            "small for so slight a difference, and only more evaluation data can."
+        )
+        return replace(recommendation, next_step=step)
+    if cells.seed_source == "unknown":
+        needed = _SEEDS_TO_START
+        step = f"Train each configuration on about {needed} seeds, so that noise can be measured."
+    elif not settled.any():
+        step = f"If the estimate holds, even {counts[-1]} seeds would not settle so close a call."
+        return replace(recommendation, next_step=step)
+    else:
+        needed = int(counts[settled][0])
+        step = (
+            f"If the estimate holds, about {counted(needed - have, 'more seed')} for each "
+            f"{'finalist' if fresh else 'configuration'} ({needed} in all) would settle this."
+        )
+    command = table.command
+    if command is not None:
+        command += f" --set search.{'confirm_seeds' if fresh else 'seeds'}={needed}"
+        if budget := table.setting("search", "budget"):
+            more = int(np.maximum(needed - cells.count, 0).sum())
+            command += f" --set search.budget={max(budget, len(table.frame)) + more}"
+    return replace(recommendation, next_step=step, seeds_needed=needed, command=command)

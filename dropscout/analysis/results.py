@@ -1,0 +1,212 @@
+"""What an analysis finds.
+
+Scores are in the metric's own units, and a gain or an effect is positive when it is an
+improvement, whichever way the metric points. Text is plain: each format escapes it.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dropscout.analysis.table import TrialTable
+from dropscout.analysis.wording import Units
+from dropscout.spaces.configuration import Configuration, Placement, Scalar
+
+Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
+Status = Literal["supported", "inconclusive", "not_tested"]
+Question = Literal["single_site", "multi_site", "rate_range", "model_size"]
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its 95% interval, which is infinite where the noise is unknown."""
+
+    estimate: float
+    low: float
+    high: float
+
+    @property
+    def bounded(self) -> bool:
+        return math.isfinite(self.low)
+
+    def __neg__(self) -> "Interval":
+        return Interval(-self.estimate, -self.high, -self.low)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A configuration with the mean of its complete trainings."""
+
+    configuration: Configuration
+    value: float
+    trainings: int
+    trials: tuple[int, ...] = ()
+    """Their `trial` numbers, if the table has any."""
+
+
+@dataclass(frozen=True)
+class Contender:
+    """A row of the comparison behind the verdict."""
+
+    score: Score
+    gain: Interval | None
+    """Over the best configuration without dropout. None for that one, or if there is none."""
+    test: float | None
+    """The mean test score, which no decision reads."""
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    verdict: Verdict
+    configuration: Configuration
+    expected: float
+    """The score to expect from it, with the luck of having been picked taken out."""
+    gain: Interval | None
+    """The leader's over the baseline. None unless both were trained."""
+    leader: Score | None
+    """The best configuration with dropout."""
+    baseline: Score | None
+    """The best configuration without."""
+    contenders: tuple[Contender, ...]
+    confirmed: bool
+    """Whether it rests on fresh confirmation seeds."""
+    column: str
+    """The score column that it rests on."""
+    headline: str
+    text: str
+    basis: str
+    """What the interval counts and what is unknown."""
+    original: str | None = None
+    """Whether to change the placement that the model came with."""
+    next_step: str | None = None
+    """What would settle an inconclusive verdict."""
+    seeds_needed: int | None = None
+    """Per configuration, those already trained included."""
+    command: str | None = None
+    """Trains those seeds."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    question: Question
+    status: Status
+    text: str
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+    paper: str | None = None
+    """How it compares with Gajbhiye et al. (2018), for a study of their sites."""
+    agrees_with_paper: bool | None = None
+
+
+@dataclass(frozen=True)
+class SiteEffect:
+    """What dropout at a site is worth. None where the study lacks that comparison."""
+
+    site: str
+    average: Interval | None
+    """On against off, all else equal."""
+    tuned: Interval | None
+    """The best configuration with it against the best without it."""
+    alone: Interval | None
+    """The best with it alone against the best with no dropout."""
+    in_best: Interval | None
+    """The leading placement against that placement without it, each at its best."""
+    shapley: Interval | None
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """How much more two sites give together than the sum of each alone."""
+
+    sites: tuple[str, str]
+    effect: Interval
+
+
+@dataclass(frozen=True)
+class Level:
+    """One value of a setting, or one rate."""
+
+    value: Scalar
+    best: Score
+    trainings: int
+    band: Interval
+    """`best.value` with its noise from seeds and examples, uncorrected: for drawing."""
+    average: Interval | None
+    """Against the response's reference level, all else equal. None for the reference."""
+    tuned: Interval | None
+    """Its best configuration against the best of the reference level."""
+
+
+@dataclass(frozen=True)
+class Response:
+    """How the score moves with one setting, or with the rate of a site or a placement."""
+
+    name: str
+    levels: tuple[Level, ...]
+    reference: Scalar
+    """The level that holds the best configuration."""
+    binned: bool
+    """Whether each level stands for a range of values around it."""
+    placement: Placement = ()
+    """For a rate: the sites whose rate it is."""
+    safe: tuple[float, float] | None = None
+    """For a rate: the range around the reference in which no rate is measurably worse."""
+
+
+@dataclass(frozen=True)
+class Ablation:
+    sites: tuple[SiteEffect, ...]
+    interactions: tuple[Interaction, ...]
+    placements: tuple[Response, ...]
+    """The placement-by-rate table, best placement first."""
+    site_rates: tuple[Response, ...]
+    """Each site's rate, 0 included, wherever the site is used."""
+    settings: tuple[Response, ...]
+    baseline: Level | None
+    """No dropout, as explored."""
+    basis: str
+    """What these intervals count and what is unknown."""
+
+
+@dataclass(frozen=True)
+class DataSize:
+    """The best single site of one study at one amount of training data."""
+
+    study: str
+    train_size: int | None
+    best: Score
+    gain: Interval | None
+    """Over no dropout."""
+    lead: Interval | None
+    """Over the other single sites."""
+    units: Units
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    kind: Literal[
+        "lost", "diverged", "majority", "overfitting", "underfitting", "cut_short", "edge"
+    ]
+    text: str
+
+
+@dataclass(frozen=True)
+class Analysis:
+    tables: tuple[TrialTable, ...]
+    units: Units
+    margin: float
+    counts: Mapping[str, int]
+    """Trainings by state: `complete`, `pruned`, `failed`."""
+    best_observed: Score
+    recommendation: Recommendation
+    findings: tuple[Finding, ...]
+    ablation: Ablation
+    data_sizes: tuple[DataSize, ...]
+    """Empty unless there are several studies or training sizes."""
+    diagnostics: tuple[Diagnostic, ...]
+    methods: str
+
+    @property
+    def table(self) -> TrialTable:
+        """The main study."""
+        return self.tables[0]

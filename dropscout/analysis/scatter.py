@@ -1,0 +1,42 @@
+"""A stand-in for seed noise where nothing was trained twice: how rough the results are.
+
+Real curvature counts as noise too, so it errs on the wide side.
+"""
+
+import numpy as np
+
+from dropscout.analysis.critical import Floats
+from dropscout.analysis.design import Design
+from dropscout.analysis.seeds import FEWEST_DEGREES, Spread, pool
+
+
+def scatter(design: Design, score: Floats) -> Spread | None:
+    for own in (_along_rates(design, score), _around_regression(design, score)):
+        if own.degrees.sum() >= FEWEST_DEGREES and (pooled := pool(score, own, floor=False)):
+            return pooled
+    return None
+
+
+def _along_rates(design: Design, score: Floats) -> Spread:
+    """Each score's distance from the line through the rates on either side of it."""
+    rate = design.rates.max(axis=1)
+    shared = ((design.rates == rate[:, None]) | ~design.active).all(axis=1)
+    series = design.groups(design.site_columns(design.sites)[::2]) * len(score) + design.placements
+    order = np.flatnonzero(shared)[np.lexsort((rate[shared], series[shared]))]
+    inside = series[order[:-2]] == series[order[2:]]
+    before, at, after = order[:-2][inside], order[1:-1][inside], order[2:][inside]
+    share = (rate[at] - rate[before]) / (rate[after] - rate[before])
+    residual = score[at] - (1 - share) * score[before] - share * score[after]
+    variance, degrees = np.zeros((2, len(score)))
+    variance[at] = residual**2 / (1 + share**2 + (1 - share) ** 2)
+    # Neighbouring residuals share scores, so each is worth less than a degree of freedom.
+    degrees[at] = 0.6
+    return Spread(variance, degrees)
+
+
+def _around_regression(design: Design, score: Floats) -> Spread:
+    regressors = np.column_stack([np.ones(len(score)), design.covariates()])
+    fit, _, rank, _ = np.linalg.lstsq(regressors, score)
+    free = 1 - rank / len(score)
+    variance = (score - regressors @ fit) ** 2 / max(free, 1e-9)
+    return Spread(variance, np.full(len(score), free))
