@@ -1,0 +1,158 @@
+"""Installing a placement in a model, and taking it out again."""
+
+import sys
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, Self
+
+import torch
+from torch import nn
+from torch.utils.hooks import RemovableHandle
+
+from dropscout.errors import InputError, unknown_name
+from dropscout.models.sites.masks import Dropper
+from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
+from dropscout.spaces.configuration import KINDS, STANDARD
+
+CONVOLUTIONS = (
+    *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
+    *(nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d),
+)
+_FEATURES_LAST = (nn.Embedding, nn.Linear, nn.RNNBase, nn.MultiheadAttention)
+# Kept on the model, so that a copy of the model has its own record of what to undo.
+_APPLIED = "_dropscout_applied"
+
+
+class Applied:
+    """An installed placement. `remove`, or leaving its `with` block, restores the model."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self._model = model
+        self._replaced: list[tuple[nn.Module, str, Any]] = []
+        self._hooks: list[RemovableHandle] = []
+
+    def remove(self) -> None:
+        if self._hooks:
+            forget_compiled_graphs()
+        self.discard()
+
+    def discard(self) -> None:
+        """`remove`, for a model that is never compiled."""
+        for module, attribute, value in reversed(self._replaced):
+            setattr(module, attribute, value)
+        for hook in self._hooks:
+            hook.remove()
+        self._replaced, self._hooks = [], []
+        if vars(self._model).get(_APPLIED) is self:
+            delattr(self._model, _APPLIED)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.remove()
+
+    def _set(self, module: nn.Module, attribute: str, value: object) -> None:
+        self._replaced.append((module, attribute, getattr(module, attribute)))
+        setattr(module, attribute, value)
+
+    def _install(self, slots: Mapping[str, Slot], droppers: Mapping[Slot, Dropper]) -> None:
+        for slot in slots.values():
+            if slot.attribute:
+                self._set(slot.module, slot.attribute, 0.0)
+        for slot, dropper in droppers.items():
+            if not slot.attribute or dropper.kind != STANDARD:
+                self._hooks.append(slot.module.register_forward_hook(dropper))
+                continue
+            self._set(slot.module, slot.attribute, dropper.rate)
+            # In place, it would overwrite what the activation before it keeps for its gradient.
+            if slot.is_module and getattr(slot.module, "inplace", False):
+                self._set(slot.module, "inplace", False)
+        vars(self._model)[_APPLIED] = self
+
+
+def apply(
+    model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, str] | None = None
+) -> Applied:
+    """Make `dropout` (site -> probability of dropping) the model's only dropout, in place.
+
+    Sites are module paths or patterns. The model's own dropout is off wherever no rate is given,
+    and an earlier placement is replaced. `kinds` maps a site to `standard`, `locked`, `channel` or
+    `word`.
+    """
+    applied = install(unwrap(model), dropout, kinds or {})
+    if applied._hooks:
+        forget_compiled_graphs()
+    return applied
+
+
+def install(model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, str]) -> Applied:
+    slots = slots_of(model)
+    droppers = _droppers(model, slots, dropout, kinds)
+    remove_placement(model)
+    applied = Applied(model)
+    applied._install(slots, droppers)
+    return applied
+
+
+def remove_placement(model: nn.Module) -> None:
+    for module in model.modules():
+        if _APPLIED in vars(module):
+            vars(module)[_APPLIED].remove()
+
+
+def forget_compiled_graphs() -> None:
+    """torch.compile does not guard on hooks: it would reuse the graph of another placement."""
+    if "torch._dynamo" in sys.modules:
+        torch.compiler.reset()
+
+
+def layout_module(model: nn.Module, slot: Slot) -> nn.Module | None:
+    """The nearest module that says whether its sequences are batch first."""
+    parts = slot.path.split(".")[: None if slot.is_module else -1]
+    for depth in range(len(parts), -1, -1):
+        for module in model.get_submodule(".".join(parts[:depth])).modules():
+            if isinstance(module, nn.RNNBase | nn.MultiheadAttention):
+                return module
+    return None
+
+
+def _droppers(
+    model: nn.Module,
+    slots: dict[str, Slot],
+    dropout: Mapping[str, float],
+    kinds: Mapping[str, str],
+) -> dict[Slot, Dropper]:
+    """Checks everything, so that a refused placement leaves the model as it was."""
+    if not isinstance(dropout, Mapping):
+        raise InputError(f"a placement maps each site to a rate; got {type(dropout).__name__}")
+    for site, kind in kinds.items():
+        if site not in dropout:
+            raise InputError(unknown_name("site in kinds", site, dropout))
+        if kind not in KINDS:
+            raise InputError(unknown_name("kind of dropout", kind, KINDS))
+    convolutional = any(isinstance(module, CONVOLUTIONS) for module in model.modules())
+    droppers: dict[Slot, Dropper] = {}
+    for site, rate in dropout.items():
+        members = resolve(str(site), slots)
+        _check_rate(site, rate)
+        kind = kinds.get(site, STANDARD)
+        for slot in members if rate > 0 else ():
+            if slot in droppers:
+                raise InputError(f"sites {droppers[slot].site!r} and {site!r} overlap: {slot.path}")
+            if isinstance(slot.module, nn.ModuleList | nn.ModuleDict) and not slot.attribute:
+                raise InputError(f"site {site!r} is a container, never called: try '{slot.path}.*'")
+            if kind != STANDARD and not slot.is_module:
+                raise InputError(f"site {site!r} is a rate inside a layer and cannot be {kind!r}")
+            layout = layout_module(model, slot) if kind != STANDARD else None
+            batch_first = getattr(layout, "batch_first", True)
+            channels_first = convolutional and not isinstance(slot.module, _FEATURES_LAST)
+            droppers[slot] = Dropper(site, float(rate), kind, batch_first, channels_first)
+    return droppers
+
+
+def _check_rate(site: str, rate: object) -> None:
+    if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 <= float(rate) < 1:
+        raise InputError(
+            f"the rate at {site!r} is {rate!r}: a rate is the probability of dropping, in [0, 1)"
+        )

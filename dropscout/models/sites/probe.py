@@ -1,0 +1,166 @@
+"""Experiments on a private copy of a model: what changes its output, and what is left to chance."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import PackedSequence
+
+from dropscout.errors import InputError
+from dropscout.models.sites.placement import install, remove_placement
+from dropscout.models.sites.trace import Trace, tensors_in
+
+
+def call_model(model: nn.Module, inputs: object) -> Any:
+    """A mapping is keyword arguments, a tuple or list positional ones, anything else is one."""
+    if isinstance(inputs, Mapping):
+        return model(**inputs)
+    if isinstance(inputs, tuple | list) and not isinstance(inputs, PackedSequence):
+        return model(*inputs)
+    return model(inputs)
+
+
+def to_device(inputs: Any, device: torch.device | str) -> Any:
+    if isinstance(inputs, Tensor | PackedSequence):
+        return inputs.to(device)
+    if isinstance(inputs, Mapping):
+        return {key: to_device(value, device) for key, value in inputs.items()}
+    if isinstance(inputs, tuple | list):
+        return [to_device(value, device) for value in inputs]
+    return inputs
+
+
+class Probe:
+    def __init__(self, model: nn.Module, example: object) -> None:
+        self.model = _copy(model)
+        self.example = example
+        remove_placement(self.model)
+        for module in self.model.modules():
+            if getattr(module, "track_running_stats", False):
+                _use_running_statistics(module)
+        devices = {
+            tensor.device for tensor in self.model.state_dict().values() if torch.is_tensor(tensor)
+        }
+        self._accelerators = [device for device in devices if device.type != "cpu"]
+        try:
+            # The first call also makes the weights of lazy modules.
+            output = self.output(training=True)
+        except (RuntimeError, TypeError, ValueError, IndexError) as error:
+            reason = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise InputError(f"the model cannot run on the example batch: {reason}") from error
+        if not output:
+            raise InputError("the model returns no tensor for the example batch")
+        # Weights that start at zero, as an adapter's do, would hide every site before them.
+        with self._same_chance():
+            for parameter in self.model.parameters():
+                if parameter.is_floating_point() and not parameter.any():
+                    parameter.uniform_(0.0, 0.1)
+        self.without_dropout = self.output({}, training=True)
+        if any(tensor.isnan().any() for tensor in self.without_dropout):
+            raise InputError("the model gives NaN for the example batch: pass a batch of real data")
+
+    def output(self, dropout: Mapping[str, float] | None = None, *, training: bool) -> list[Tensor]:
+        """With the model's own dropout if none is given."""
+        with self._running(dropout, training):
+            return list(tensors_in(self._forward()))
+
+    def trace(self) -> Trace:
+        with self._running({}, training=True):
+            return Trace(self.model, self._forward)
+
+    def is_live(self, site: str) -> bool:
+        return not same(self.output({site: 0.5}, training=True), self.without_dropout)
+
+    def random_modules(self, dropout: Mapping[str, float] | None, *, training: bool) -> list[str]:
+        """The innermost modules that draw random numbers, if the output depends on chance."""
+        paths = {module: path for path, module in self.model.named_modules()}
+        stack: list[nn.Module] = []
+        drawing: dict[nn.Module, None] = {}
+        states: list[list[Tensor]] = []
+
+        def note_draws() -> None:
+            states.append(self._random_state())
+            if len(states) > 1 and not same(states.pop(0), states[-1]) and stack:
+                drawing[stack[-1]] = None
+
+        def enter(module: nn.Module, *_: object) -> None:
+            note_draws()
+            stack.append(module)
+
+        def leave(*_: object) -> None:
+            note_draws()
+            stack.pop()
+
+        with self._running(dropout, training):
+            if same(*(list(tensors_in(self._forward())) for _ in range(2))):
+                return []
+            eager = [module for module in paths if not isinstance(module, torch.jit.ScriptModule)]
+            hooks = [module.register_forward_pre_hook(enter) for module in eager]
+            hooks += [module.register_forward_hook(leave) for module in eager]
+            self._forward()
+        for hook in hooks:
+            hook.remove()
+        return [paths[module] or type(module).__name__ for module in drawing]
+
+    def _forward(self) -> Any:
+        # A model may work in place on its input.
+        return call_model(self.model, copy.deepcopy(self.example, _detached(self.example)))
+
+    @contextmanager
+    def _running(self, dropout: Mapping[str, float] | None, training: bool) -> Iterator[None]:
+        self.model.train(training)
+        buffers = [(b, b.clone()) for b in self.model.buffers() if not nn.parameter.is_lazy(b)]
+        applied = None if dropout is None else install(self.model, dropout, {})
+        with self._same_chance():
+            yield
+            for buffer, before in buffers:
+                buffer.data = before
+        if applied:
+            applied.discard()
+
+    @contextmanager
+    def _same_chance(self) -> Iterator[None]:
+        kind = self._accelerators[0].type if self._accelerators else "cuda"
+        with torch.random.fork_rng(self._accelerators, device_type=kind), torch.no_grad():
+            torch.default_generator.manual_seed(0)
+            yield
+
+    def _random_state(self) -> list[Tensor]:
+        states = [torch.get_device_module(d).get_rng_state(d) for d in self._accelerators]
+        return [torch.get_rng_state(), *states]
+
+
+def same(first: list[Tensor], second: list[Tensor]) -> bool:
+    return len(first) == len(second) and all(map(torch.equal, first, second))
+
+
+def _use_running_statistics(norm: nn.Module) -> None:
+    """Batch statistics would need several examples. The hooks still see the true mode."""
+    forward = norm.forward
+
+    def forward_in_evaluation(*args: Any, **kwargs: Any) -> Any:
+        training, norm.training = norm.training, False
+        output = forward(*args, **kwargs)
+        norm.training = training
+        return output
+
+    norm.forward = forward_in_evaluation
+
+
+def _copy(model: nn.Module) -> nn.Module:
+    attributes = [v for module in model.modules() for v in vars(module).values()]
+    computed = [tensor for tensor in tensors_in(attributes) if not tensor.is_leaf]
+    try:
+        return copy.deepcopy(model, _detached(computed))
+    except TypeError as error:
+        raise InputError(
+            f"sites are found on a copy of the model, which failed: {error}"
+        ) from error
+
+
+def _detached(structure: object) -> dict[int, Any]:
+    """A memo for `deepcopy`, which refuses tensors that have a history."""
+    return {id(tensor): tensor.detach().clone() for tensor in tensors_in(structure)}

@@ -1,0 +1,106 @@
+"""The places in a model that a site's name can refer to, and the patterns that name them."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from torch import jit, nn
+
+from dropscout.errors import InputError, unknown_name
+
+_RATE_NAME = re.compile(r"dropout|drop_?(rate|prob|p$)|p_?drop")
+# Other regularisers, and probabilities of keeping, hide under similar names.
+_NOT_A_RATE = re.compile(r"keep|path")
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A rate that the model holds in `attribute` or, without one, a module's output."""
+
+    path: str = field(compare=False)
+    module: nn.Module
+    attribute: str | None = None
+
+    @property
+    def rate(self) -> float:
+        return float(getattr(self.module, self.attribute)) if self.attribute else 0.0
+
+    @property
+    def is_module(self) -> bool:
+        """False for a rate held as a plain attribute, which has no tensor to hook."""
+        return self.attribute in (None, "p")
+
+
+def unwrap(model: object) -> nn.Module:
+    """The model inside compiled and parallel wrappers, whose paths have no wrapper's prefix."""
+    if not isinstance(model, nn.Module):
+        raise InputError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+    if isinstance(model, jit.ScriptModule):
+        raise InputError("a TorchScript model cannot be changed: pass the module it was made from")
+    if isinstance(model, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrap(model.module)
+    compiled = dict(model.named_children()).get("_orig_mod")
+    return model if compiled is None else unwrap(compiled)
+
+
+def slots_of(model: nn.Module) -> dict[str, Slot]:
+    """By path. A module registered under two paths gives equal slots."""
+    slots = {}
+    for path, module in model.named_modules(remove_duplicate=False):
+        if isinstance(module, jit.ScriptModule):
+            continue
+        is_dropout = any("Dropout" in kind.__name__ for kind in type(module).__mro__)
+        if path:
+            own = is_dropout and _is_rate(vars(module).get("p"))
+            slots[path] = Slot(path, module, "p" if own else None)
+        for attribute in _rate_attributes(module):
+            name = f"{path}.{attribute}".lstrip(".")
+            slots[name] = Slot(name, module, attribute)
+    return slots
+
+
+def resolve(name: str, slots: dict[str, Slot]) -> list[Slot]:
+    """The slots that a path or a pattern names."""
+    found = matching(name, slots)
+    if not found:
+        if re.search(r"(^|\.)keep_?prob", name):
+            raise InputError(f"{name!r} is not a site: a rate is the probability of dropping")
+        paths = dict.fromkeys(re.sub(r"(?<=\.)\d+(?=\.)", "*", path) for path in slots)
+        raise InputError(unknown_name("site", name, paths))
+    return found
+
+
+def matching(pattern: str, slots: dict[str, Slot]) -> list[Slot]:
+    """`*` stands for any text within one part of a path, `{a,b}` and `{0..3}` for a choice."""
+    if pattern in slots:
+        return [slots[pattern]]
+    expression = re.compile("".join(map(_translate, re.split(r"(\*|\{[^{}]*\})", pattern))))
+    return list(dict.fromkeys(slot for path, slot in slots.items() if expression.fullmatch(path)))
+
+
+def _translate(piece: str) -> str:
+    if piece == "*":
+        return r"[^.]*"
+    if span := re.fullmatch(r"\{(\d{1,4})\.\.(\d{1,4})\}", piece):
+        return f"(?:{'|'.join(map(str, range(int(span[1]), int(span[2]) + 1)))})"
+    if piece.startswith("{") and piece.endswith("}"):
+        return f"(?:{'|'.join(re.escape(choice.strip()) for choice in piece[1:-1].split(','))})"
+    return re.escape(piece)
+
+
+def _rate_attributes(module: nn.Module) -> Iterator[str]:
+    # torch applies a recurrent layer's rate between its layers only.
+    if isinstance(module, nn.RNNBase) and module.num_layers == 1:
+        return
+    for name, value in vars(module).items():
+        if (
+            _is_rate(value)
+            and _RATE_NAME.search(name)
+            and not _NOT_A_RATE.search(name)
+            and not re.search("DropPath|StochasticDepth", type(module).__name__)
+        ):
+            yield name
+
+
+def _is_rate(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1
