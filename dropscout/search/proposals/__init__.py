@@ -1,0 +1,1 @@
+"""What to train next, as a function of the trainings on record."""

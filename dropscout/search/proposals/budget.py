@@ -1,0 +1,112 @@
+"""How a study's trainings and time are divided between exploration and confirmation."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from dropscout.errors import InputError
+from dropscout.search.proposals.history import History
+from dropscout.search.proposals.scope import Scope
+from dropscout.spaces.dimensions import Range
+from dropscout.spaces.sections import DEFAULT_BUDGET, MOST_TRAININGS, SearchSection
+
+MOST_FINALISTS = 4
+"""The baseline is one of them."""
+LEAST_SEEDS = 2
+
+
+@dataclass(frozen=True)
+class Confirmation:
+    finalists: int
+    seeds: int
+
+    @property
+    def cost(self) -> int:
+        return self.finalists * self.seeds
+
+
+class Budget:
+    def __init__(self, scope: Scope, search: SearchSection, grid: bool) -> None:
+        self._search = search
+        self._size = scope.size()
+        self.seeds_are_fixed = "confirm_seeds" in search.model_fields_set
+        at_full_size = sum(scope.full_size.items() <= cell.items() for cell in scope.cells)
+        rivals = scope.dropouts and scope.dropouts * at_full_size * (
+            1 if scope.baseline_first else scope.settings
+        )
+        self._most = int(min(MOST_FINALISTS, 1 + rivals))
+        self._fewest = min(2, self._most)
+
+        if grid:
+            _check_grid(scope, search.budget)
+            self.enumerates = True
+        elif search.budget is None:
+            full = self._most * search.confirm_seeds
+            self.enumerates = search.sampler == "auto" and self._size + full <= DEFAULT_BUDGET
+        else:
+            least = self._fewest * self._within(search.budget // 2).seeds
+            self.enumerates = search.sampler == "auto" and self._size + least <= search.budget
+
+        self.trainings: float = math.inf
+        """The limit on the whole study."""
+        if search.budget is not None:
+            self.trainings = search.budget
+            needed = self._within(0).cost + (self._size if self.enumerates else self._fewest)
+            if search.budget < needed and self._within(0).cost:
+                raise InputError(
+                    f"search.budget: {search.budget} trainings are too few to explore and then "
+                    f"confirm on {search.confirm_seeds} seeds; give at least {needed:.0f}, "
+                    "or lower search.confirm_seeds"
+                )
+        elif not self.enumerates and search.time is None:
+            self.trainings = max(DEFAULT_BUDGET, self._within(0).cost + DEFAULT_BUDGET // 2)
+
+    def confirmation(self, history: History) -> Confirmation:
+        """It takes what an enumeration leaves, or else at most half of the budget."""
+        room = self.trainings - self._size if self.enumerates else self.trainings / 2
+        return self._within(min(room, self.trainings - len(history.explorations)))
+
+    def time_for(self, history: History, seconds_left: float, workers: int) -> int:
+        """How many more trainings can explore and still leave time for confirmation."""
+        durations = [t.seconds for t in history.explorations if t.state == "complete"]
+        if not durations or self._search.time is None:
+            return DEFAULT_BUDGET if seconds_left > 0 else 0
+        # Finalists tend to be the larger models, and a training's seconds omit its scheduling.
+        each = max(statistics.fmean(durations), 1e-3)
+        rounds = math.ceil(self.confirmation(history).cost / workers)
+        reserve = min(1.3 * each * rounds + 0.02 * self._search.time, self._search.time / 2)
+        if history.latest_confirmations:
+            # A restart can give back a little time, which must not reopen exploration.
+            reserve *= 2
+        running = sum(t.state == "running" for t in history.explorations)
+        spare = math.floor((seconds_left - reserve * bool(rounds)) / each) * workers - running // 2
+        return max(0, spare)
+
+    def _within(self, room: float) -> Confirmation:
+        """Fewer finalists come first, then fewer seeds unless the study names their number."""
+        seeds = self._search.confirm_seeds
+        if not seeds:
+            return Confirmation(0, 0)
+        finalists = max(self._fewest, int(min(self._most, room / seeds)))
+        if not self.seeds_are_fixed:
+            seeds = int(min(seeds, room / finalists))
+        return Confirmation(finalists, seeds) if seeds >= LEAST_SEEDS else Confirmation(0, 0)
+
+
+def _check_grid(scope: Scope, budget: int | None) -> None:
+    dimensions = {f"space.{key}": values for key, values in scope.space.params.items()}
+    if scope.space.dropout.size() is None:
+        dimensions["dropout.rates"] = scope.space.dropout.rates
+    for key, values in dimensions.items():
+        if isinstance(values, Range):
+            raise InputError(f"{key}: a grid cannot cover a range; list values, or give a step")
+    if scope.size() > MOST_TRAININGS:
+        raise InputError(
+            f"search.sampler: this grid has more than {MOST_TRAININGS:,} trainings; list fewer "
+            'values or sites, use dropout.design = "single_sites", or choose another sampler'
+        )
+    if budget is not None and scope.size() > budget:
+        raise InputError(
+            f"search.budget: the grid has {scope.size():,.0f} trainings, more than {budget:,}; "
+            "a grid needs no budget"
+        )
