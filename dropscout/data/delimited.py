@@ -4,11 +4,11 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 from dropscout.data.labels import is_usual_label
 from dropscout.data.layouts import Layout, Selection, Table, pick, plain_name
 from dropscout.errors import InputError
+from dropscout.spaces.data_section import ROLES
 
 DELIMITERS = "\t,;|"
 HEADER_SEARCH_LINES = 30
@@ -60,7 +60,7 @@ def _find_start(
     """The delimiter, the index of the table's first line, and its header if it has one."""
     head = islice((item for item in enumerate(lines) if item[1].strip()), HEADER_SEARCH_LINES)
     candidates = [
-        (delimiter, index, _stripped(next(csv.reader([line[:100_000]], **_dialect(delimiter)))))
+        (delimiter, index, _stripped(_fields_alone(line, delimiter)))
         for index, line in head
         for delimiter in DELIMITERS
     ]
@@ -76,21 +76,23 @@ def _find_start(
             rows = [(index, fields) for used, index, fields in candidates if used == delimiter]
             wide = [(index, fields) for index, fields in rows if len(fields) >= needed]
             # SciTail has no header: premise, hypothesis, label.
-            like_scitail = [len(fields) == 3 and is_usual_label(fields[2]) for _, fields in wide]
-            if 2 * len(wide) > len(rows) and (by_position or like_scitail[0]):
+            like_scitail = wide and len(wide[0][1]) == 3 and is_usual_label(wide[0][1][2])
+            if like_scitail or (by_position and 2 * len(wide) > len(rows)):
                 return delimiter, wide[0][0], []
     likeliest = max(DELIMITERS, key=lambda d: sum(c[0] == d and len(c[2]) > 1 for c in candidates))
     header = max((c[2] for c in candidates if c[0] == likeliest), key=len)
     raise selection.unrecognised(header, origin)
 
 
-def _dialect(delimiter: str) -> dict[str, Any]:
-    return {"delimiter": delimiter, "skipinitialspace": True}
+def _fields_alone(line: str, delimiter: str) -> list[str]:
+    if delimiter == "\t":
+        return next(_tsv([line], 0))[1]
+    within_limit = line[: csv.field_size_limit()]
+    return next(csv.reader([within_limit], delimiter=delimiter, skipinitialspace=True))
 
 
 def _positions(selection: Selection) -> Layout:
-    roles = enumerate(("premise", "hypothesis", "label"))
-    return tuple(int(selection.columns.get(role, usual)) for usual, role in roles)
+    return tuple(int(selection.columns.get(role, usual)) for usual, role in enumerate(ROLES))
 
 
 def _stripped(fields: list[str]) -> list[str]:
@@ -132,7 +134,7 @@ def _split(line: str, quoted: bool) -> list[str]:
 
 
 def _csv(lines: Sequence[str], start: int, delimiter: str, table: Table) -> Iterator[Record]:
-    reader = csv.reader(lines[start:], strict=True, **_dialect(delimiter))
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     number = start + 1
     spanning = []
     try:

@@ -25,16 +25,12 @@ def encode(
     sentences: dict[str, int] = {}
     tokens, tags, offsets = array("i"), array("i"), [0]
 
-    def add(text: str, split: str, row: Row) -> int:
+    def add(text: str) -> int:
         if text in sentences:
             return sentences[text]
         if parsed:
             leaves = tagged_leaves(text)
             tags.extend([tag_names[tag] for tag, _ in leaves])
-            if not leaves or len(tag_names) > MAX_TAGS:
-                raise InputError(
-                    f"data.{split}, line {row.number}: not a Penn Treebank parse: {text[:60]!r}"
-                )
             found = [word if keep_case else word.lower() for _, word in leaves]
         else:
             found = tokenise(text if keep_case else text.lower())
@@ -46,13 +42,15 @@ def encode(
     for split, rows in splits.items():
         premises, hypotheses = array("i"), array("i")
         for row in rows:
-            premises.append(add(row.premise_parse or row.premise, split, row))
-            hypotheses.append(add(row.hypothesis_parse or row.hypothesis, split, row))
+            premises.append(add(row.premise_parse or row.premise))
+            hypotheses.append(add(row.hypothesis_parse or row.hypothesis))
         encoded[split] = Split(
             np.array(premises, np.int32),
             np.array(hypotheses, np.int32),
             np.array([row.label for row in rows], np.int64),
         )
+    if len(tag_names) > MAX_TAGS:
+        raise InputError(f"data: the parses have {len(tag_names):,} tags; the limit is {MAX_TAGS}")
     return Corpus(
         words=np.frombuffer("\n".join(words).encode(), np.uint8),
         tokens=np.array(tokens, np.int32),

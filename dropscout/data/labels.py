@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from dropscout.data.layouts import Row, Table, listed
 from dropscout.errors import InputError
+from dropscout.spaces.data_section import MAX_CLASSES
 
-MAX_CLASSES = 1000
 NLI_CLASSES = ("entailment", "neutral", "contradiction", "not_entailment")
 SYNONYMS = {
     "entails": "entailment",
@@ -16,15 +15,16 @@ SYNONYMS = {
     "not entailment": "not_entailment",
 }
 NO_LABEL = ("", "-", "-1", "hidden", "nan")
-INTEGER = re.compile(r"-?\d{1,18}")
-FRACTION = re.compile(r"-?\d*[.,]\d+")
+INTEGER = re.compile(r"-?\d+")
+NUMBER = re.compile(r"[-+]?\d{0,15}[.,]?\d{1,20}(e[-+]?\d{1,2})?")
 
 
 def class_name(value: object) -> str:
     """One spelling per class: `ENTAILS` is `entailment`, and `1.0` is `1`."""
     text = "" if value is None else " ".join(str(value).casefold().split())
-    whole = re.sub(r"[.,]0+$", "", text)
-    return str(int(whole)) if INTEGER.fullmatch(whole) else SYNONYMS.get(text, text)
+    if NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return str(int(number))
+    return SYNONYMS.get(text, text)
 
 
 def is_usual_label(value: object) -> bool:
@@ -34,14 +34,19 @@ def is_usual_label(value: object) -> bool:
 def name_labels(table: Table, declared: Sequence[str]) -> list[str | None]:
     """Each row's class, or None where it has no label."""
     known = [class_name(name) for name in declared]
+    if len(set(known) - {""}) < len(known):
+        raise InputError(f"data.labels: {listed(declared)} repeats a class or has an empty name")
+    # Where the declared names are themselves integers, a label is a name and not an index.
+    numbered = any(INTEGER.fullmatch(name) for name in known)
     by_integer = [class_name(name) for name in table.class_names] or known
-    seen: dict[Any, str | None] = {}
 
     def name_of(row: Row) -> str | None:
+        if isinstance(row.label, list | dict):
+            raise table.error(row, "the label must be one name or integer")
         name = class_name(row.label)
         if name in NO_LABEL and name not in known:
             return None
-        if FRACTION.fullmatch(name):
+        if NUMBER.fullmatch(name) and not INTEGER.fullmatch(name) and name not in known:
             raise table.error(row, f"the label {row.label!r} is a score, not a class")
         if by_integer and INTEGER.fullmatch(name) and (table.class_names or not numbered):
             if not 0 <= int(name) < len(by_integer):
@@ -51,15 +56,18 @@ def name_labels(table: Table, declared: Sequence[str]) -> list[str | None]:
             raise table.error(row, f"the label {name!r} is not in data.labels: {listed(known)}")
         return name
 
-    numbered = any(INTEGER.fullmatch(name) for name in known)
+    by_spelling: dict[str, str | None] = {}
+    classes: set[str | None] = {None}
+    names = []
     for row in table.rows:
-        if isinstance(row.label, list | dict):
-            raise table.error(row, "the label must be one name or integer")
-        if row.label not in seen:
-            seen[row.label] = name_of(row)
-            if len(seen) > MAX_CLASSES and len(set(seen.values()) - {None}) > MAX_CLASSES:
+        spelling = repr(row.label)
+        if spelling not in by_spelling:
+            by_spelling[spelling] = name_of(row)
+            classes.add(by_spelling[spelling])
+            if len(classes) - 1 > MAX_CLASSES:
                 raise table.error(row, f"over {MAX_CLASSES:,} classes; is this the label column?")
-    return [seen[row.label] for row in table.rows]
+        names.append(by_spelling[spelling])
+    return names
 
 
 def list_classes(

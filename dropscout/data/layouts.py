@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 from dropscout.errors import InputError
 
-Columns = Mapping[Any, str | int]
-"""`data.columns`: a name or a position for `premise`, `hypothesis` or `label`."""
-
 SENTENCE_COLUMNS = (
     ("premise", "hypothesis"),
     ("sentence1", "sentence2"),  # SNLI, MultiNLI, RTE, WNLI
@@ -65,7 +62,7 @@ Layout = tuple[int | None, ...]
 class Selection:
     """What to take from a file."""
 
-    columns: Columns
+    columns: Mapping[str, str | int]
     parses: bool = False
 
     def find(self, names: Sequence[str]) -> Layout | None:
@@ -105,8 +102,8 @@ class Selection:
             return InputError(f"{origin}: data.columns is {dict(self.columns)}, but {found}")
         return InputError(
             f"{origin}: no pair of sentences is recognised: {found}; set data.columns = "
-            '{ premise = "...", hypothesis = "...", label = "..." }, or load single sentences '
-            "with your own function in data.factory"
+            '{ premise = "...", hypothesis = "...", label = "..." } (positions from 0 if there is '
+            "no header), or load single sentences with your own function in data.factory"
         )
 
 

@@ -68,8 +68,7 @@ def _read_splits(section: DataSection, parses: bool) -> tuple[dict[str, list[Row
     files = _sources(section)
     tables = {split: read_table(files[split], selection) for split in SPLITS if split in files}
     if section.hub is not None:
-        missing = [split for split in SPLITS if split not in tables]
-        tables |= read_hub(section.hub, section, missing, selection)
+        tables |= read_hub(section.hub, section, selection)
     return prepare_splits({s: tables[s] for s in SPLITS if s in tables}, section.labels)
 
 

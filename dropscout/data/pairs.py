@@ -15,6 +15,7 @@ from dropscout.data.labels import list_classes, name_labels
 from dropscout.data.layouts import Row, Table, listed
 from dropscout.data.readers import is_text
 from dropscout.data.summary import DataSummary, SplitSummary
+from dropscout.data.tokens import LEAF
 from dropscout.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 10_000
@@ -39,6 +40,9 @@ def prepare_splits(
     tables: Mapping[str, Table], declared: Sequence[str]
 ) -> tuple[dict[str, list[Row]], DataSummary]:
     """Rows with clean sentences and integer labels. Parses are kept only if every row has them."""
+    for table in tables.values():
+        if not table.rows:
+            raise InputError(f"{table.origin}: there are no rows")
     notices = [f"{split}: {text}." for split, table in tables.items() for text in table.notices]
     names = {split: name_labels(table, declared) for split, table in tables.items()}
     if "test" in names and not any(names["test"]):
@@ -91,7 +95,8 @@ def _usable_rows(
         elif not (premise and hypothesis):
             lost.setdefault("with an empty sentence", []).append(row.number)
         else:
-            kept.append(Row(row.number, premise, hypothesis, index[label], *row[4:]))
+            parses = [_parse(value, row, table) for value in row[4:] if value]
+            kept.append(Row(row.number, premise, hypothesis, index[label], *parses))
     if not kept:
         raise InputError(f"{table.origin}: every labelled pair has an empty sentence")
     return kept, [
@@ -111,6 +116,12 @@ def _sentence(value: Any, row: Row, table: Table) -> str:
             f"a sentence has {len(value):,} characters; the limit is {MAX_SENTENCE_CHARACTERS:,}",
         )
     return unicodedata.normalize("NFC", value).strip()
+
+
+def _parse(value: Any, row: Row, table: Table) -> str:
+    if not isinstance(value, str) or not is_text(value) or not LEAF.search(value):
+        raise table.error(row, f"not a Penn Treebank parse: {ascii(value)[:60]}")
+    return value
 
 
 def _cut_validation(rows: Sequence[Row], origin: str) -> tuple[list[Row], list[Row]]:

@@ -56,7 +56,8 @@ def _read_parquet(content: bytes, selection: Selection, origin: str) -> Table:
 
     try:
         arrow = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(content)).read()
-    except pyarrow.ArrowException as error:
+        arrow.validate(full=True)
+    except (OSError, ValueError, pyarrow.ArrowException) as error:
         raise InputError(f"{origin}: not a whole Parquet file ({brief(error)})") from error
     return read_arrow(arrow, selection, origin)
 

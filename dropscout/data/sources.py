@@ -75,7 +75,7 @@ class Source:
             zlib.error,
             lzma.LZMAError,
         ) as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = getattr(error, "strerror", None) or brief(error)
             raise InputError(f"{self}: cannot be read: {cause}") from error
 
     def _choose(self, archive: zipfile.ZipFile, member: str) -> str:

@@ -42,7 +42,7 @@ def read_vectors(
         width, lines = _width_and_lines(stream, source)
         vectors = np.zeros((len(words), width), np.float32)
         for number, line in lines:
-            token = _token(line, width, f"{source}", number)
+            token = _token(line, width, source, number)
             for index in wanted.get(_loose(token), ()):
                 if not found[index] or (token == words[index] and not exact[index]):
                     vectors[index] = _numbers(line, width, f"{source}, line {number}")
@@ -61,14 +61,16 @@ def _width_and_lines(
     stream: Iterable[bytes], source: Source
 ) -> tuple[int, Iterator[tuple[int, bytes]]]:
     stripped = (line.rstrip().removeprefix(codecs.BOM_UTF8) for line in stream)
-    lines = ((number, line) for number, line in enumerate(stripped, 1) if line)
+    lines: Iterator[tuple[int, bytes]] = (
+        (number, line) for number, line in enumerate(stripped, 1) if line
+    )
     number, first = next(lines, (1, b""))
     fields = first.split(None, MAX_WIDTH + 1)
     if len(fields) == 2 and all(field.isdigit() for field in fields):
         width, rest = int(fields[1]), lines  # word2vec and fastText begin with: words, width
     else:
         width = len(list(takewhile(NUMBER.fullmatch, reversed(fields[1:]))))
-        rest = (item for item in chain([(number, first)], lines))
+        rest = chain([(number, first)], lines)
     if not 0 < width <= MAX_WIDTH:
         raise InputError(
             f"{source}, line {number}: expected a word and 1 to {MAX_WIDTH:,} numbers, as UTF-8 "
@@ -77,7 +79,7 @@ def _width_and_lines(
     return width, rest
 
 
-def _token(line: bytes, width: int, origin: str, number: int) -> str:
+def _token(line: bytes, width: int, source: Source, number: int) -> str:
     if line.count(b" ") == width:
         token = line[: line.index(b" ")]
     else:
@@ -86,7 +88,7 @@ def _token(line: bytes, width: int, origin: str, number: int) -> str:
         pieces = token.split()
         if len(values) < width or (len(pieces) > 1 and DECIMAL.fullmatch(pieces[-1])):
             raise InputError(
-                f"{origin}, line {number}: expected a word and {width} numbers, found "
+                f"{source}, line {number}: expected a word and {width} numbers, found "
                 f"{len(line.split())} field(s); is the file cut short, or binary rather than text?"
             )
     return token.decode(errors="replace")

@@ -1,13 +1,29 @@
 """The `[data]` table of a study file."""
 
 from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from dropscout.errors import unknown_name
 
 SOURCES = ("train", "hub", "factory", "synthetic")
 SPLITS = ("train", "validation", "test")
 FILE_KEYS = (*SPLITS, "embeddings")
+ROLES = ("premise", "hypothesis", "label")
+MAX_CLASSES = 1000
+MAX_SYNTHETIC_PAIRS = 1_000_000
+
+# Each key that only some sources use, with those sources.
+USED_WITH = {
+    "validation": ("train", "hub"),
+    "test": ("train", "hub"),
+    "columns": ("train", "hub"),
+    "config": ("hub",),
+    "splits": ("hub",),
+}
+
+Name = Annotated[str, Field(min_length=1)]
 
 
 class DataSection(BaseModel):
@@ -15,25 +31,56 @@ class DataSection(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    train: str | None = None
-    validation: str | None = None
-    test: str | None = None
-    hub: str | None = None
+    train: Name | None = None
+    """Like every file, a path or a URL. `archive.zip#member` names one file in a zip."""
+    validation: Name | None = None
+    test: Name | None = None
+    hub: Name | None = None
     """A dataset's name on the Hugging Face hub, or a local dataset folder."""
     config: str | None = None
-    splits: dict[Literal["train", "validation", "test"], str] = {}
+    splits: dict[str, str] = {}
     """The hub dataset's names for our splits, where they differ."""
     factory: str | Callable[..., Any] | None = None
-    synthetic: int | None = None
+    synthetic: int | None = Field(None, strict=True, ge=30, le=MAX_SYNTHETIC_PAIRS)
     """Generate this many training pairs."""
-    embeddings: str | None = None
-    columns: dict[Literal["premise", "hypothesis", "label"], str | int] = {}
-    labels: list[str] = []
+    embeddings: Name | None = None
+    columns: dict[str, str | int] = {}
+    """Names, or positions from 0."""
+    labels: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(
+        [], max_length=MAX_CLASSES
+    )
     """Class names in the order of their integers."""
+
+    @field_validator("splits")
+    @classmethod
+    def _names_our_splits(cls, splits: dict[str, str]) -> dict[str, str]:
+        for split in splits:
+            if split not in SPLITS:
+                raise ValueError(unknown_name("split", split, SPLITS))
+        if len(set(splits.values())) < len(splits):
+            raise ValueError("one split cannot serve twice")
+        return splits
+
+    @field_validator("columns")
+    @classmethod
+    def _names_distinct_columns(cls, columns: dict[str, str | int]) -> dict[str, str | int]:
+        for role, column in columns.items():
+            if role not in ROLES:
+                raise ValueError(unknown_name("key", role, ROLES))
+            if isinstance(column, int) and not 0 <= column < 10_000:
+                raise ValueError(f"{role} is {column}, but positions run from 0 to 9,999")
+        if len(set(columns.values())) < len(columns):
+            raise ValueError("one column cannot serve twice")
+        if len({type(column) for column in columns.values()}) > 1:
+            raise ValueError("give every column by name, or every column by position")
+        return columns
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         given = [key for key in SOURCES if getattr(self, key) is not None]
         if len(given) != 1:
             raise ValueError(f"give exactly one of {', '.join(SOURCES)}; found {given or 'none'}")
+        for key, sources in USED_WITH.items():
+            if getattr(self, key) and given[0] not in sources:
+                raise ValueError(f"{key} goes with {' or '.join(sources)}, not with {given[0]}")
         return self

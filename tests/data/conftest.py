@@ -1,0 +1,108 @@
+import http.server
+import json
+import socket
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+from dropscout.data.loading import load_pairs
+from dropscout.spaces.data_section import DataSection
+
+
+@pytest.fixture
+def rows():
+    return [
+        ("A baker, tired; kneads dough.", "Someone is working.", "entailment"),
+        ('Zoë reads "Emma" aloud.', "Zoë reads to her aunt.", "neutral"),
+        ("Two geese cross a road.", "No bird is about.", "contradiction"),
+    ]
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes text or bytes as they are, and a list of rows as JSON Lines."""
+
+    def write(name, content):
+        if isinstance(content, list):
+            keys = ("premise", "hypothesis", "label")
+            content = "".join(
+                json.dumps(dict(zip(keys, row, strict=False))) + "\n" for row in content
+            )
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def load():
+    """Loads pairs as (premise, hypothesis, class) rows. A training file validates by default."""
+
+    def load(train=None, **keys):
+        splits, summary = load_pairs(DataSection(**{"train": train, "validation": train, **keys}))
+        rows = {
+            split: [
+                (premise, hypothesis, summary.labels[label])
+                for premise, hypothesis, label in zip(
+                    pairs.premises, pairs.hypotheses, pairs.labels, strict=True
+                )
+            ]
+            for split, pairs in splits.items()
+        }
+        return SimpleNamespace(**rows, summary=summary, notices=" ".join(summary.notices))
+
+    return load
+
+
+@pytest.fixture(autouse=True)
+def contacted(monkeypatch):
+    """The hosts looked up during a test. Any but loopback is refused, and fails the test."""
+    hosts = []
+    look_up = socket.getaddrinfo
+
+    def guarded(host, *args, **kwargs):
+        hosts.append(host)
+        if host != "127.0.0.1":
+            raise OSError(f"a test looked up {host}")
+        return look_up(host, *args, **kwargs)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    yield hosts
+    assert set(hosts) <= {"127.0.0.1"}
+
+
+@pytest.fixture
+def server():
+    """Serves `files`, a path -> bytes table, on loopback. Paths in `cut_short` lose their end."""
+    state = SimpleNamespace(files={}, cut_short=set(), requests=[])
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def answer(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            path = self.path.partition("?")[0]
+            state.requests.append(path)
+            content = state.files.get(path, b"")
+            self.send_response(200 if path in state.files else 404)
+            self.send_header("Content-Length", str(len(content)))
+            # What the Hugging Face client expects of a hub.
+            self.send_header("ETag", f'"{abs(hash(content))}"')
+            self.send_header("X-Repo-Commit", "a" * 40)
+            if path not in state.files:
+                self.send_header("X-Error-Code", "EntryNotFound")
+            self.end_headers()
+            if self.command != "HEAD":
+                self.wfile.write(content[:-3] if path in state.cut_short else content)
+
+        do_GET = do_HEAD = do_POST = answer  # noqa: N815
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:
+        threading.Thread(target=listening.serve_forever, args=(0.01,), daemon=True).start()
+        state.url = f"http://127.0.0.1:{listening.server_port}"
+        yield state
+        listening.shutdown()
