@@ -1,0 +1,1 @@
+"""The Densely Interactive Inference Network of Gong, Luo and Zhang (2018)."""
