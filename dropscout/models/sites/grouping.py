@@ -21,7 +21,7 @@ def group(labels: Mapping[Slot, Hashable], slots: dict[str, Slot]) -> dict[str, 
     groups = _gather(labels, slots, leaves=False)
     if len(groups) > MANY_SITES:
         groups = _gather(labels, slots, leaves=True)
-    return {name: found for members in groups for name, found in _name(members, slots).items()}
+    return {name: found for members in groups for name, found in patterns(members, slots).items()}
 
 
 def _gather(
@@ -43,7 +43,8 @@ def _gather(
     return list(groups.values())
 
 
-def _name(members: list[Slot], slots: dict[str, Slot]) -> dict[str, list[Slot]]:
+def patterns(members: list[Slot], slots: dict[str, Slot]) -> dict[str, list[Slot]]:
+    """The fewest patterns that match `members`, whose paths differ only in numbers."""
     paths = [slot.path.split(".") for slot in members]
     columns = [list(dict.fromkeys(column)) for column in zip(*paths, strict=True)]
     varying = [index for index, column in enumerate(columns) if len(column) > 1]
@@ -57,7 +58,7 @@ def _name(members: list[Slot], slots: dict[str, Slot]) -> dict[str, list[Slot]]:
         for slot, path in zip(members, paths, strict=True):
             halves[path[varying[0]]].append(slot)
         return {
-            name: found for half in halves.values() for name, found in _name(half, slots).items()
+            name: found for half in halves.values() for name, found in patterns(half, slots).items()
         }
     for index in varying:
         starred = [*parts[:index], re.sub(r"\d+$", "*", columns[index][0]), *parts[index + 1 :]]

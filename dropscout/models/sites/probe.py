@@ -1,10 +1,12 @@
 """Experiments on a private copy of a model: what changes its output, and what is left to chance."""
 
 import copy
-from collections.abc import Iterator, Mapping
+import random
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
@@ -23,14 +25,38 @@ def call_model(model: nn.Module, inputs: object) -> Any:
     return model(inputs)
 
 
-def to_device(inputs: Any, device: torch.device | str) -> Any:
-    if isinstance(inputs, Tensor | PackedSequence):
-        return inputs.to(device)
+def run_example(forward: Callable[[], Any]) -> Any:
+    try:
+        return forward()
+    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+        reason = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise InputError(f"the model cannot run on the example batch: {reason}") from error
+
+
+def map_tensors(inputs: Any, change: Callable[[Tensor], Tensor]) -> Any:
+    if isinstance(inputs, Tensor):
+        return change(inputs)
     if isinstance(inputs, Mapping):
-        return {key: to_device(value, device) for key, value in inputs.items()}
+        return {key: map_tensors(value, change) for key, value in inputs.items()}
     if isinstance(inputs, tuple | list):
-        return [to_device(value, device) for value in inputs]
+        return [map_tensors(value, change) for value in inputs]
     return inputs
+
+
+@contextmanager
+def seeded(accelerators: Sequence[torch.device] = ()) -> Iterator[None]:
+    """Users' code draws the same numbers each time, and the caller's generators do not move."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    kind = accelerators[0].type if accelerators else "cuda"
+    try:
+        with torch.random.fork_rng(accelerators, device_type=kind):
+            random.seed(0)
+            np.random.seed(0)
+            torch.default_generator.manual_seed(0)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 class Probe:
@@ -45,16 +71,12 @@ class Probe:
             tensor.device for tensor in self.model.state_dict().values() if torch.is_tensor(tensor)
         }
         self._accelerators = [device for device in devices if device.type != "cpu"]
-        try:
-            # The first call also makes the weights of lazy modules.
-            output = self.output(training=True)
-        except (RuntimeError, TypeError, ValueError, IndexError) as error:
-            reason = f"{type(error).__name__}: {error}".splitlines()[0]
-            raise InputError(f"the model cannot run on the example batch: {reason}") from error
+        # The first call also makes the weights of lazy modules.
+        output = run_example(lambda: self.output(training=True))
         if not output:
             raise InputError("the model returns no tensor for the example batch")
         # Weights that start at zero, as an adapter's do, would hide every site before them.
-        with self._same_chance():
+        with seeded(self._accelerators), torch.no_grad():
             for parameter in self.model.parameters():
                 if parameter.is_floating_point() and not parameter.any():
                     parameter.uniform_(0.0, 0.1)
@@ -114,19 +136,12 @@ class Probe:
         self.model.train(training)
         buffers = [(b, b.clone()) for b in self.model.buffers() if not nn.parameter.is_lazy(b)]
         applied = None if dropout is None else install(self.model, dropout, {})
-        with self._same_chance():
+        with seeded(self._accelerators), torch.no_grad():
             yield
             for buffer, before in buffers:
                 buffer.data = before
         if applied:
             applied.discard()
-
-    @contextmanager
-    def _same_chance(self) -> Iterator[None]:
-        kind = self._accelerators[0].type if self._accelerators else "cuda"
-        with torch.random.fork_rng(self._accelerators, device_type=kind), torch.no_grad():
-            torch.default_generator.manual_seed(0)
-            yield
 
     def _random_state(self) -> list[Tensor]:
         states = [torch.get_device_module(d).get_rng_state(d) for d in self._accelerators]

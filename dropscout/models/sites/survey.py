@@ -34,27 +34,43 @@ def find_sites(
     `group=False` gives each repeated layer its own site. Dropout that cannot be controlled raises
     a warning.
     """
-    found = survey(model, example, names, group=group)
+    found = survey(model, example, names, group=group, with_original=False)
     for notice in found.notices:
         warnings.warn(notice, stacklevel=2)
     return list(found.sites)
 
 
 def survey(
-    model: nn.Module, example: object, names: Sequence[str] | None = None, *, group: bool = True
+    model: nn.Module,
+    example: object,
+    names: Sequence[str] | None = None,
+    *,
+    group: bool = True,
+    with_original: bool = True,
 ) -> Survey:
-    """`find_sites`, with its warnings as text."""
+    """`find_sites`, with its warnings as text.
+
+    `with_original` adds to the named sites the others at which the model has a rate.
+    """
     probe = Probe(unwrap(model), example)
     slots = slots_of(probe.model)
     trace = probe.trace()
     roles = output_candidates(slots, trace)
-    if names is None:
-        own = [slot for slot in dict.fromkeys(slots.values()) if slot.attribute]
-        labels = {slot: (roles.get(slot), slot.rate) for slot in [*own, *roles]}
-        groups = grouping.group(labels, slots) if group else {s.path: [s] for s in labels}
-        groups = {name: members for name, members in groups.items() if probe.is_live(name)}
-    else:
+    own = [slot for slot in dict.fromkeys(slots.values()) if slot.attribute]
+    labels = {slot: (roles.get(slot), slot.rate) for slot in [*own, *roles]}
+    found = grouping.group(labels, slots) if group else {slot.path: [slot] for slot in labels}
+    groups = {}
+    if names is not None:
         groups = _named_groups([names] if isinstance(names, str) else names, slots, probe)
+        named = {slot for members in groups.values() for slot in members}
+        rests = ([s for s in members if s.rate and s not in named] for members in found.values())
+        found = {
+            name: members
+            for rest in rests
+            if rest and with_original
+            for name, members in grouping.patterns(rest, slots).items()
+        }
+    groups |= {name: members for name, members in found.items() if probe.is_live(name)}
     order = sorted(groups, key=lambda name: min(_moment(s, slots, trace) for s in groups[name]))
     sites = tuple(_site(name, groups[name], roles, probe, trace) for name in order)
     return Survey(sites, tuple(_notices(sites, probe)))

@@ -1,0 +1,107 @@
+"""What our loop does alike for every model whose dropout is installed from outside."""
+
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dropscout.data.summary import DataSummary
+from dropscout.errors import InputError
+from dropscout.models.masks import Masks
+from dropscout.models.sites.placement import apply
+from dropscout.models.sites.probe import call_model, seeded
+from dropscout.models.sites.survey import Survey, survey
+from dropscout.models.task import Model, Task
+from dropscout.spaces.configuration import Configuration, Params
+from dropscout.spaces.recipe import RECIPE
+
+EXAMPLE_BATCH = 5
+
+
+class SitesTask(Task):
+    summary: DataSummary
+
+    @abstractmethod
+    def new_module(self, params: Params) -> nn.Module:
+        """The model as its owner made it, with its own dropout."""
+
+    @property
+    def sizes(self) -> Mapping[str, int]:
+        return {name: split.examples for name, split in self.summary.splits.items()}
+
+    def build(self, configuration: Configuration, masks: Masks) -> Model:
+        module = self.new_module(configuration.params)
+
+        def set_rates(rates: Mapping[str, float]) -> None:
+            apply(module, rates, {site: configuration.kind(site) for site in rates})
+
+        set_rates(configuration.dropout)
+        return Model(module, set_rates=set_rates)
+
+    def forward(self, modules: Sequence[nn.Module], inputs: Any) -> Tensor:
+        return torch.stack([predictions(call_model(module, inputs)) for module in modules])
+
+    def example(self, params: Params) -> Any:
+        indices = np.arange(min(EXAMPLE_BATCH, self.sizes["train"]))
+        return self.batch("train", indices, params, torch.device("cpu"))[0]
+
+    def survey(self, settings: Sequence[Params], names: Sequence[str] | None = None) -> Survey:
+        """The sites that the model has under every one of `settings`.
+
+        Named sites are checked under each, and come with those that the model's original
+        placement needs.
+        """
+        distinct = {repr([p for p in s.items() if p[0] not in RECIPE]): s for s in settings}
+        with seeded():
+            surveys = [
+                survey(self.new_module(params), self.example(params), names or None)
+                for params in distinct.values()
+            ]
+        found = _in_common(surveys, names or ())
+        if not found.sites:
+            raise InputError(
+                "found no dropout site that the model has under every setting; "
+                "name module paths or patterns in dropout.sites"
+            )
+        return found
+
+
+def _in_common(surveys: Sequence[Survey], names: Sequence[str]) -> Survey:
+    versions = defaultdict(list)
+    for site in (site for found in surveys for site in found.sites):
+        # In a stack of another depth, one path may be another kind of layer.
+        role = "" if site.name in names else site.description.partition(",")[0]
+        versions[site.name, role].append(site)
+    common = [sites for sites in versions.values() if len(sites) == len(surveys)]
+    notices = list(dict.fromkeys(notice for found in surveys for notice in found.notices))
+    if lost := [name for (name, _), sites in versions.items() if len(sites) < len(surveys)]:
+        notices.append(
+            f"Only some settings of [space] have the sites {', '.join(dict.fromkeys(lost))}, which "
+            "stay off. A pattern in dropout.sites can cover a varying number of layers."
+        )
+    if any(len({site.rate for site in sites}) > 1 for sites in common):
+        notices.append(
+            "A key of [space] sets the model's own dropout, which every placement replaces. "
+            "Rates belong in dropout.rates."
+        )
+    return Survey(tuple(sites[0] for sites in common), tuple(notices))
+
+
+def predictions(output: object) -> Tensor:
+    """The tensor itself, the `logits` of a mapping or an object, or the first of a tuple."""
+    if isinstance(output, Mapping):
+        found = output.get("logits")
+    elif hasattr(output, "logits") or not isinstance(output, tuple | list):
+        found = getattr(output, "logits", output)
+    else:
+        found = next(iter(output), None)
+    if not isinstance(found, Tensor):
+        raise InputError(
+            "the model must return a tensor, a tuple that starts with one, or something with "
+            f"`logits`; it returned {type(output).__name__}"
+        )
+    return found
