@@ -94,6 +94,7 @@ class _Recurrence(Function):
         weight, previous, states, *saved = ctx.saved_tensors
         widths = ctx.widths
         to_projected = states.new_empty(*states.shape[:2], weight.shape[1])
+        zero = states.new_zeros(())
         to_steps = to_projected.split(widths, 1)
         from_above, outputs = gradient.split(widths, 1), states.split(widths, 1)
         # What the step after this one hands back: to its state and to its cell.
@@ -111,8 +112,8 @@ class _Recurrence(Function):
             to_gates = torch.empty_like(gates)
             to_enter, to_forget, to_candidate, to_leave = to_gates.chunk(4, 2)
             torch.mul(to_cell, candidate, out=to_enter)
-            torch.mul(to_cell, carried, out=to_forget) if step else to_forget.zero_()
-            torch.mul(to_cell * 4, enter, out=to_candidate)
+            torch.mul(to_cell, carried if step else zero, out=to_forget)
+            torch.addcmul(zero, to_cell, enter, value=4, out=to_candidate)
             torch.mul(to_state, squashed, out=to_leave)
             torch.mul(to_gates, torch.addcmul(gates, gates, gates, value=-1), out=to_steps[step])
             if step:
@@ -151,12 +152,11 @@ def take(values: Tensor, rows: Tensor) -> Tensor:
     return taken.view(groups, *rows.shape, width)
 
 
-def add_up(values: Tensor, rows: Tensor, count: int) -> Tensor:
-    """[G, count, W]: the sums of the rows of [G, N, W] that `rows` sends to each place."""
-    groups, _, width = values.shape
-    sums = values.new_zeros(groups * count, width)
-    sums.index_add_(0, _in_every_group(rows, groups, count), values.reshape(-1, width))
-    return sums.view(groups, count, width)
+def add_rows(sums: Tensor, rows: Tensor, values: Tensor) -> Tensor:
+    """`sums[:, rows] += values` for [G, N, W], with repeated rows adding up."""
+    groups, count, width = sums.shape
+    everywhere = _in_every_group(rows, groups, count)
+    return sums.view(-1, width).index_add_(0, everywhere, values.reshape(-1, width)).view_as(sums)
 
 
 def _in_every_group(rows: Tensor, groups: int, count: int) -> Tensor:

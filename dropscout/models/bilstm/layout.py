@@ -1,6 +1,7 @@
 """Where each word of a batch of sentence pairs lies, so that no padding need be stored."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,6 +10,9 @@ from torch import Tensor
 
 from dropscout.data.corpus import Corpus
 
+SMALLEST_BUCKET = 16
+MOST_BUCKETS = 4
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -16,10 +20,17 @@ class Grid:
 
     tokens: Tensor
     """[rows, longest]. Past its end a sentence repeats its last token, which no maximum notices."""
-    beyond: Tensor
-    """[rows, longest], True past a sentence's end."""
-    lengths: Tensor
-    """[rows]"""
+    barrier: Tensor
+    """[rows, longest], to add before a softmax: 0, and minus infinity past a sentence's end."""
+    shares: Tensor
+    """[rows, longest], a mean's weights: 1 / length, and 0 past a sentence's end."""
+
+
+class Bucket(NamedTuple):
+    """Pairs of like length."""
+
+    premises: Grid
+    hypotheses: Grid
 
 
 @dataclass(frozen=True)
@@ -40,9 +51,12 @@ class Layout:
     """[N] each token's sentence."""
     cell: Tensor
     """[N] each token's place in the flattened grid of `sentences`."""
+    lengths: Tensor
+    """[S, 1]"""
     sentences: Grid
-    premises: Grid
-    hypotheses: Grid
+    buckets: list[Bucket]
+    pair_places: Tensor
+    """[B] each pair's place among the buckets' pairs."""
 
 
 def lay_out(
@@ -65,6 +79,13 @@ def lay_out(
     reading_order = np.stack([np.arange(len(mirrored)), mirrored])
     vocabulary, words = np.unique(corpus.tokens[starts[sentence] + position], return_inverse=True)
 
+    # On a GPU, launching more operations would cost more than the filling that buckets save.
+    buckets = np.clip(
+        len(premises) // SMALLEST_BUCKET, 1, MOST_BUCKETS if device.type == "cpu" else 1
+    )
+    sides = lengths[np.stack([premises, hypotheses])]
+    shortest_first = np.argsort((sides / sides.mean(1, keepdims=True)).max(0), kind="stable")
+
     def send(array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(device, non_blocking=True)
 
@@ -73,8 +94,8 @@ def lay_out(
         columns = np.arange(last.max() + 1)
         return Grid(
             tokens=send(first[np.minimum(columns, last)] + rows[:, None]),
-            beyond=send(columns > last),
-            lengths=send(lengths[rows].astype(np.float32)),
+            barrier=send(np.where(columns > last, -np.inf, 0).astype(np.float32)),
+            shares=send(((columns <= last) / (last + 1)).astype(np.float32)),
         )
 
     return Layout(
@@ -85,7 +106,11 @@ def lay_out(
         previous=send((first[position - 1] + sentence)[len(lengths) :]),
         sentence=send(sentence.copy()),
         cell=send(sentence * lengths[0] + position),
+        lengths=send(lengths[:, None].astype(np.float32)),
         sentences=grid(np.arange(len(lengths))),
-        premises=grid(premises),
-        hypotheses=grid(hypotheses),
+        buckets=[
+            Bucket(grid(premises[bucket]), grid(hypotheses[bucket]))
+            for bucket in np.array_split(shortest_first, buckets)
+        ],
+        pair_places=send(np.argsort(shortest_first)),
     )

@@ -10,8 +10,9 @@ from operator import attrgetter
 import torch
 from torch import Tensor, nn
 
-from dropscout.models.bilstm.kernels import add_up, linear, recur, score, stack, take
-from dropscout.models.bilstm.layout import Grid, Layout
+from dropscout.models.bilstm.alignment import align
+from dropscout.models.bilstm.kernels import add_rows, linear, recur, score, stack, take
+from dropscout.models.bilstm.layout import Layout
 from dropscout.models.masks import Masks
 
 
@@ -40,7 +41,8 @@ def classify(members: Sequence[BiLSTM], vectors: Tensor, layout: Layout) -> Tens
     """Logits [K, B, classes] from the distinct words' vectors, [K, U, D]."""
     states = _drop(members, "recurrent", _encode(members, vectors, layout), layout)
     words = _drop(members, "intra_attention", _attend(members, states, layout), layout)
-    features = _drop(members, "inter_attention", _align(words, layout), layout)
+    features = take(align(words, layout.buckets), layout.pair_places)
+    features = _drop(members, "inter_attention", features, layout)
     hidden = linear(features, *_weights(members, "mlp.weight", "mlp.bias")).relu()
     hidden = _drop(members, "mlp", hidden, layout)
     return linear(hidden, *_weights(members, "output.weight", "output.bias"))
@@ -74,37 +76,15 @@ def _attend(members: Sequence[BiLSTM], states: Tensor, layout: Layout) -> Tensor
     word_weight, mean_weight, score_weight = _weights(
         members, *(f"intra_attention.{name}.weight" for name in ("word", "mean", "score"))
     )
-    grid = layout.sentences
-    lengths = grid.lengths[:, None]
-    means = add_up(states, layout.sentence, len(lengths)) / lengths
-    mixed = linear(states, word_weight).add_(take(linear(means, mean_weight), layout.sentence))
-    scores = score(mixed, score_weight).index_select(1, grid.tokens.flatten())
-    scores = scores.view(-1, *grid.tokens.shape).masked_fill(grid.beyond, -torch.inf)
+    grid, lengths = layout.sentences, layout.lengths
+    sums = states.new_zeros(len(members), len(lengths), states.shape[2])
+    sums = add_rows(sums, layout.sentence, states)
+    of_mean = take(linear(sums / lengths, mean_weight), layout.sentence)
+    scores = score(linear(states, word_weight).add_(of_mean), score_weight)
+    scores = scores.index_select(1, grid.tokens.flatten()).view(-1, *grid.tokens.shape)
+    scores = scores + grid.barrier
     attention = (scores.softmax(2) * lengths).flatten(1).index_select(1, layout.cell)
     return states * attention[..., None]
-
-
-def _align(words: Tensor, layout: Layout) -> Tensor:
-    """[K, B, 8H]: inter-attention, fusion and pooling, equations 4-11."""
-    premises, hypotheses = (
-        take(words, layout.premises.tokens),
-        take(words, layout.hypotheses.tokens),
-    )
-    affinity = premises @ hypotheses.mT
-    to_hypothesis = affinity.masked_fill(layout.hypotheses.beyond[:, None], -torch.inf).softmax(3)
-    to_premise = affinity.mT.masked_fill(layout.premises.beyond[:, None], -torch.inf).softmax(3)
-    return torch.cat(
-        [
-            *_pool((to_hypothesis @ hypotheses) * premises, layout.premises),
-            *_pool((to_premise @ premises) * hypotheses, layout.hypotheses),
-        ],
-        dim=2,
-    )
-
-
-def _pool(fused: Tensor, grid: Grid) -> tuple[Tensor, Tensor]:
-    shares = ~grid.beyond / grid.lengths[:, None]
-    return (shares[:, None] @ fused)[:, :, 0], fused.amax(2)
 
 
 def _weights(members: Sequence[BiLSTM], *names: str) -> list[Tensor]:

@@ -63,7 +63,7 @@ def plain_logits(plain, count=16):
 
 @on_each_device
 @pytest.mark.parametrize("tune", [False, True])
-@pytest.mark.parametrize("count", [1, 16])
+@pytest.mark.parametrize("count", [1, 16, 70])
 def test_logits_and_gradients_equal_packed_lstm(device, tune, count):
     ours = build(configuration(tune_embeddings=tune), device)
     plain = plain_twin(ours, device)
