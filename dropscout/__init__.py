@@ -1,1 +1,46 @@
 """Find where dropout belongs in a model, at what rate, and how sure that is."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from dropscout.api import init, plan, report, rerun, run, status
+    from dropscout.errors import InputError, StudyError
+    from dropscout.models.sites import apply, find_sites
+    from dropscout.spaces.study import Study
+    from dropscout.training.objective import Trial
+
+__all__ = [
+    "InputError",
+    "Study",
+    "StudyError",
+    "Trial",
+    "apply",
+    "find_sites",
+    "init",
+    "plan",
+    "report",
+    "rerun",
+    "run",
+    "status",
+]
+
+# Loaded on first use: `import dropscout` must not cost the seconds that torch and Ray take.
+_MODULES = {
+    "InputError": "errors",
+    "Study": "spaces.study",
+    "StudyError": "errors",
+    "Trial": "training.objective",
+    "apply": "models.sites",
+    "find_sites": "models.sites",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'dropscout' has no attribute {name!r}")
+    return getattr(import_module(f"dropscout.{_MODULES.get(name, 'api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

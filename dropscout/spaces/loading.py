@@ -1,5 +1,7 @@
 """Reading a study from a TOML file or a preset, and applying overrides."""
 
+import json
+import os
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -18,7 +20,9 @@ ALTERNATIVES = {
 }
 
 
-def load_study(source: Study | str | Path, overrides: Mapping[str, Any] | None = None) -> Study:
+def load_study(
+    source: Study | str | os.PathLike[str], overrides: Mapping[str, Any] | None = None
+) -> Study:
     """`overrides` maps `table.key` to a value, or to None to remove the key."""
     tables = source.given() if isinstance(source, Study) else _read(study_file(source))
     for table, (sources, dependants) in ALTERNATIVES.items():
@@ -33,7 +37,7 @@ def load_study(source: Study | str | Path, overrides: Mapping[str, Any] | None =
     return Study(**tables)
 
 
-def study_file(source: str | Path) -> Path:
+def study_file(source: str | os.PathLike[str]) -> Path:
     if Path(source).is_file():
         return Path(source)
     if str(source) in presets():
@@ -60,6 +64,21 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
                 ) from None
             overrides[key] = text
     return overrides
+
+
+def format_override(key: str, value: object) -> str:
+    """The inverse of `parse_overrides`."""
+
+    def toml(item: object) -> str:
+        if isinstance(item, Mapping):
+            return "{" + ", ".join(f"{toml(k)} = {toml(v)}" for k, v in item.items()) + "}"
+        if isinstance(item, list | tuple):
+            return f"[{', '.join(map(toml, item))}]"
+        return json.dumps(item, default=str, ensure_ascii=False)
+
+    if value is None or isinstance(value, str | os.PathLike):
+        return f"{key}={value or ''}"
+    return f"{key}={toml(value)}"
 
 
 def _read(path: Path) -> Tables:

@@ -26,10 +26,15 @@ class DropoutSpace:
     rates: Dimension
     per_site: bool
     kinds: Mapping[str, tuple[str, ...]]
-    """For every site in use."""
+    """For every site of the model, in its order."""
     baseline: bool
     """Whether no dropout at all is a candidate."""
     original: Mapping[str, float] | None
+
+    def used_sites(self) -> tuple[str, ...]:
+        """`sites`, and any others that a fixed placement holds, in the model's order."""
+        used = {*self.sites, *(site for dropout in self.fixed for site in dropout)}
+        return tuple(site for site in self.kinds if site in used)
 
     def size(self) -> int | None:
         """The number of `choices`, without listing them. None if the rates are a range."""
@@ -96,8 +101,8 @@ class DropoutSpace:
         )
 
 
-def named_sites(section: DropoutSection) -> list[str]:
-    """Every site that the table mentions."""
+def named_sites(section: DropoutSection, *, listed_only: bool = False) -> list[str]:
+    """The sites in `sites` and, unless `listed_only`, in `placements`."""
     names = [site if isinstance(site, str) else site.name for site in section.sites or []]
     for placement in section.placements or []:
         if not isinstance(placement, list | tuple | Mapping) or not all(
@@ -107,7 +112,7 @@ def named_sites(section: DropoutSection) -> list[str]:
             raise InputError(
                 f"dropout.placements: {placement!r} is no list of sites; use {example}"
             )
-        names += placement
+        names += [] if listed_only else placement
     return list(dict.fromkeys(names))
 
 

@@ -48,7 +48,7 @@ class ModelSection(Section):
 
 
 class TrainingSection(Section):
-    epochs: Count = 20
+    epochs: Count | None = None
     patience: CountOrZero = 0
 
 

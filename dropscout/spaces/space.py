@@ -43,6 +43,18 @@ class Space:
             for key, values in self.params.items()
         }
 
+    def varied_keys(self) -> list[str]:
+        return [key for key, values in self.params.items() if len(ends(values)) > 1]
+
+    def extremes(self) -> list[Configuration]:
+        """Without dropout, the first and the greatest value of every key: likely the costliest."""
+        first = {key: ends(values)[0] for key, values in self.params.items()}
+        greatest = {
+            key: max(ends(values), key=lambda v: 0 if isinstance(v, str) else v)
+            for key, values in self.params.items()
+        }
+        return [self.configuration(Configuration({}, {}), params) for params in (first, greatest)]
+
     def param_count(self) -> int | None:
         """The number of combinations of `params`. None if one is a range."""
         lists = [values for values in self.params.values() if not isinstance(values, Range)]

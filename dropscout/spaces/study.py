@@ -30,6 +30,8 @@ SECTIONS: Mapping[str, type[BaseModel]] = {
     "resources": ResourcesSection,
 }
 
+USUAL_EPOCHS, FINE_TUNING_EPOCHS = 20, 3
+
 Tables = dict[str, Any]
 
 
@@ -63,6 +65,14 @@ class Study(Section):
             raise ValueError(f"data: {self.model.name} needs sentence pairs from train or hub")
         return self
 
+    @property
+    def epochs(self) -> int | None:
+        """None for an objective that keeps its length to itself."""
+        if self.training.epochs or self.model.objective:
+            return self.training.epochs
+        pretrained = (self.model.name or "").startswith(HUGGING_FACE_PREFIX)
+        return FINE_TUNING_EPOCHS if pretrained else USUAL_EPOCHS
+
     def given(self) -> Tables:
         """The keys that were set, as they could be passed to `Study` again."""
         return {
@@ -73,9 +83,11 @@ class Study(Section):
             if name in self.model_fields_set and table is not None
         }
 
-    def as_text(self) -> Tables:
-        """`given`, with Python objects replaced by their names, for TOML and JSON."""
-        tables: Tables = _plain(self.given())
+    def as_text(self, *, defaults: bool = False) -> Tables:
+        """The tables with Python objects replaced by their names, for TOML and JSON."""
+        every_key = {name: dict(table) for name, table in self if table is not None}
+        every_key["training"]["epochs"] = self.epochs
+        tables: Tables = _plain(every_key if defaults else self.given())
         return tables
 
 

@@ -1,0 +1,3 @@
+from dropscout.cli import main
+
+main()

@@ -1,0 +1,176 @@
+"""The verbs of the command line, for Python. Each imports only what it needs."""
+
+import json
+import os
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dropscout.errors import InputError, unknown_name
+from dropscout.files import write_atomically
+from dropscout.spaces.loading import format_override, load_study
+from dropscout.spaces.presets import presets
+from dropscout.spaces.study import Study
+
+if TYPE_CHECKING:
+    import optuna
+    import pandas as pd
+
+    from dropscout.analysis.results import Analysis
+    from dropscout.analysis.table import TrialTable
+    from dropscout.search.planning import Plan
+    from dropscout.search.replay import Rerun
+    from dropscout.search.status import Status
+
+Overrides = Mapping[str, Any] | None
+PathLike = str | os.PathLike[str]
+
+DEFAULT_PRESET = "snli-small"
+
+
+def init(preset: str = DEFAULT_PRESET, out: PathLike = "study.toml") -> Path:
+    """Write a commented study file to edit."""
+    if preset not in presets():
+        raise InputError(unknown_name("preset", preset, presets()))
+    if Path(out).exists():
+        raise InputError(f"{out} exists already; name another file with --out")
+    write_atomically(Path(out), presets()[preset].read_bytes())
+    return Path(out)
+
+
+def plan(study: Study | PathLike, *, overrides: Overrides = None) -> "Plan":
+    """Check a study's file, data and model, and estimate its cost, without searching."""
+    loaded = load_study(study, overrides)
+
+    from dropscout.search.experiment import prepare
+
+    experiment = prepare(loaded)
+
+    from dropscout.search.planning import plan_study
+
+    return plan_study(experiment)
+
+
+def default_folder(study: Study | PathLike) -> Path:
+    return Path("runs") / ("study" if isinstance(study, Study) else Path(study).stem)
+
+
+def run(
+    study: Study | PathLike,
+    out: PathLike | None = None,
+    *,
+    overrides: Overrides = None,
+    address: str | None = None,
+    storage: str | None = None,
+    progress: bool = True,
+) -> "Analysis":
+    """Run, resume or extend a study, write its reports to `out`, and return its analysis.
+
+    `study` is a `Study`, a TOML file or a preset's name. `overrides` maps `table.key` to a value.
+    """
+    loaded = load_study(study, overrides)
+    folder = Path(out) if out is not None else default_folder(study)
+
+    from dropscout.search.experiment import prepare
+    from dropscout.search.lock import locked
+
+    with locked(folder):
+        experiment = prepare(loaded)
+
+        from dropscout.dashboards.progress import show_progress
+        from dropscout.search.driver import search
+        from dropscout.search.storage import Location
+
+        location = Location.of(folder, storage)
+        command = None if isinstance(study, Study) else _command(study, folder, overrides, address)
+        with show_progress(enabled=progress) as watcher:
+            search(experiment, location, address=address, command=command, watcher=watcher)
+        return report(folder, storage=storage)
+
+
+def status(folder: PathLike, *, storage: str | None = None) -> "Status":
+    """A study's progress and leaders, also while it is running."""
+    from dropscout.search.status import current_status
+    from dropscout.search.store import Store
+
+    store = Store.existing(Path(folder), storage)
+    return current_status(store, [entry.training for entry in store.entries()])
+
+
+def report(
+    *sources: "PathLike | pd.DataFrame | optuna.Study",
+    out: PathLike | None = None,
+    metric: str | None = None,
+    minimize: bool = False,
+    examples: int | None = None,
+    ignore: Iterable[str] = (),
+    sites: Mapping[str, str] | None = None,
+    storage: str | None = None,
+) -> "Analysis":
+    """Analyse run folders, CSV files, DataFrames or Optuna studies. The first is the main one.
+
+    Reports go to `out`. Without it, a single run's go to its folder and others are not written.
+    `sites` maps the columns or parameters that hold rates to the names of their sites.
+    """
+    from dropscout.analysis.analyse import analyse
+    from dropscout.dashboards.export import export
+
+    if not sources:
+        raise InputError("report: give a run folder or a table")
+    options: dict[str, Any] = {"metric": metric, "minimize": minimize, "examples": examples}
+    options |= {"ignore": [ignore] if isinstance(ignore, str) else list(ignore), "sites": sites}
+    folders = [Path(s) for s in sources if isinstance(s, str | os.PathLike) and Path(s).is_dir()]
+    if len(folders) == len(sources) and (given := [key for key in options if options[key]]):
+        raise InputError(f"--{given[0]} is for tables; a run folder has its own settings")
+    tables = [_table(source, storage, options) for source in sources]
+    analysis = analyse(tables)
+    if out is None and len(folders) == len(sources) == 1:
+        out = folders[0]
+    if out is not None:
+        export(analysis, Path(out))
+        if tables[0].record:
+            write_atomically(Path(out) / "record.json", json.dumps(tables[0].record, indent=1))
+    return analysis
+
+
+def rerun(
+    folder: PathLike, trial: int, *, study: Study | None = None, storage: str | None = None
+) -> "Rerun":
+    """Repeat one training from its record, compare the two, and save its weights.
+
+    Pass `study` if its functions are not in a file, as in a notebook.
+    """
+    from dropscout.search.experiment import prepare
+    from dropscout.search.replay import replay
+    from dropscout.search.store import Store
+
+    store = Store.existing(Path(folder), storage)
+    return replay(store, prepare(study or Study(**store.header["study"])), trial)
+
+
+def _table(source: Any, storage: str | None, options: dict[str, Any]) -> "TrialTable":
+    from dropscout.analysis.reading import read_table
+
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        from dropscout.search.results import trial_table
+        from dropscout.search.store import Store
+
+        return trial_table(Store.existing(Path(source), storage))
+    if hasattr(source, "get_trials"):
+        from dropscout.search.results import optuna_frame
+
+        frame, minimize = optuna_frame(source)
+        table = read_table(frame, **options | {"metric": "value", "minimize": minimize})
+        return replace(table, name=source.study_name)
+    return read_table(Path(source) if isinstance(source, str | os.PathLike) else source, **options)
+
+
+def _command(study: PathLike, folder: Path, overrides: Overrides, address: str | None) -> str:
+    words = ["dropscout", "run", os.fspath(study)]
+    words += ["--out", str(folder)] if folder != default_folder(study) else []
+    words += ["--address", address] if address else []
+    for key, value in (overrides or {}).items():
+        words += ["--set", format_override(key, value)]
+    return shlex.join(words)

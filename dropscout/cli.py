@@ -1,0 +1,179 @@
+"""The command line: it parses, calls the Python API and prints."""
+
+import json
+import os
+import signal
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dropscout.errors import InputError, StudyError
+
+STORAGE_VARIABLE = "DROPSCOUT_STORAGE"
+
+app = typer.Typer(
+    help="Find where dropout belongs in a model, at what rate, and how sure that is.",
+    epilog="Example: dropscout run quickstart",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+StudyArgument = Annotated[str, typer.Argument(metavar="STUDY", help="A TOML file or a preset.")]
+FolderArgument = Annotated[Path, typer.Argument(metavar="DIR", help="A run's folder.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Override a key. Repeatable."),
+]
+Storage = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        envvar=STORAGE_VARIABLE,
+        help="A PostgreSQL URL or a journal file, in place of SQLite in the folder.",
+    ),
+]
+
+
+@app.command(epilog="Example: dropscout init paper-snli")
+def init(
+    preset: Annotated[str | None, typer.Argument(help="The preset to start from.")] = None,
+    out: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.toml"),
+) -> None:
+    """Write a commented study file to edit, and list the presets."""
+    from dropscout import api
+    from dropscout.spaces.presets import preset_summary, presets
+
+    if preset is None:
+        print("Presets:")
+        for name, path in presets().items():
+            print(f"  {name:<18} {preset_summary(path)}")
+    preset = preset or api.DEFAULT_PRESET
+    print(f"Wrote {api.init(preset, out)} from {preset}. Edit it, then: dropscout plan {out}")
+
+
+@app.command(epilog="Example: dropscout plan study.toml --set search.budget=200")
+def plan(
+    study: StudyArgument,
+    settings: Settings = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Check a study and estimate its cost, without searching."""
+    from dropscout import api
+    from dropscout.spaces.loading import parse_overrides
+
+    # What a user's code prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        planned = api.plan(study, overrides=parse_overrides(settings or []))
+    if as_json:
+        print(json.dumps(planned.as_json(), indent=2))
+    else:
+        from dropscout.dashboards.terminal import print_plan
+
+        print_plan(planned)
+
+
+@app.command(epilog="Example: dropscout run study.toml --out runs/first --set training.epochs=10")
+def run(
+    study: StudyArgument,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Default: runs/STUDY.")] = None,
+    settings: Settings = None,
+    address: Annotated[
+        str | None, typer.Option(metavar="RAY", help="Join a Ray cluster: auto or HOST:PORT.")
+    ] = None,
+    storage: Storage = None,
+) -> None:
+    """Run, resume or extend a study, and end with its recommendation."""
+    from dropscout import api
+    from dropscout.spaces.loading import parse_overrides
+
+    _hide_from_arguments(storage)
+    folder, overrides = out or api.default_folder(study), parse_overrides(settings or [])
+    analysis = api.run(study, folder, overrides=overrides, address=address, storage=storage)
+
+    from dropscout.dashboards.terminal import print_analysis
+
+    print_analysis(analysis, folder)
+
+
+@app.command(epilog="Example: dropscout status runs/quickstart")
+def status(folder: FolderArgument, storage: Storage = None) -> None:
+    """Show a study's progress and leaders, also while it is running."""
+    from dropscout import api
+    from dropscout.dashboards.progress import print_status
+
+    print_status(api.status(folder, storage=storage))
+
+
+@app.command(epilog="Example: dropscout report results.csv --metric accuracy --examples 9824")
+def report(
+    sources: Annotated[list[Path], typer.Argument(metavar="DIR... | TABLE.csv")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Default: a single run's folder, else NAME-report."),
+    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="COL", help="A table's metric.")] = None,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
+    examples: Annotated[
+        int | None, typer.Option(metavar="N", help="The examples behind a table's accuracies.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="COL", help="Skip a column. Repeatable.")
+    ] = None,
+    storage: Storage = None,
+) -> None:
+    """Analyse runs, or a table of results from any tool, and write the reports."""
+    from dropscout import api
+    from dropscout.dashboards.terminal import print_analysis
+
+    single_run = len(sources) == 1 and sources[0].is_dir()
+    out = out or (sources[0] if single_run else Path(f"{sources[0].resolve().stem}-report"))
+    analysis = api.report(
+        *sources,
+        out=out,
+        metric=metric,
+        minimize=minimize,
+        examples=examples,
+        ignore=ignore or (),
+        storage=storage,
+    )
+    print_analysis(analysis, out)
+
+
+@app.command(epilog="Example: dropscout rerun runs/quickstart 3")
+def rerun(
+    folder: FolderArgument,
+    trial: Annotated[int, typer.Argument(help="Its number in trials.csv.")],
+    storage: Storage = None,
+) -> None:
+    """Repeat one training from its record, compare the two, and save its weights."""
+    from dropscout import api
+    from dropscout.dashboards.terminal import print_rerun
+
+    print_rerun(api.rerun(folder, trial, storage=storage))
+
+
+def _hide_from_arguments(storage: str | None) -> None:
+    """Restarts without a URL among the arguments: Ray logs them, and it may hold a password."""
+    os.environ.pop(STORAGE_VARIABLE, None)
+    given = (storage, "--storage", f"--storage={storage}")
+    kept = [argument for argument in sys.orig_argv if argument not in given]
+    if storage and "://" in storage and kept != sys.orig_argv:
+        os.execve(sys.executable, kept, os.environ | {STORAGE_VARIABLE: storage})
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="dropscout")
+    except (InputError, StudyError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except SystemExit as ending:
+        if ending.code == 130:
+            print("Interrupted. The same command carries on.", file=sys.stderr)
+        raise

@@ -1,0 +1,55 @@
+"""What the driver and its workers say to each other."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dropscout.training.protocol import Evaluation, Outcome, Pack
+
+
+@dataclass(frozen=True)
+class Assignment:
+    pack: Pack
+    checkpoint: bytes | None
+    checkpoint_seconds: float
+    prunable: bool
+    """Whether the worker waits for a verdict after each evaluation."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    handle: Any
+    """The worker's Ray actor."""
+    place: str
+    """Its node and GPU."""
+    environment: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Evaluated:
+    evaluations: Mapping[int, Evaluation]
+
+
+@dataclass(frozen=True)
+class Finished:
+    member: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Checkpointed:
+    checkpoint: bytes
+
+
+@dataclass(frozen=True)
+class Ended:
+    error: str | None = None
+
+
+Event = Ready | Evaluated | Finished | Checkpointed | Ended
+
+
+@dataclass(frozen=True)
+class Update:
+    events: Sequence[Event]
+    fraction: float = 0.0

@@ -1,0 +1,124 @@
+"""Where a run's Optuna study is kept: SQLite in its folder, a journal file or a database."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from optuna.exceptions import StorageInternalError
+from optuna.storages import BaseStorage, JournalStorage, RDBStorage
+from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from dropscout.errors import InputError, StudyError
+from dropscout.files import write_atomically
+
+DATABASE = "study.db"
+POINTER = "storage.json"
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / DATABASE).is_file() or (folder / POINTER).is_file()
+
+
+@dataclass(frozen=True, repr=False)
+class Location:
+    folder: Path
+    external: str | None
+    """A database URL, perhaps with a password, or a journal's path. None: the folder's SQLite."""
+    name: str
+    """Of the study, if it is new or shares its storage."""
+
+    @classmethod
+    def of(cls, folder: Path, storage: str | None = None) -> "Location":
+        """The folder's storage. A folder that has a study keeps it where it is."""
+        if storage and "://" not in storage:
+            storage = str(Path(storage).expanduser().absolute())
+        asked = cls(folder, storage or None, folder.resolve().name)
+        if (folder / POINTER).is_file():
+            pointer = json.loads((folder / POINTER).read_text(encoding="utf-8"))
+            stored = cls(folder, pointer["storage"], pointer["study"])
+        elif (folder / DATABASE).is_file():
+            stored = cls(folder, None, asked.name)
+        else:
+            return asked
+        if storage and str(asked) != str(stored):
+            raise InputError(f"--storage: {folder} keeps its study in {stored}, not in {asked}")
+        return cls(folder, storage or stored.external, stored.name)
+
+    def __str__(self) -> str:
+        """Without any password."""
+        url = self._url() if self.external else None
+        if url is None:
+            return self.external or str(self.folder / DATABASE)
+        query = {key: value for key, value in url.query.items() if "password" not in key}
+        parts = (url.drivername, url.username, None, url.host, url.port, url.database, query)
+        return URL.create(*parts).render_as_string()
+
+    def open(self, *, writing: bool = False) -> BaseStorage:
+        url = self._url()
+        with self.guarded(InputError):
+            storage = self._journal(writing) if url is None else self._database(url, writing)
+        if writing and self.external:
+            pointer = {"storage": str(self), "study": self.name}
+            write_atomically(self.folder / POINTER, json.dumps(pointer))
+        return storage
+
+    @contextmanager
+    def guarded(self, failure: type[Exception] = StudyError) -> Iterator[None]:
+        """Turns a storage's errors into one line, whose traceback holds no password."""
+        try:
+            yield
+        except (SQLAlchemyError, StorageInternalError, OSError) as error:
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            reason = str(cause).strip().partition("\n")[0]
+            raise failure(f"cannot use the study's storage, {self}: {reason}") from None
+
+    def _url(self) -> URL | None:
+        if self.external is None:
+            return URL.create("sqlite", database=str((self.folder / DATABASE).absolute()))
+        if "://" not in self.external:
+            return None
+        try:
+            url = make_url(self.external)
+        except (ArgumentError, ValueError):
+            url = None
+        if url is None or "@" in (url.host or ""):
+            example = "postgresql://user:password@host/database"
+            raise InputError(f"--storage: expected a URL like {example}; write an @ as %40")
+        return url
+
+    def _database(self, url: URL, writing: bool) -> RDBStorage:
+        if url.get_backend_name() == "sqlite":
+            options: dict[str, object] = {"connect_args": {"timeout": 60}}
+        else:
+            options = {"pool_pre_ping": True}
+        try:
+            return RDBStorage(
+                url.render_as_string(hide_password=False),
+                engine_kwargs=options,
+                skip_table_creation=not writing,
+            )
+        except ImportError:
+            raise InputError(
+                f"--storage: no driver for {url.drivername}; the extra `postgres` has one"
+            ) from None
+
+    def _journal(self, writing: bool) -> JournalStorage:
+        path = Path(str(self.external))
+        if writing and path.is_file():
+            content = path.read_bytes()
+            if content and not content.startswith(b'{"op_code"'):
+                raise InputError(f"--storage: {path} exists and is not an Optuna journal")
+            # A kill or a full disk can leave half a line, which appending would make unreadable.
+            if not content.endswith(b"\n"):
+                os.truncate(path, content.rfind(b"\n") + 1)
+        elif not writing and not path.is_file():
+            raise InputError(f"the journal of {self.folder} is missing: {path}")
+        lock = JournalFileSymlinkLock(str(path), grace_period=10)
+        return JournalStorage(JournalFileBackend(str(path), lock))
