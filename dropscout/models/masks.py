@@ -55,15 +55,24 @@ class Masks:
 
     def draw(self, site: str, shape: Sequence[int]) -> Tensor:
         """A fresh mask for an active site: 0 where dropped, 1 / (1 - rate) elsewhere."""
-        dropped_levels = min(round(self.rates[site] * LEVELS), LEVELS - 1)
-        bits = self._random_bits(site, math.prod(shape)).view(*shape)
-        kept = torch.empty(bits.shape, device=self._device)
-        torch.ge(bits, dropped_levels - LEVELS // 2, out=kept)
-        if self._step % MEASURE_EVERY == 1:
-            tally = self.tallies.setdefault(site, kept.new_zeros(2, dtype=torch.float64))
-            tally[0] += kept.sum()
-            tally[1] += kept.numel()
-        return kept.mul_(LEVELS / (LEVELS - dropped_levels))
+        return Masks.draw_together([self], site, shape)[0]
+
+    @staticmethod
+    def draw_together(pack: Sequence["Masks"], site: str, shape: Sequence[int]) -> Tensor:
+        """[members, *shape]: what each would draw alone. Sharing a seed, they share their bits."""
+        masks = torch.empty(len(pack), *shape, device=pack[0]._device)
+        bits: dict[tuple[int, int, int], Tensor] = {}
+        for member, mask in zip(pack, masks, strict=True):
+            if not member.active(site):
+                mask.fill_(1)
+                continue
+            draw = member._draws[site] = member._draws.get(site, -1) + 1
+            source = member._seed, member._step, draw
+            if source not in bits:
+                seed = derive_seed(member._seed, f"dropout {site} {draw}", member._step)
+                bits[source] = _random_levels(seed, mask.numel(), mask.device).view(mask.shape)
+            member._fill(mask, site, bits[source])
+        return masks
 
     def as_run(self) -> dict[str, Any]:
         """By site, the share of units that its masks really dropped."""
@@ -73,15 +82,23 @@ class Masks:
             for site, (kept, units) in counts.items()
         }
 
-    def _random_bits(self, site: str, count: int) -> Tensor:
-        draw = self._draws[site] = self._draws.get(site, -1) + 1
-        seed = derive_seed(self._seed, f"dropout {site} {draw}", self._step)
-        if self._device.type == "cpu":
-            # Several times faster than torch's CPU generator.
-            words = np.random.SFC64(seed).random_raw(-(-count // 4))
-            return torch.from_numpy(words.view(np.int16)[:count])
-        generator = torch.Generator(self._device).manual_seed(seed)
-        half = LEVELS // 2
-        return torch.randint(
-            -half, half, (count,), generator=generator, dtype=torch.int16, device=self._device
-        )
+    def _fill(self, mask: Tensor, site: str, levels: Tensor) -> None:
+        dropped = min(round(self.rates[site] * LEVELS), LEVELS - 1)
+        mask.copy_(levels).ge_(dropped - LEVELS // 2)
+        if self._step % MEASURE_EVERY == 1:
+            tally = self.tallies.setdefault(site, mask.new_zeros(2, dtype=torch.float64))
+            tally[0] += mask.sum()
+            tally[1] += mask.numel()
+        mask.mul_(LEVELS / (LEVELS - dropped))
+
+
+def _random_levels(seed: int, count: int, device: torch.device) -> Tensor:
+    if device.type == "cpu":
+        # Several times faster than torch's CPU generator.
+        words = np.random.SFC64(seed).random_raw(-(-count // 4))
+        return torch.from_numpy(words.view(np.int16)[:count])
+    generator = torch.Generator(device).manual_seed(seed)
+    half = LEVELS // 2
+    return torch.randint(
+        -half, half, (count,), generator=generator, dtype=torch.int16, device=device
+    )

@@ -34,6 +34,19 @@ class Schedule:
             for site, rate in rates.items()
         }
 
+    def notices(self) -> list[str]:
+        """A sentence for each ramp that the training is too short to climb."""
+        params, end = self.configuration.params, self._clock(self.total_steps)
+        return [
+            f"Training ends after {self.total_steps:,} steps, {end / params[key]:.1%} of the way "
+            f"along {key}, so {what}; schedule_steps = {params[key]} fits the ramp to the training."
+            for key, what in [
+                ("dropout_ramp", "no site reaches its rate"),
+                ("l2_ramp", "L2 never reaches its weight"),
+            ]
+            if end < params[key]
+        ]
+
     def _clock(self, step: int) -> float:
         nominal: int = self.configuration.params["schedule_steps"]
         return step * nominal / self.total_steps if nominal else step

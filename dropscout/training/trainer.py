@@ -102,8 +102,10 @@ class LoopTrainer:
         with borrowed_process(CPU):
             run = PackRun(self.task, self.regime, Pack((Configuration({}, params),), seed=0), CPU)
         examples = run.examples
+        description = self.task.describe(params, run.members[0].module)
         return {
-            **self.task.describe(params, run.members[0].module),
+            **description,
+            "notices": [*description.get("notices", ()), *run.members[0].schedule.notices()],
             "selection": self._selection_rule(params, len(examples.validation.indices)),
             "evaluation": _evaluation_rule(params, examples.epoch_steps),
             "steps": examples.total_steps,

@@ -93,19 +93,18 @@ def _weights(members: Sequence[BiLSTM], *names: str) -> list[Tensor]:
 
 def _drop(members: Sequence[BiLSTM], site: str, values: Tensor, layout: Layout) -> Tensor:
     """Each member's dropout on its part of [K, rows, width]."""
-    if not any(member.masks.active(site) for member in members):
+    pack = [member.masks for member in members]
+    kinds = {masks.configuration.kind(site) for masks in pack if masks.active(site)}
+    if not kinds:
         return values
     _, rows, width = values.shape
 
-    def mask(masks: Masks) -> Tensor:
-        if not masks.active(site):
-            return values.new_ones(())
-        match masks.configuration.kind(site):
-            case "locked":
-                return masks.draw(site, (layout.widths[0], width)).index_select(0, layout.sentence)
-            case "word":
-                return masks.draw(site, (rows, 1))
-            case _:
-                return masks.draw(site, (rows, width))
+    def draw(pack: list[Masks], kind: str) -> Tensor:
+        if kind == "locked":
+            return take(Masks.draw_together(pack, site, (layout.widths[0], width)), layout.sentence)
+        return Masks.draw_together(pack, site, (rows, 1 if kind == "word" else width))
 
-    return values * stack([mask(member.masks).expand(rows, width) for member in members])
+    if len(kinds) == 1:
+        return values * draw(pack, *kinds)
+    each = [draw([masks], masks.configuration.kind(site)).expand(1, rows, width) for masks in pack]
+    return values * torch.cat(each)

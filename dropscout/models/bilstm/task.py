@@ -70,11 +70,11 @@ class BiLSTMTask(Task):
 
     def largest_useful_pack(self, params: Params, device: torch.device) -> int:
         # Packs share the fixed cost of each operation, until their arithmetic dwarfs it.
-        units = 2**20 if device.type == "cuda" else 12_800
+        units = 2**20 if device.type == "cuda" else 19_200
         return int(np.clip(units // (params["batch_size"] * params["hidden_size"]), 1, 64))
 
     def evaluation_batch_size(self, params: Params, members: int) -> int:
-        return int(max(2 * params["batch_size"], 25_600 // (members * params["hidden_size"])))
+        return int(max(2 * params["batch_size"], 51_200 // (members * params["hidden_size"])))
 
     def evaluation_order(self, split: str, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         """Like lengths together, and the pairs of one premise together."""

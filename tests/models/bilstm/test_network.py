@@ -75,7 +75,7 @@ def test_logits_and_gradients_equal_packed_lstm(device, tune, count):
 
 @on_each_device
 @pytest.mark.parametrize("site", SITES)
-def test_each_site_drops_the_tensor_that_the_plain_model_drops(device, site):
+def test_each_site_drops_the_tensor_that_the_plain_model_drops(device, site, monkeypatch):
     """Both models get one mask over the site's units, the same for every word and pair."""
     ours = build(configuration({site: 0.5}, tune_embeddings=True), device)
     plain = plain_twin(ours, device)
@@ -83,7 +83,7 @@ def test_each_site_drops_the_tensor_that_the_plain_model_drops(device, site):
     def mask(width):
         return 1.5 * (torch.arange(width, device=device) % 3 > 0)
 
-    ours.masks.draw = lambda site, shape: mask(shape[1]).expand(shape)
+    monkeypatch.setattr(Masks, "draw_together", lambda _, __, shape: mask(shape[1]))
     plain.drop[site].register_forward_hook(lambda _, __, x: x * mask(x.shape[-1]))
     assert_close(logits_of([ours], device=device)[0], plain_logits(plain), **TOLERANCE)
     assert_close(gradients(ours), gradients(plain), **TOLERANCE)
