@@ -10,6 +10,7 @@ import random
 import sys
 import time
 import traceback
+import uuid
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import CodeType
 from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
@@ -60,6 +61,7 @@ class Trial:
         self._dropout = {site: configuration.dropout.get(site, 0.0) for site in sites}
         self._should_prune = should_prune
         self._curve: list[Evaluation] = []
+        self._identity = uuid.uuid4().int
         self._read = False
         self._applied = False
         self._sites_run: set[str] = set()
@@ -73,9 +75,10 @@ class Trial:
     def apply(self, model: ModelT) -> ModelT:
         """Make this trial's placement the model's only dropout, in place. Returns the model."""
         from dropscout.models.sites import apply
-        from dropscout.models.sites.watch import watch
+        from dropscout.models.sites.watch import check_fresh, watch
 
         apply(model, self._dropout, self.kinds)
+        check_fresh(model, self._identity)
         watch(model, self._dropout, self._sites_run)
         self._applied = True
         return model

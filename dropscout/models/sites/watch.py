@@ -1,4 +1,4 @@
-"""Noticing, in a loop that is not ours, a site that never ran."""
+"""Noticing what would spoil a study in a loop that is not ours."""
 
 import inspect
 from collections.abc import Iterable
@@ -7,7 +7,10 @@ from typing import Self
 import torch
 from torch import nn
 
+from dropscout.errors import InputError
 from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
+
+_FIRST_USE = "_dropscout_first_use"
 
 
 class _Witness:
@@ -38,6 +41,18 @@ def watch(model: nn.Module, sites: Iterable[str], seen: set[str]) -> None:
                 seen.add(site)
             else:
                 _Witness(site, seen, module)
+
+
+def check_fresh(model: nn.Module, trial: int) -> None:
+    """Refuses a model that still has the weights which another trial left in it."""
+    weights = (p for p in model.parameters() if p.requires_grad and not nn.parameter.is_lazy(p))
+    checksum = repr([float(weight.detach().sum()) for weight in weights])
+    first_trial, first_checksum = vars(model).setdefault(_FIRST_USE, (trial, checksum))
+    if first_trial != trial and first_checksum != checksum:
+        raise InputError(
+            "trial.apply got a model that an earlier trial has trained: "
+            "build the model inside the objective"
+        )
 
 
 def _user_of(slot: Slot, model: nn.Module) -> nn.Module:

@@ -5,6 +5,9 @@ from torch import nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
+from dropscout.models.sites.probe import call_model
+from dropscout.models.sites.task import predictions
+
 
 def tokens():
     return torch.randint(1, 50, (3, 7))
@@ -90,3 +93,8 @@ def gpt2():
 
 
 MODELS = [mlp, cnn, gru, encoder, resnet18, distilbert, bert, gpt2]
+
+
+def output(model, example, *, training, seed=0):
+    torch.manual_seed(seed)
+    return predictions(call_model(model.train(training), example))
