@@ -98,7 +98,7 @@ def _record(store: Store, finished: Finished) -> Json:
                 "trial": training.number,
                 **{key: getattr(training, key) for key in ("stage", "state", "seed", "seconds")},
                 **asdict(training.configuration),
-                **{key: outcome[key] for key in ("scores", "best_step", "as_run", "error")},
+                **{key: outcome[key] for key in ("scores", "best_step", "as_run", "error", "resumed")},
                 "pack": outcome["shared_with"],
                 "environment": environments.index(environment),
             }

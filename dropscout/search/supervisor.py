@@ -35,6 +35,8 @@ class Job:
     numbers: tuple[int, ...]
     deaths: int = 0
     fraction: float = 0.0
+    resumed: bool = False
+    """Whether it started from a checkpoint."""
     environment: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -66,9 +68,10 @@ class Supervisor:
     def assignment(self, job: Job) -> Assignment:
         members = [self.trainings[number] for number in job.numbers]
         file = self._checkpoints / _checkpoint_name(job)
+        job.resumed = file.is_file()
         return Assignment(
             Pack(tuple(member.configuration for member in members), members[0].seed),
-            checkpoint=file.read_bytes() if file.is_file() else None,
+            checkpoint=file.read_bytes() if job.resumed else None,
             checkpoint_seconds=self.experiment.study.resources.checkpoint_seconds,
             prunable=self.is_prunable(job),
         )
@@ -97,7 +100,8 @@ class Supervisor:
         if outcome.as_run.get("fatal"):
             raise InputError(outcome.error)
         environment = {**job.environment, "git_commit": self.store.header["git_commit"]}
-        circumstances = {"shared_with": list(job.numbers), "environment": environment}
+        circumstances: dict[str, Any] = {"shared_with": list(job.numbers), "environment": environment}
+        circumstances["resumed"] = job.resumed
         self.store.finish(training.number, outcome, circumstances)
         self.trainings[training.number] = replace(
             training,
