@@ -1,4 +1,5 @@
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -19,4 +20,17 @@ def real_data():
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("DROPSCOUT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="module")
+def shared_ray():
+    """One real Ray for a module's studies, which saves starting one for each."""
+    from dropscout.search.allocation import Node
+    from dropscout.search.cluster import connect
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        connect(None, lambda: Node(2, 0, 0), Path(folder), None),
+    ):
         yield
