@@ -1,6 +1,5 @@
 """Dropout masks that depend only on a training's seed, the site and the step."""
 
-import math
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -17,6 +17,8 @@ _MALLOC_OPTIONS = {
     -2: (64 * _MEBIBYTE, _MEBIBYTE // 8),
     -3: (32 * _MEBIBYTE, 32 * _MEBIBYTE),
 }
+# Told by their text, since only the CUDA allocator's error has a class of its own.
+_OUT_OF_MEMORY = ("DefaultCPUAllocator", "bad_alloc", "out of memory", "STATUS_ALLOC_FAILED")
 
 
 @contextmanager
@@ -37,8 +39,7 @@ def borrowed_process(device: torch.device) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
-            # The CPU allocator's error has no class of its own.
-            if isinstance(error, torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error):
+            if any(sign in str(error) for sign in _OUT_OF_MEMORY):
                 raise MemoryError(str(error)) from error
             raise
 
