@@ -78,9 +78,16 @@ class Design:
         return np.asarray(self.active.sum(axis=1))
 
     @cached_property
+    def shared_rate(self) -> Floats:
+        """The rate of all active sites; NaN where they differ."""
+        rate = self.rates.max(axis=1)
+        return np.where(((self.rates == rate[:, None]) | ~self.active).all(axis=1), rate, np.nan)
+
+    @cached_property
     def placements(self) -> Integers:
         """A number for each set of active sites."""
-        return np.unique(self.active, axis=0, return_inverse=True)[1]
+        packed = np.packbits(self.active, axis=1)
+        return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
     def placed(self, placement: Collection[str]) -> Mask:
         wanted = [site in placement for site in self.sites]

@@ -24,9 +24,7 @@ class PairedExamples:
     """Configurations by examples, each row centred."""
 
     @classmethod
-    def of(
-        cls, scores: Sequence[NDArray[Any]], cell: Integers, half: Integers
-    ) -> "PairedExamples":
+    def of(cls, scores: Sequence[NDArray[Any]], cell: Integers, half: Integers) -> "PairedExamples":
         counts = np.zeros((2, cell.max() + 1, 1), dtype=np.float32)
         sums = np.zeros((*counts.shape[:2], len(scores[0])), dtype=np.float32)
         for row, examples in enumerate(scores):

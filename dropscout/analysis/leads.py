@@ -65,7 +65,9 @@ def expected(cells: Cells, among: Mask) -> Floats:
     near = _highest(cells.mean, among, _NEIGHBOURS)
     variance = cells.variance[near]
     if cells.examples is not None and len(near) > 1:
-        variance = variance + np.median(cells.examples.of_differences(near[:1], near[1:_RIVALS])) / 2
+        variance = (
+            variance + np.median(cells.examples.of_differences(near[:1], near[1:_RIVALS])) / 2
+        )
     if len(near) == 1 or not variance.all():
         return value
     error = np.sqrt(variance)

@@ -5,22 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from dropscout.analysis.cells import Cells, confirmed, explored
+from dropscout.analysis.cells import Cells
 from dropscout.analysis.critical import dunnett, tail_at_look
 from dropscout.analysis.leads import Lead, difference_variance, expected, gain, lead, pick
 from dropscout.analysis.results import Contender, Interval, Recommendation, Verdict
-from dropscout.analysis.trainings import Trainings
 from dropscout.analysis.wording import counted, dropout_name, sentences
 from dropscout.spaces.configuration import Configuration
 
 _SHOWN = 5
 _MOST_SEEDS = 200
 _SEEDS_TO_START = 5
-
-
-def judged(trainings: Trainings) -> Cells:
-    """The configurations and scores that the verdict rests on."""
-    return confirmed(trainings) or explored(trainings)
 
 
 def verdict_of(gain: Interval | None, margin: float) -> Verdict:
@@ -122,7 +116,9 @@ def _contenders(cells: Cells, found: Lead | None, chosen: int) -> tuple[Contende
             alone = np.arange(len(cells.mean)) == cell
             over = gain(cells, alone, cells.baseline, len(dropout))
         tested = float(test[cells.rows_of(cell)].mean())
-        contenders.append(Contender(cells.score(cell), over, None if math.isnan(tested) else tested))
+        contenders.append(
+            Contender(cells.score(cell), over, None if math.isnan(tested) else tested)
+        )
     return tuple(contenders)
 
 

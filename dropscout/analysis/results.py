@@ -150,7 +150,8 @@ class Response:
     placement: Placement = ()
     """For a rate: the sites whose rate it is."""
     safe: tuple[float, float] | None = None
-    """For a rate: the range around the reference in which no rate is measurably worse."""
+    """For a rate: the range in which none is measurably worse than the reference or than no
+    dropout. None if there is no such rate, or if the noise is unknown."""
 
 
 @dataclass(frozen=True)

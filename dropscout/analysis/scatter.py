@@ -8,6 +8,7 @@ import numpy as np
 from dropscout.analysis.critical import Floats
 from dropscout.analysis.design import Design
 from dropscout.analysis.seeds import FEWEST_DEGREES, Spread, pool
+from dropscout.analysis.table import RATE_PREFIX
 
 
 def scatter(design: Design, score: Floats) -> Spread | None:
@@ -19,9 +20,10 @@ def scatter(design: Design, score: Floats) -> Spread | None:
 
 def _along_rates(design: Design, score: Floats) -> Spread:
     """Each score's distance from the line through the rates on either side of it."""
-    rate = design.rates.max(axis=1)
-    shared = ((design.rates == rate[:, None]) | ~design.active).all(axis=1)
-    series = design.groups(design.site_columns(design.sites)[::2]) * len(score) + design.placements
+    rate = design.shared_rate
+    shared = ~np.isnan(rate)
+    others = design.groups([RATE_PREFIX + site for site in design.sites])
+    series = others * len(score) + design.placements
     order = np.flatnonzero(shared)[np.lexsort((rate[shared], series[shared]))]
     inside = series[order[:-2]] == series[order[2:]]
     before, at, after = order[:-2][inside], order[1:-1][inside], order[2:][inside]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -50,6 +51,8 @@ class TrialTable:
     """The content of `record.json`."""
     finalists: tuple[int, ...] = ()
     """The trials of the latest confirmation, baseline included. Empty: derived from the frame."""
+    source: Path | None = None
+    """The file that it was read from, which no export may replace."""
 
     @property
     def sites(self) -> tuple[str, ...]:
@@ -57,5 +60,6 @@ class TrialTable:
         return tuple(name.removeprefix(RATE_PREFIX) for name in columns)
 
     def setting(self, section: str, key: str) -> Any:
-        """A value of the study file; None if it, or the file, is absent."""
-        return (self.study or {}).get(section, {}).get(key)
+        """A value of the study file, or its default on record; None if there is neither."""
+        tables = (self.record or {}).get("settings") or self.study or {}
+        return tables.get(section, {}).get(key)

@@ -15,8 +15,6 @@ from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import Units
 from dropscout.errors import InputError
 
-_DIVERGED_FACTOR = 100
-
 
 @dataclass(frozen=True)
 class Trainings:
@@ -114,8 +112,10 @@ class Trainings:
         finite = score[self.complete & np.isfinite(score)]
         if not len(finite):
             return np.full(len(score), np.nan), np.zeros(len(score), dtype=bool)
-        median, upper = np.quantile(finite, [0.5, 0.75], method="higher")
-        reach = _DIVERGED_FACTOR * max(abs(median), abs(upper))
-        fence = median - reach if reach else -np.inf
+        quartiles = np.quantile(finite, [0.25, 0.5, 0.75], method="higher")
+        worse, median, better = np.abs(quartiles)
+        # The second term holds where so many diverged that the worse quartile is among them.
+        reach = min(10 * max(worse, better), 1000 * max(median, better))
+        fence = quartiles[1] - reach if reach else -np.inf
         diverged = self.complete & (np.isinf(score) | (score < fence))
         return np.where(diverged, finite[finite >= fence].min(), score), diverged

@@ -95,3 +95,8 @@ def settings_name(params: Mapping[str, Any]) -> str:
 
 def sentences(*parts: str | None) -> str:
     return " ".join(part for part in parts if part)
+
+
+def rate_span(span: tuple[float, float]) -> str:
+    low, high = span
+    return plain(low) if low == high else f"{plain(low)} to {plain(high)}"

@@ -1,0 +1,49 @@
+"""From trial tables to everything that a report says."""
+
+from collections.abc import Sequence
+
+from dropscout.analysis.ablation import ablate
+from dropscout.analysis.cells import confirmed, explored
+from dropscout.analysis.data_sizes import data_sizes
+from dropscout.analysis.diagnostics import diagnose
+from dropscout.analysis.findings import model_size, multi_site, rate_range, single_site
+from dropscout.analysis.methods import methods
+from dropscout.analysis.paper import beside_paper
+from dropscout.analysis.recommendation import recommend
+from dropscout.analysis.results import Analysis
+from dropscout.analysis.table import TrialTable
+from dropscout.analysis.trainings import Trainings
+from dropscout.errors import InputError
+
+
+def analyse(tables: Sequence[TrialTable]) -> Analysis:
+    """The first table is the main study. Others show how the best site changes with the data."""
+    if not tables:
+        raise InputError("there is no study to analyse")
+    studies = [Trainings(table) for table in tables]
+    main = studies[0]
+    cells = explored(main)
+    judged = confirmed(main) or cells
+    recommendation = recommend(judged)
+    leader = recommendation.leader
+    ablation = ablate(cells, tuple(leader.configuration.dropout) if leader else ())
+    sizes = data_sizes(studies)
+    findings = (
+        single_site(cells, recommendation, sizes),
+        multi_site(cells, recommendation),
+        rate_range(cells, ablation),
+        model_size(cells, ablation),
+    )
+    return Analysis(
+        tables=tuple(tables),
+        units=main.units,
+        margin=judged.margin(),
+        counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
+        best_observed=cells.score(int(cells.mean.argmax())),
+        recommendation=recommendation,
+        findings=tuple(beside_paper(finding, cells) for finding in findings),
+        ablation=ablation,
+        data_sizes=sizes,
+        diagnostics=diagnose(cells, recommendation),
+        methods=methods(cells, recommendation),
+    )

@@ -1,0 +1,40 @@
+"""Writes an analysis in every format."""
+
+from pathlib import Path
+
+from dropscout.analysis.results import Analysis
+from dropscout.analysis.table import TrialTable
+from dropscout.dashboards.best_study import best_study
+from dropscout.dashboards.latex import latex
+from dropscout.dashboards.markdown import markdown
+from dropscout.dashboards.report_json import report_json
+from dropscout.dashboards.sections import document
+from dropscout.dashboards.trials_csv import trials_csv
+from dropscout.errors import InputError
+from dropscout.files import write_atomically
+
+
+def export(analysis: Analysis, out: Path) -> list[Path]:
+    """Returns the files written. `trials.csv` is among them only for a run."""
+    report = document(analysis)
+    files = {
+        out / "report.md": markdown(report),
+        out / "report.tex": latex(report),
+        out / "report.json": report_json(analysis),
+        out / "best.toml": best_study(analysis),
+    }
+    if analysis.table.study is not None:
+        files[out / "trials.csv"] = trials_csv(analysis.table)
+    if out.exists() and not out.is_dir():
+        raise InputError(f"{out} is a file; --out takes a folder")
+    inputs = {table.source.resolve() for table in analysis.tables if table.source}
+    for path in files:
+        if path.resolve() in inputs:
+            raise InputError(f"the report would replace its input {path}; choose another --out")
+    for path, content in files.items():
+        write_atomically(path, content)
+    return list(files)
+
+
+def write_trials(table: TrialTable, path: Path) -> None:
+    write_atomically(path, trials_csv(table))

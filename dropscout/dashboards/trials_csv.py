@@ -1,0 +1,36 @@
+"""trials.csv: a row per training, with what `read_table` needs to reach the same verdict."""
+
+import numpy as np
+import pandas as pd
+
+from dropscout.analysis.cells import EXAMPLE_NOISE, confirmed
+from dropscout.analysis.columns import FINALIST, STUDY_PREFIX
+from dropscout.analysis.sheet import escape_formula
+from dropscout.analysis.table import TrialTable
+from dropscout.analysis.trainings import Trainings
+
+
+def trials_csv(table: TrialTable) -> str:
+    trainings, frame = Trainings(table), table.frame.copy()
+    if trainings.confirming.any():
+        frame[FINALIST] = trainings.finalists
+    cells = confirmed(trainings)
+    if cells and cells.examples and cells.baseline.any():
+        baseline = np.array([cells.top(cells.baseline)])
+        variance = cells.examples.of_differences(cells.cell, baseline)
+        noise = np.full(len(frame), np.nan)
+        noise[cells.rows] = np.sqrt(variance[:, 0]) * (cells.cell != baseline)
+        frame[EXAMPLE_NOISE] = noise
+    facts = {
+        "name": table.name,
+        "metric": table.metric,
+        "direction": "maximize" if table.maximize else "minimize",
+        "margin": table.margin,
+        "adaptive": table.adaptive,
+        **{f"{column}_examples": size for column, size in table.examples.items()},
+    }
+    frame = frame.assign(**{STUDY_PREFIX + k: v for k, v in facts.items() if v is not None})
+    for name in frame.columns:
+        if not pd.api.types.is_numeric_dtype(frame[name]):
+            frame[name] = frame[name].map(lambda v: escape_formula(v) if isinstance(v, str) else v)
+    return frame.rename(columns=escape_formula).to_csv(index=False, lineterminator="\n")
