@@ -84,8 +84,7 @@ def main():
     device, task = options.device, generated_task()
     on_one_core = device.type == "cpu" and options.threads == 1
     clock = time.process_time if on_one_core else time.perf_counter
-    params = {name: setting.default for name, setting in DIIN.settings.items()}
-    params |= SIZES[options.size] | {"dropout_ramp": 0}
+    params = DIIN.defaults | SIZES[options.size] | {"dropout_ramp": 0}
 
     print(f"{options.size} size, batch {params['batch_size']}, {device}")
     for name, placement in PLACEMENTS.items():

@@ -12,7 +12,7 @@ from dropscout.spaces.diin import DIIN
 
 CPU = torch.device("cpu")
 SITES = [site.name for site in DIIN.sites]
-DEFAULTS = {name: setting.default for name, setting in DIIN.settings.items()}
+DEFAULTS = DIIN.defaults
 SMALL = DEFAULTS | {"length": 9, "char_filters": 6, "blocks": 2, "block_layers": 3, "growth": 4}
 PAIRS = [
     ("Two dogs are running through the tall wet grass behind a barn", "A dog runs near a barn"),

@@ -80,10 +80,11 @@ class DenseNet(nn.Module):
 
     def forward(self, premises: Tensor, hypotheses: Tensor) -> Tensor:
         size = _chunk_size(premises, premises.shape[-1])
-        chunks = map(self._interact, premises.split(size), hypotheses.split(size))
+        chunks = map(self._interact, torch.split(premises, size), torch.split(hypotheses, size))
         maps = _stage(chunks, *self.stages[0])
         for block, transition in self.stages[1:]:
-            maps = _stage(maps.split(_chunk_size(maps, block.outputs)), block, transition)
+            size = _chunk_size(maps, block.outputs)
+            maps = _stage(torch.split(maps, size), block, transition)
         logits: Tensor = self.output(self.masks.apply("output", maps.flatten(1)))
         return logits
 

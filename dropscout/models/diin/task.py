@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from dropscout.data.corpus import Corpus
 from dropscout.errors import InputError
 from dropscout.models.diin.features import Features
-from dropscout.models.diin.inputs import PairReader, Inputs
+from dropscout.models.diin.inputs import Inputs, PairReader
 from dropscout.models.diin.network import INITIALIZERS, Network
 from dropscout.models.masks import Masks
 from dropscout.models.task import Model, Task

@@ -36,7 +36,7 @@ class RecordedMasks(Masks):
         return [mask[side] for side in range(len(masks[0])) for mask in masks]
 
 
-def compare(task, params, masks, dtype, tolerance, device=CPU, pairs=range(5)):  # noqa: B008
+def compare(task, params, masks, dtype, tolerance, device=CPU, pairs=range(5)):
     model = build(task, params, masks)
     network = model.module.to(device, dtype)
     for name, parameter in network.named_parameters():
