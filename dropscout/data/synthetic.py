@@ -1,18 +1,31 @@
-"""A small three-class inference corpus from a seeded generator."""
+"""A small three-class inference corpus in an invented language, from a seeded generator.
 
+A sentence gives someone a trait, in three of the many words for it. The hypothesis gives them the
+premise's trait (entailment), its opposite (contradiction) or an unrelated one (neutral). Each word
+is rare, some are misleading and some training labels are wrong, so a model can overfit.
+"""
+
+from itertools import product
 from random import Random
 
 from dropscout.data.labels import NLI_CLASSES
 from dropscout.data.layouts import Row, Table
 
-HELD_OUT = {"validation": 2000, "test": 1000}
-LABEL_NOISE = 0.1
 NOTICE = (
     "The data is synthetic: a generator wrote it, so these results say nothing about real text."
 )
-SUBJECTS = ("man", "woman", "child", "dog", "farmer", "singer")
-OPPOSITES = (("sleeps", "runs"), ("laughs", "cries"), ("arrives", "leaves"))
-SYLLABLES = [consonant + vowel for consonant in "bdklmnprst" for vowel in "aeiou"]
+HELD_OUT = {"validation": 2000, "test": 1000}
+WORDS_PER_TRAIT = 40
+WORDS_PER_SENTENCE = 3
+STRAY_WORDS = 0.1
+"""The share of words drawn from any trait."""
+LABEL_NOISE = 0.25
+"""The share of training labels drawn at random."""
+
+_WORDS = ["".join(letters) for letters in product("bdklm", "aeiou", "nprst", "aeiou")]
+NAMES = [word.capitalize() for word in _WORDS[-100:]]
+# Traits 0 and 1 are opposites, and so are 2 and 3.
+TRAITS = [_WORDS[n * WORDS_PER_TRAIT : (n + 1) * WORDS_PER_TRAIT] for n in range(4)]
 
 
 def generate(training_pairs: int) -> dict[str, Table]:
@@ -20,18 +33,24 @@ def generate(training_pairs: int) -> dict[str, Table]:
     tables = {}
     for split, size in {"train": training_pairs, **HELD_OUT}.items():
         random = Random(split)
-        rows = [Row(number, *_pair(random)) for number in range(1, size + 1)]
+        noise = LABEL_NOISE if split == "train" else 0.0
+        rows = [_pair(number, noise, random) for number in range(1, size + 1)]
         tables[split] = Table("data.synthetic", "row", rows)
     return tables
 
 
-def _pair(random: Random) -> tuple[str, str, str]:
-    subject = random.choice(SUBJECTS)
-    topic, other = random.sample(OPPOSITES, 2)
-    verb, opposite = random.sample(topic, 2)
-    label = random.randrange(3)
-    claim = (verb, random.choice(other), opposite)[label]
-    if random.random() < LABEL_NOISE:
+def _pair(number: int, noise: float, random: Random) -> Row:
+    name, trait, label = random.choice(NAMES), random.randrange(4), random.randrange(3)
+    claimed = (trait, trait ^ random.choice((2, 3)), trait ^ 1)[label]
+    if random.random() < noise:
         label = random.randrange(3)
-    name = random.choice(SYLLABLES) + random.choice(SYLLABLES)
-    return f"{subject} {name} {verb}", f"{subject} {claim}", NLI_CLASSES[label]
+    premise, hypothesis = _sentence(name, trait, random), _sentence(name, claimed, random)
+    return Row(number, premise, hypothesis, NLI_CLASSES[label])
+
+
+def _sentence(name: str, trait: int, random: Random) -> str:
+    words = [
+        random.choice(random.choice(TRAITS) if random.random() < STRAY_WORDS else TRAITS[trait])
+        for _ in range(WORDS_PER_SENTENCE)
+    ]
+    return " ".join([name, *words])
