@@ -1,6 +1,7 @@
 """What each site, pair of sites, rate and setting is worth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import comb
 
@@ -16,6 +17,7 @@ from dropscout.analysis.responses import (
     site_response,
 )
 from dropscout.analysis.results import Ablation, Interaction, Interval, SiteEffect
+from dropscout.analysis.wording import placement_name
 from dropscout.spaces.configuration import Placement
 
 _INTERACTING_SITES = 6
@@ -24,34 +26,39 @@ _MOST_SHAPLEY_SITES = 8
 
 def ablate(cells: Cells, leading: Placement) -> Ablation:
     design = cells.design
-    used = [site for site, on in zip(design.sites, design.active.any(axis=0), strict=True) if on]
-    shapley = _shapley(cells, used)
-    effects = tuple(
-        _site_effect(cells, site, leading, len(used), shapley.get(site)) for site in used
-    )
+    # Sites that are only ever on together cannot be told apart, so they count as one.
+    together: dict[bytes, Placement] = {}
+    for site in design.used_sites:
+        pattern = design.on(site).tobytes()
+        together[pattern] = (*together.get(pattern, ()), site)
+    units = list(together.values())
+    shapley = _shapley(cells, units)
+    effects = [_effect(cells, sites, leading, len(units), shapley.get(sites)) for sites in units]
     return Ablation(
-        sites=effects,
+        sites=tuple(replace(effect, site=site) for effect in effects for site in effect.together),
         interactions=_interactions(cells, effects),
         placements=placement_responses(cells),
-        site_rates=tuple(site_response(cells, site) for site in used),
+        site_rates=tuple(site_response(cells, sites) for sites in units),
         settings=tuple(setting_response(cells, n) for n in design.params if design.varies(n)),
         baseline=level(cells, 0.0, cells.baseline) if cells.baseline.any() else None,
         basis=cells.basis(),
     )
 
 
-def _site_effect(
-    cells: Cells, site: str, leading: Placement, sites: int, shapley: Interval | None
+def _effect(
+    cells: Cells, sites: Placement, leading: Placement, count: int, shapley: Interval | None
 ) -> SiteEffect:
     design = cells.design
-    on = design.active[:, design.sites.index(site)]
-    without = design.placed([other for other in leading if other != site])
+    on = design.on(sites[0])
+    without = design.placed([other for other in leading if other not in sites])
+    leads = sites[0] in leading
     return SiteEffect(
-        site=site,
-        average=Averages(cells, design.site_columns([site])).difference(on, ~on, sites),
-        tuned=gain(cells, on, ~on, sites),
-        alone=gain(cells, design.placed([site]), cells.baseline, sites),
-        in_best=gain(cells, design.placed(leading), without, sites) if site in leading else None,
+        site=sites[0],
+        together=sites,
+        average=Averages(cells, design.site_columns(sites)).difference(on, ~on, count),
+        tuned=gain(cells, on, ~on, count),
+        alone=gain(cells, design.placed(sites), cells.baseline, count),
+        in_best=gain(cells, design.placed(leading), without, count) if leads else None,
         shapley=shapley,
     )
 
@@ -60,33 +67,33 @@ def _interactions(cells: Cells, effects: Sequence[SiteEffect]) -> tuple[Interact
     """Among the sites with the largest effects of their own."""
     design = cells.design
     largest = sorted(effects, key=lambda e: -abs(e.average.estimate) if e.average else 0)
-    sites = [effect.site for effect in effects if effect in largest[:_INTERACTING_SITES]]
-    pairs = list(combinations(sites, 2))
+    pairs = list(combinations([e for e in effects if e in largest[:_INTERACTING_SITES]], 2))
     found = []
-    for pair in pairs:
-        first, second = (design.active[:, design.sites.index(site)] for site in pair)
+    for one, other in pairs:
+        first, second = design.on(one.site), design.on(other.site)
         corners = [first & second, first & ~second, ~first & second, ~first & ~second]
-        averages = Averages(cells, design.site_columns(pair))
+        averages = Averages(cells, design.site_columns(one.together + other.together))
         if effect := averages.contrast(corners, [1, -1, -1, 1], len(pairs)):
-            found.append(Interaction(pair, effect))
+            names = placement_name(one.together), placement_name(other.together)
+            found.append(Interaction(names, effect))
     return tuple(found)
 
 
-def _shapley(cells: Cells, sites: Sequence[str]) -> dict[str, Interval | None]:
+def _shapley(cells: Cells, units: Sequence[Placement]) -> dict[Placement, Interval | None]:
     """Exact, where every subset of the sites was trained. A subset is worth its mean over rates."""
-    design, count = cells.design, len(sites)
+    design, count = cells.design, len(units)
     complete = 1 < count <= _MOST_SHAPLEY_SITES and design.placements.max() + 1 == 2**count
     if not complete or cells.trainings.table.adaptive:
         return {}
     subsets = [design.placements == subset for subset in range(2**count)]
     members = [design.placement(int(np.argmax(subset))) for subset in subsets]
-    averages = Averages(cells, design.site_columns(sites))
+    averages = Averages(cells, design.site_columns(design.sites))
 
-    def weight(site: str, subset: Placement) -> float:
-        inside = site in subset
-        return (1 if inside else -1) / (count * comb(count - 1, len(subset) - inside))
+    def weight(sites: Placement, subset: Placement) -> float:
+        inside, size = sites[0] in subset, sum(unit[0] in subset for unit in units)
+        return (1 if inside else -1) / (count * comb(count - 1, size - inside))
 
     return {
-        site: averages.contrast(subsets, [weight(site, subset) for subset in members], count)
-        for site in sites
+        sites: averages.contrast(subsets, [weight(sites, subset) for subset in members], count)
+        for sites in units
     }

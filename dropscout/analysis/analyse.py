@@ -10,7 +10,7 @@ from dropscout.analysis.findings import model_size, multi_site, rate_range, sing
 from dropscout.analysis.methods import methods
 from dropscout.analysis.paper import beside_paper
 from dropscout.analysis.recommendation import recommend
-from dropscout.analysis.results import Analysis
+from dropscout.analysis.results import Analysis, Recommendation
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.trainings import Trainings
 from dropscout.errors import InputError
@@ -47,3 +47,9 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         diagnostics=diagnose(cells, recommendation),
         methods=methods(cells, recommendation),
     )
+
+
+def recommendation_for(table: TrialTable) -> Recommendation:
+    """The recommendation of `analyse`, without the cost of the rest."""
+    trainings = Trainings(table)
+    return recommend(confirmed(trainings) or explored(trainings))

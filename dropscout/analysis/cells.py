@@ -8,7 +8,7 @@ import numpy as np
 
 from dropscout.analysis.critical import Floats, tail_at_look
 from dropscout.analysis.design import Design
-from dropscout.analysis.examples import PairedExamples, UnpairedExamples
+from dropscout.analysis.examples import Examples, PairedExamples, UnpairedExamples, typical_variance
 from dropscout.analysis.results import Score
 from dropscout.analysis.scatter import scatter
 from dropscout.analysis.seeds import FEWEST_DEGREES, Integers, Mask, Spread, pool, replicate
@@ -51,7 +51,7 @@ class Cells:
     """Of `mean`, from seeds."""
     degrees: Floats
     seed_source: SeedSource
-    examples: PairedExamples | UnpairedExamples | None
+    examples: Examples | None
 
     @property
     def tail(self) -> float:
@@ -94,7 +94,7 @@ class Cells:
         table = self.trainings.table
         size = table.examples.get(self.column)
         examples = counted(size, f"{self.column} example") if size else "the evaluation examples"
-        if isinstance(self.examples, PairedExamples) or self._recorded_noise:
+        if self.examples is not None and not self.examples_unpaired:
             noise = f"The luck of {examples} is counted, paired by example."
         elif self.examples is not None and size:
             noise = (
@@ -108,8 +108,9 @@ class Cells:
         return sentences(_SEED_SENTENCES[self.seed_source], noise)
 
     @property
-    def _recorded_noise(self) -> bool:
-        return bool(np.isfinite(self.trainings.optional(EXAMPLE_NOISE, np.nan)[self.rows]).all())
+    def examples_unpaired(self) -> bool:
+        recorded = np.isfinite(self.trainings.optional(EXAMPLE_NOISE, np.nan)[self.rows]).all()
+        return isinstance(self.examples, UnpairedExamples) and not recorded
 
 
 def explored(trainings: Trainings, train_size: float | None = None) -> Cells:
@@ -156,11 +157,15 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
     mean, own, paired = replicate(cell, seed, score)
     source: SeedSource = "paired" if paired else "repeats"
     spread = pool(mean, own)
+    half = (np.arange(len(rows)) if seed is None else seed) % 2
+    examples = _example_noise(trainings, column, rows, cell, half, mean)
     if own.degrees.sum() < FEWEST_DEGREES and not trainings.confirming[rows].any():
         if borrowed := _confirmation_spread(trainings, column, len(mean)):
             source, spread = "confirmation", borrowed
         elif 2 * len(mean) > len(rows) and (rough := scatter(design, mean)):
-            source, spread = "scatter", rough
+            counted_already = typical_variance(examples, np.argsort(-mean))
+            excess = np.maximum(rough.variance - counted_already, 0)
+            source, spread = "scatter", Spread(excess, rough.degrees)
     if spread is None:
         source, spread = "unknown", Spread(np.zeros(len(mean)), np.ones(len(mean)))
     count = np.bincount(cell)
@@ -169,7 +174,6 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
     failed = np.bincount(
         trainings.configuration[among & trainings.failed], minlength=kept.max() + 1
     )
-    half = (np.arange(len(rows)) if seed is None else seed) % 2
     return Cells(
         trainings=trainings,
         column=column,
@@ -183,7 +187,7 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
         variance=spread.variance / count,
         degrees=spread.degrees,
         seed_source=source,
-        examples=_example_noise(trainings, column, rows, cell, half, mean),
+        examples=examples,
     )
 
 
@@ -201,7 +205,7 @@ def _confirmation_spread(trainings: Trainings, column: str, cells: int) -> Sprea
 
 def _example_noise(
     trainings: Trainings, column: str, rows: Integers, cell: Integers, half: Integers, mean: Floats
-) -> PairedExamples | UnpairedExamples | None:
+) -> Examples | None:
     table, trials = trainings.table, trainings.trial[rows].tolist()
     scores = table.example_scores.get(column, {})
     if scores and all(trial in scores for trial in trials):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dropscout.analysis.cells import Cells, explored
-from dropscout.analysis.leads import expected, gain, pick
+from dropscout.analysis.leads import best_of, gain
 from dropscout.analysis.results import DataSize
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.trainings import Trainings
@@ -59,7 +59,7 @@ def _best_site(cells: Cells, train_size: float, comparisons: int) -> DataSize | 
     single = cells.design.size == 1
     if not single.any():
         return None
-    best = pick(cells, expected(cells, single))
+    best = best_of(cells, single)[0]
     own = cells.design.placed(cells.design.placement(best))
     sites = len(np.unique(cells.design.placements[single]))
     table = cells.trainings.table

@@ -89,6 +89,13 @@ class Design:
         packed = np.packbits(self.active, axis=1)
         return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
+    @cached_property
+    def used_sites(self) -> Placement:
+        return tuple(site for site in self.sites if self.on(site).any())
+
+    def on(self, site: str) -> Mask:
+        return self.active[:, self.sites.index(site)]
+
     def placed(self, placement: Collection[str]) -> Mask:
         wanted = [site in placement for site in self.sites]
         return np.asarray((self.active == wanted).all(axis=1))

@@ -65,3 +65,13 @@ class UnpairedExamples:
 
     def of_differences(self, these: Integers, those: Integers) -> Floats:
         return np.asarray(self.variance[these, None] + self.variance[those])
+
+
+Examples = PairedExamples | UnpairedExamples
+
+
+def typical_variance(examples: Examples | None, ranked: Integers) -> float:
+    """What the evaluation set adds to one of the leaders, as it is compared with the others."""
+    if examples is None or len(ranked) < 2:
+        return 0.0
+    return float(np.median(examples.of_differences(ranked[:1], ranked[1:12]))) / 2

@@ -11,7 +11,7 @@ import numpy as np
 from dropscout.analysis.averages import Averages
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.data_sizes import trend
-from dropscout.analysis.leads import expected, gain, lead, pick
+from dropscout.analysis.leads import best_of, gain, lead
 from dropscout.analysis.recommendation import verdict_of
 from dropscout.analysis.responses import measurably_worse, shared_rate_response
 from dropscout.analysis.results import (
@@ -32,6 +32,7 @@ from dropscout.analysis.wording import (
     plain,
     rate_span,
     sentences,
+    trainings_of,
 )
 
 _MODEL_SIZE = re.compile(r"hidden|units|width|d_model|channels|filters|(^|_)dim$", re.IGNORECASE)
@@ -90,7 +91,7 @@ def multi_site(cells: Cells, recommendation: Recommendation) -> Finding:
     if over_single:
         relation = _relation(over_single, "beat", "trail", "do not differ measurably from")
         versus = f"At their best, combinations {relation} single sites: {units.gain(over_single)}."
-    everywhere = design.size == design.active.any(axis=0).sum()
+    everywhere = design.size == len(design.used_sites)
     averages = Averages(cells, design.site_columns(design.sites))
     average = averages.difference(everywhere, cells.baseline, 2)
     tuned = gain(cells, everywhere, cells.baseline, 2)
@@ -188,10 +189,10 @@ def model_size(cells: Cells, ablation: Ablation) -> Finding:
         f"The best score, {units.score(best.best.value)}, is at {name} "
         f"{plain(best.best.configuration.params[name])} with "
         f"{dropout_name(best.best.configuration)}.",
-        f"{answer}: against the best at {large}, the best smaller model gains "
-        f"{units.gain(shrinking)}, from {cells.count[~largest].sum():,} against "
-        f"{counted(int(cells.count[largest].sum()), 'training')}.",
-        f"Dropout gains {listed(by_size)}." if 1 < len(by_size) <= 4 else None,
+        f"{answer}: the best smaller model against the best at {large} is "
+        f"{units.gain(shrinking)}, from "
+        f"{trainings_of(int(cells.count[~largest].sum()), int(cells.count[largest].sum()))}.",
+        f"The gain from dropout is {listed(by_size)}." if 1 < len(by_size) <= 4 else None,
     )
     evidence = {
         "setting": name,
@@ -222,7 +223,7 @@ def _best(
         source = f"{counted(score.trainings, 'confirmation seed')}"
     else:
         found = lead(cells, among, cells.baseline)
-        score = cells.score(found.winner if found else pick(cells, expected(cells, among)))
+        score = cells.score(found.winner if found else best_of(cells, among)[0])
         over = found.gain if found else None
         source = f"the best of {counted(int(among.sum()), 'configuration')}"
         source += f" in {counted(int(cells.count[among].sum()), 'training')}"

@@ -6,11 +6,13 @@ import numpy as np
 
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.critical import Floats, dunnett
+from dropscout.analysis.examples import typical_variance
 from dropscout.analysis.results import Interval
 from dropscout.analysis.seeds import Integers, Mask
 
 _RIVALS = 12
 _NEIGHBOURS = 300
+_EM_STEPS = 30
 
 
 @dataclass(frozen=True)
@@ -19,28 +21,29 @@ class Lead:
     """Covers both the winner's true lead and that of whichever configuration is truly best."""
     winner: int
     rival: int
+    rival_score: float
+    """What to expect of the rival."""
 
 
 def lead(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Lead | None:
     """None if a side is empty. `comparisons` is the number of such leads read together."""
     if not these.any() or not those.any():
         return None
-    ours, theirs = _contenders(cells, these), _contenders(cells, those)
-    value, rival_value = expected(cells, these), expected(cells, those)
-    winner, rival = pick(cells, value), int(np.argmax(rival_value))
-    if not cells.noise_known:
-        difference = float(cells.mean[winner] - cells.mean[rival])
-        return Lead(Interval(difference, -np.inf, np.inf), winner, rival)
-    ours = np.union1d(ours, [winner])
-    tail = cells.tail / comparisons
-    high = float(_ceilings(cells, ours, theirs, tail, int(those.sum())).min())
-    lows = np.full(len(value), -np.inf)
-    lows[ours] = -_ceilings(cells, theirs, ours, tail, int(these.sum()))
-    if (proven := (lows > 0) & _dependable(cells)).any():
-        winner = pick(cells, np.where(proven, value, -np.inf))
-    low = min(float(lows[winner]), high)
-    estimate = float(np.clip(value[winner] - rival_value[rival], low, high))
-    return Lead(Interval(estimate, low, high), winner, rival)
+    picked = these.sum() + those.sum() > 2
+    value = expected(cells, these | those) if picked else cells.mean
+    winner, rival = pick(cells, value, these), pick(cells, value, those)
+    low, high = -np.inf, np.inf
+    if cells.noise_known:
+        ours = np.union1d(_contenders(cells, these), [winner])
+        theirs, tail = _contenders(cells, those), cells.tail / comparisons
+        high = float(_ceilings(cells, ours, theirs, tail, int(those.sum())).min())
+        lows = np.full(len(value), -np.inf)
+        lows[ours] = -_ceilings(cells, theirs, ours, tail, int(these.sum()))
+        if (proven := (lows > 0) & _dependable(cells)).any():
+            winner = pick(cells, value, proven)
+        low = min(float(lows[winner]), high)
+    estimate = float(np.clip(value[winner] - value[rival], low, high))
+    return Lead(Interval(estimate, low, high), winner, rival, float(value[rival]))
 
 
 def gain(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Interval | None:
@@ -48,26 +51,30 @@ def gain(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Interv
     return found.gain if found else None
 
 
-def pick(cells: Cells, value: Floats) -> int:
+def best_of(cells: Cells, among: Mask) -> tuple[int, float]:
+    """The configuration to choose, and the score to expect of it."""
+    value = expected(cells, among)
+    best = pick(cells, value, among)
+    return best, float(value[best])
+
+
+def pick(cells: Cells, value: Floats, among: Mask) -> int:
     """The best by `value`, passing over those that often fail: survivors flatter them."""
-    dependable = np.where(_dependable(cells), value, -np.inf)
-    value = dependable if np.isfinite(dependable).any() else value
-    return cells.top(value >= value.max() - 1e-9 * abs(value.max()))
+    dependable = among & _dependable(cells)
+    # A noisy configuration is not promoted for the company that it keeps.
+    merit = np.minimum(value, cells.mean)
+    return int(np.argmax(np.where(dependable if dependable.any() else among, merit, -np.inf)))
 
 
 def expected(cells: Cells, among: Mask) -> Floats:
-    """Means with the luck of ranking first taken out; minus infinity outside `among`.
+    """The means, with the luck of ranking first taken out of the leaders `among`.
 
     Empirical Bayes: the distribution of true scores among the leaders is fitted by EM, with no
     assumed shape, so a clear winner keeps its lead and the top of a tie falls back into it.
     """
-    value = np.where(among, cells.mean, -np.inf)
+    value = cells.mean.copy()
     near = _highest(cells.mean, among, _NEIGHBOURS)
-    variance = cells.variance[near]
-    if cells.examples is not None and len(near) > 1:
-        variance = (
-            variance + np.median(cells.examples.of_differences(near[:1], near[1:_RIVALS])) / 2
-        )
+    variance = cells.variance[near] + typical_variance(cells.examples, near)
     if len(near) == 1 or not variance.all():
         return value
     error = np.sqrt(variance)
@@ -77,10 +84,9 @@ def expected(cells: Cells, among: Mask) -> Floats:
     grid = np.linspace(mean.min(), mean.max(), 40)
     likelihood = np.exp(-0.5 * ((mean[:, None] - grid) / error[:, None]) ** 2) + 1e-300
     prior = np.ones(len(grid))
-    for _ in range(30):
+    for _ in range(_EM_STEPS):
         prior *= (1 / (likelihood @ prior)) @ likelihood / len(mean)
-    # A noisy configuration is not promoted for the company it keeps.
-    value[near] = np.minimum(likelihood @ (prior * grid) / (likelihood @ prior), mean)
+    value[near] = likelihood @ (prior * grid) / (likelihood @ prior)
     return value
 
 

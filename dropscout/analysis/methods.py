@@ -12,13 +12,11 @@ from dropscout.analysis.wording import counted, dropout_name, listed, plain, sen
 def methods(cells: Cells, recommendation: Recommendation) -> str:
     trainings, design, units = cells.trainings, cells.design, cells.trainings.units
     table = trainings.table
-    sites = [site for site, on in zip(design.sites, design.active.any(axis=0), strict=True) if on]
     compared = "We trained without dropout"
-    if sites:
-        compared = (
-            f"We compared {counted(int(design.placements.max()) + 1, 'dropout placement')} over "
-            f"{listed(sites)}, at {_values(np.unique(design.rates[design.active]).tolist(), 'rate')}"
-        )
+    if design.used_sites:
+        placements = counted(int(design.placements.max()) + 1, "dropout placement")
+        rates = _values(np.unique(design.rates[design.active]).tolist(), "rate")
+        compared = f"We compared {placements} over {listed(design.used_sites)}, at {rates}"
     varied = [f"{name} ({_tried(design, name)})" for name in design.params if design.varies(name)]
     fewest, most = cells.count.min(), cells.count.max()
     sampler = {True: "An adaptive search", False: "The search", None: "The table"}[table.adaptive]
@@ -46,9 +44,10 @@ def methods(cells: Cells, recommendation: Recommendation) -> str:
         confirmation = f"Each finalist was then trained on {counted(seeds, 'new seed')}."
     result = None
     if recommendation.gain and recommendation.leader:
+        leader = dropout_name(recommendation.leader.configuration)
         result = (
-            f"The best configuration with dropout, {dropout_name(recommendation.leader.configuration)}"
-            f", gained {units.gain(recommendation.gain)} over the best without."
+            f"The gain of the best configuration with dropout ({leader}) over the best without "
+            f"was {units.gain(recommendation.gain)}."
         )
     return sentences(
         compared + (f", and varied {listed(varied)}." if varied else "."),

@@ -7,9 +7,9 @@ import numpy as np
 
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.critical import dunnett, tail_at_look
-from dropscout.analysis.leads import Lead, difference_variance, expected, gain, lead, pick
+from dropscout.analysis.leads import Lead, best_of, difference_variance, gain, lead
 from dropscout.analysis.results import Contender, Interval, Recommendation, Verdict
-from dropscout.analysis.wording import counted, dropout_name, sentences
+from dropscout.analysis.wording import counted, dropout_name, sentences, trainings_of
 from dropscout.spaces.configuration import Configuration
 
 _SHOWN = 5
@@ -30,15 +30,13 @@ def recommend(cells: Cells) -> Recommendation:
     found = lead(cells, dropout, baseline)
     verdict = verdict_of(found.gain if found else None, cells.margin())
     if found is None:
-        value = expected(cells, dropout | baseline)
-        chosen = pick(cells, value)
-        worth = value[chosen]
+        chosen, worth = best_of(cells, dropout | baseline)
         leader, rival = (None, chosen) if baseline.all() else (chosen, None)
     else:
         leader, rival = found.winner, found.rival
         ahead = verdict != "no_dropout" and found.gain.estimate > 0
         chosen = leader if ahead else rival
-        worth = expected(cells, baseline)[rival] + (found.gain.estimate if ahead else 0)
+        worth = found.rival_score + (found.gain.estimate if ahead else 0)
     fresh = bool(cells.trainings.confirming[cells.rows].all())
     headline, text = _explain(cells, verdict, found, chosen)
     recommendation = Recommendation(
@@ -70,11 +68,13 @@ def _explain(cells: Cells, verdict: Verdict, found: Lead | None, chosen: int) ->
             f"No training {missing} dropout is complete, so the gain from dropout is not tested. "
             f"The best so far is {name}.",
         )
-    leader = dropout_name(cells.design.configuration(found.winner))
-    runs = f"{cells.count[found.winner]} against {counted(cells.count[found.rival], 'training')}"
+    ours, theirs = cells.score(found.winner), cells.score(found.rival)
+    runs = trainings_of(ours.trainings, theirs.trainings)
+    net = " Net of the luck of ranking first, its" if len(cells.mean) > 2 else " Its"
     measured = (
-        f"Against the best configuration without dropout, the best with it ({leader}) gains "
-        f"{units.gain(found.gain)}, from {runs}."
+        f"The best configuration with dropout, {dropout_name(ours.configuration)}, scored "
+        f"{units.score(ours.value)} against {units.score(theirs.value)} for the best without "
+        f"({runs}).{net} gain is {units.gain(found.gain)}."
     )
     failed = int(cells.failed[[found.winner, found.rival]].sum())
     lost = f"{counted(failed, 'more training')} of these two failed." if failed else None
@@ -159,9 +159,10 @@ def _with_next_step(recommendation: Recommendation, cells: Cells, found: Lead) -
     for side, distance in sides:
         settled |= dunnett(tail, degrees, int(side.sum()), 0.5) * error < distance
     if not settled.any() and examples > seeds * have / counts[-1]:
+        pairing = ", or a run that pairs examples," * (cells.examples_unpaired)
         step = (
             "If the estimate holds, more seeds cannot settle this: the evaluation set is too "
-            "small for so slight a difference, and only more evaluation data can."
+            f"small for so slight a difference. Only more evaluation data{pairing} can."
         )
         return replace(recommendation, next_step=step)
     if cells.seed_source == "unknown":

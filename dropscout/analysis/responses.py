@@ -14,6 +14,7 @@ from dropscout.analysis.results import Interval, Level, Response
 from dropscout.analysis.seeds import Mask
 from dropscout.analysis.table import RATE_PREFIX
 from dropscout.analysis.wording import placement_name
+from dropscout.spaces.configuration import Placement
 
 _MOST_LEVELS = 10
 _MOST_PLACEMENTS = 32
@@ -49,12 +50,14 @@ def setting_response(cells: Cells, name: str) -> Response:
     return _response(name, groups, Averages(cells, [name]), binned)
 
 
-def site_response(cells: Cells, site: str) -> Response:
-    rates = cells.design.rates[:, cells.design.sites.index(site)]
+def site_response(cells: Cells, sites: Placement) -> Response:
+    """Of one site, or of several that are only ever on together."""
+    rates = cells.design.rates[:, cells.design.sites.index(sites[0])]
     levels = _snapped(rates)
-    averages = Averages(cells, cells.design.site_columns([site]))
-    response = _response(site, _by_rate(levels), averages, not np.array_equal(levels, rates))
-    return _with_safe_range(replace(response, placement=(site,)), cells, levels)
+    averages = Averages(cells, cells.design.site_columns(sites))
+    binned = not np.array_equal(levels, rates)
+    response = _response(placement_name(sites), _by_rate(levels), averages, binned)
+    return _with_safe_range(replace(response, placement=sites), cells, levels)
 
 
 def placement_responses(cells: Cells) -> tuple[Response, ...]:
@@ -112,14 +115,12 @@ def _response(
 
 def _with_safe_range(response: Response, cells: Cells, levels: Floats) -> Response:
     margin, rates = cells.margin(), [float(at.value) for at in response.levels]
+    # A correction for many comparisons would make more rates look safe, so there is none here.
     unsafe = [
         rate
         for rate, at in zip(rates, response.levels, strict=True)
         if measurably_worse(at.average or at.tuned, margin)
-        or (
-            rate > 0
-            and measurably_worse(gain(cells, levels == rate, cells.baseline, len(rates)), margin)
-        )
+        or (rate > 0 and measurably_worse(gain(cells, levels == rate, cells.baseline), margin))
     ]
     best = float(response.reference)
     if best in unsafe or not cells.noise_known:

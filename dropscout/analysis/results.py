@@ -103,6 +103,8 @@ class SiteEffect:
     """What dropout at a site is worth. None where the study lacks that comparison."""
 
     site: str
+    together: Placement
+    """The site and any that were only ever on with it. The effects are those of them all."""
     average: Interval | None
     """On against off, all else equal."""
     tuned: Interval | None

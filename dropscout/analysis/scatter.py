@@ -7,18 +7,21 @@ import numpy as np
 
 from dropscout.analysis.critical import Floats
 from dropscout.analysis.design import Design
-from dropscout.analysis.seeds import FEWEST_DEGREES, Spread, pool
+from dropscout.analysis.seeds import FEWEST_DEGREES, POOL_DEGREES, Spread, pool
 from dropscout.analysis.table import RATE_PREFIX
 
 
 def scatter(design: Design, score: Floats) -> Spread | None:
-    for own in (_along_rates(design, score), _around_regression(design, score)):
-        if own.degrees.sum() >= FEWEST_DEGREES and (pooled := pool(score, own, floor=False)):
-            return pooled
+    for measure in (_along_rates, _around_regression):
+        level, own = measure(design, score)
+        if own.degrees.sum() >= FEWEST_DEGREES:
+            # Scores fall steeply where dropout does harm, so the worse half has its own pool.
+            size = min(POOL_DEGREES, own.degrees.sum() / 2)
+            return pool(level, own, size, floor=False)
     return None
 
 
-def _along_rates(design: Design, score: Floats) -> Spread:
+def _along_rates(design: Design, score: Floats) -> tuple[Floats, Spread]:
     """Each score's distance from the line through the rates on either side of it."""
     rate = design.shared_rate
     shared = ~np.isnan(rate)
@@ -33,12 +36,14 @@ def _along_rates(design: Design, score: Floats) -> Spread:
     variance[at] = residual**2 / (1 + share**2 + (1 - share) ** 2)
     # Neighbouring residuals share scores, so each is worth less than a degree of freedom.
     degrees[at] = 0.6
-    return Spread(variance, degrees)
+    level = score.copy()
+    level[at] = np.min([score[before], score[at], score[after]], axis=0)
+    return level, Spread(variance, degrees)
 
 
-def _around_regression(design: Design, score: Floats) -> Spread:
+def _around_regression(design: Design, score: Floats) -> tuple[Floats, Spread]:
     regressors = np.column_stack([np.ones(len(score)), design.covariates()])
     fit, _, rank, _ = np.linalg.lstsq(regressors, score)
     free = 1 - rank / len(score)
     variance = (score - regressors @ fit) ** 2 / max(free, 1e-9)
-    return Spread(variance, np.full(len(score), free))
+    return score, Spread(variance, np.full(len(score), free))

@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 
 FEWEST_DEGREES = 4
 """A variance with fewer degrees of freedom is hardly known."""
-_POOL_DEGREES = 60
+POOL_DEGREES = 60
 _COMPARABLE_DEVIATIONS = 10
 _PAIRING_CELLS = 50
 
@@ -38,7 +38,9 @@ def replicate(cell: Integers, seed: Integers | None, score: Floats) -> tuple[Flo
     return mean, Spread(own.variance / kept, own.degrees * kept), True
 
 
-def pool(mean: Floats, own: Spread, floor: bool = True) -> Spread | None:
+def pool(
+    mean: Floats, own: Spread, size: float = POOL_DEGREES, floor: bool = True
+) -> Spread | None:
     """Shares variance among configurations of like score. None if nothing was repeated.
 
     An erratic one is kept out of its neighbours' pool. With `floor`, none gets less than its own.
@@ -48,7 +50,7 @@ def pool(mean: Floats, own: Spread, floor: bool = True) -> Spread | None:
         return None
     order = repeated[np.argsort(-mean[repeated], kind="stable")]
     variance, degrees = own.variance[order], own.degrees[order]
-    starts = _block_starts(mean[order], variance, degrees)
+    starts = _block_starts(mean[order], variance, degrees, size)
     pooled = np.empty((len(starts), 2))
     erratic = np.zeros(len(mean), dtype=bool)
     for block, (start, end) in enumerate(zip(starts, [*starts[1:], len(order)], strict=True)):
@@ -106,7 +108,7 @@ def _erratic(variance: Floats, degrees: Floats) -> Mask:
     return np.asarray(variance > 2 * typical * special.chdtri(whole, 0.001) / whole)
 
 
-def _block_starts(mean: Floats, variance: Floats, degrees: Floats) -> list[int]:
+def _block_starts(mean: Floats, variance: Floats, degrees: Floats, size: float) -> list[int]:
     """Cuts configurations, best first, into runs that are close in score."""
     total = np.concatenate([[0], np.cumsum(degrees)])
     rising = -mean
@@ -114,7 +116,7 @@ def _block_starts(mean: Floats, variance: Floats, degrees: Floats) -> list[int]:
     while True:
         start = starts[-1]
         # Pools grow down a long table, where precision matters less than time.
-        wanted = total[start] + np.array([2 * FEWEST_DEGREES, _POOL_DEGREES + total[start] / 50])
+        wanted = total[start] + np.array([2 * FEWEST_DEGREES, size + total[start] / 50])
         head, full = np.searchsorted(total, wanted)
         reach = _COMPARABLE_DEVIATIONS * np.sqrt(variance[start:head].mean())
         end = int(max(head, min(full, np.searchsorted(rising, rising[start] + reach, "right"))))

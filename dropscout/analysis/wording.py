@@ -69,6 +69,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def trainings_of(ours: int, theirs: int) -> str:
+    if ours == theirs:
+        return f"{counted(ours, 'training')} each"
+    return f"{ours:,} and {theirs:,} trainings"
+
+
 def listed(items: Iterable[str]) -> str:
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last

@@ -64,8 +64,7 @@ def _described(configuration: Configuration) -> str:
 def _verdict(analysis: Analysis) -> Iterator[Block | None]:
     found, best, units = analysis.recommendation, analysis.best_observed, analysis.units
     yield Paragraph(found.text)
-    if analysis.table.notices:
-        yield Bullets([Paragraph(notice, "Note.") for notice in analysis.table.notices])
+    yield from (Paragraph(notice, "Note:") for notice in analysis.table.notices)
     on = " on the reserved examples" * (found.column == "reserved")
     explored = " while exploring" * found.confirmed
     states = ", ".join(f"{count:,} {state}" for state, count in analysis.counts.items() if count)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dropscout.analysis.paper import paper_name, studies_paper
 from dropscout.analysis.results import Analysis, Level, Response
-from dropscout.analysis.wording import dropout_name, plain, rate_span, settings_name
+from dropscout.analysis.wording import dropout_name, placement_name, plain, rate_span, settings_name
 from dropscout.dashboards.document import Table
 
 
@@ -109,7 +109,7 @@ def placements(analysis: Analysis) -> Table | None:
 
 
 def site_effects(analysis: Analysis) -> Table | None:
-    effects = analysis.ablation.sites
+    effects = [effect for effect in analysis.ablation.sites if effect.site == effect.together[0]]
     columns = {
         "On average": ("on against off, all else equal", [e.average for e in effects]),
         "Tuned": ("the best with it against the best without", [e.tuned for e in effects]),
@@ -122,9 +122,14 @@ def site_effects(analysis: Analysis) -> Table | None:
     }
     legend = [f"{name}: {meaning}." for name, (meaning, found) in columns.items() if any(found)]
     rows = [
-        [effect.site, *(analysis.units.brief(found[row]) for _, found in columns.values())]
+        [
+            placement_name(effect.together),
+            *(analysis.units.brief(found[row]) for _, found in columns.values()),
+        ]
         for row, effect in enumerate(effects)
     ]
+    if any(len(effect.together) > 1 for effect in effects):
+        legend.append("Sites that were only ever on together share a row.")
     if not all(effect.average and effect.alone for effect in effects):
         legend.append("A blank is a comparison that the study does not hold.")
     caption = " ".join([f"What each site is worth{_in_points(analysis)}.", *legend])
@@ -133,7 +138,7 @@ def site_effects(analysis: Analysis) -> Table | None:
 
 def interactions(analysis: Analysis) -> Table | None:
     rows = [
-        [" + ".join(found.sites), analysis.units.brief(found.effect)]
+        [" with ".join(found.sites), analysis.units.brief(found.effect)]
         for found in analysis.ablation.interactions
     ]
     caption = f"How much more two sites give together than the sum of each{_in_points(analysis)}."

@@ -1,0 +1,209 @@
+"""How often the verdict is wrong, in simulated studies whose truth is known.
+
+    python -m benchmarks.calibration [--studies 1000]
+
+Scores are in units of the seed noise's standard deviation. Each simulated table goes through the
+function that makes a report's recommendation.
+"""
+
+import argparse
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from dropscout.analysis.analyse import recommendation_for
+from dropscout.analysis.results import Recommendation
+from dropscout.analysis.table import TrialTable
+
+SITES = ("first", "second", "third")
+SUBSETS = np.array(list(itertools.product([0, 1], repeat=len(SITES))))
+DROPOUT = np.unique(np.concatenate([SUBSETS * rate for rate in (0.1, 0.3, 0.5)]), axis=0)
+RATES, L2 = np.repeat(DROPOUT, 2, axis=0), np.tile([1e-5, 1e-4], len(DROPOUT))
+NONE = ~RATES.any(axis=1)
+GRID_SEEDS, CONFIRM_SEEDS, FINALISTS, BUDGET, EXAMPLES, LOOKS = 4, 5, 3, 40, 200, 3
+
+Truth = Literal["null", "mixed", "site"]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    adaptive: bool
+    heavy_tails: bool
+    shared_seeds: bool = False
+    """Each seed adds the same to every configuration, with twice the deviation of the noise."""
+    evaluation_set: bool = False
+    """A finite evaluation set favours some sites and configurations on every seed."""
+    extended: bool = False
+    """Until it says `use_dropout`, the study is extended, up to twice."""
+
+
+SCENARIOS = [
+    replace(Scenario(adaptive, heavy_tails), **dict.fromkeys(extras, True))
+    for adaptive, heavy_tails in itertools.product([False, True], repeat=2)
+    for extras in (
+        (),
+        ("shared_seeds",),
+        ("evaluation_set",),
+        ("extended",),
+        ("shared_seeds", "evaluation_set", "extended"),
+    )
+]
+
+
+class World:
+    """One simulated study."""
+
+    def __init__(self, scenario: Scenario, truth: Truth, random: np.random.Generator) -> None:
+        self.scenario, self.random = scenario, random
+        self.truth = {
+            "null": np.zeros(len(RATES)),
+            "mixed": random.normal(size=len(RATES)),
+            "site": 3.0 * (RATES[:, 0] > 0),
+        }[truth]
+        self.seed_effects = 2 * random.normal(size=2000) * scenario.shared_seeds
+        columns = ("validation", "reserved") if scenario.adaptive else ("validation",)
+        self.luck = {column: self._evaluation_set() for column in columns}
+        self.rows: list[dict[str, Any]] = []
+        self.examples: dict[str, dict[int, Any]] = {column: {} for column in columns}
+        self.seeds = {stage: np.zeros(len(RATES), dtype=int) for stage in ("explore", "confirm")}
+        self.totals = np.zeros(len(RATES))
+        self.finalists: list[int] = []
+
+    def _evaluation_set(self) -> Any:
+        if not self.scenario.evaluation_set:
+            return None
+        by_site = (RATES > 0) @ self.random.normal(size=(len(SITES), EXAMPLES))
+        own = self.random.normal(size=(len(RATES), EXAMPLES))
+        return np.sqrt(EXAMPLES) * (0.5 * (by_site + own) + self.random.normal(size=EXAMPLES))
+
+    def train(self, cell: int, stage: str, look: int) -> None:
+        seed = self.seeds[stage][cell] + 1000 * (stage == "confirm")
+        self.seeds[stage][cell] += 1
+        heavy = self.scenario.heavy_tails
+        noise = self.random.standard_t(3) / np.sqrt(3) if heavy else self.random.normal()
+        row = {"trial": len(self.rows), "stage": stage, "seed": seed, "look": look, "cell": cell}
+        for column, luck in self.luck.items():
+            row[column] = 1000 + self.truth[cell] + self.seed_effects[seed] + noise
+            if luck is not None:
+                flips = 0.5 * np.sqrt(EXAMPLES) * self.random.normal(size=EXAMPLES)
+                self.examples[column][row["trial"]] = scores = row[column] + luck[cell] + flips
+                row[column] = scores.mean()
+        self.totals[cell] += row["validation"] * (stage == "explore")
+        self.rows.append(row)
+
+    def means(self) -> Any:
+        count = self.seeds["explore"]
+        return np.where(count > 0, self.totals / np.maximum(count, 1), -np.inf)
+
+    def run(self, look: int) -> None:
+        if not self.scenario.adaptive:
+            for cell, _ in itertools.product(range(len(RATES)), range(GRID_SEEDS)):
+                self.train(cell, "explore", look)
+            return
+        # Both baselines and some at random; then leaders again, or their neighbours.
+        for cell in (*np.flatnonzero(NONE), *self.random.choice(len(RATES), BUDGET // 3)):
+            self.train(cell, "explore", look)
+        while self.seeds["explore"].sum() < BUDGET * look:
+            leader = self.random.choice(np.argsort(-self.means())[:FINALISTS])
+            near = np.flatnonzero(((RATES > 0) != (RATES[leader] > 0)).sum(axis=1) <= 1)
+            again = self.random.random() < 0.3
+            self.train(leader if again else self.random.choice(near), "explore", look)
+        ranked = np.argsort(-self.means())
+        self.finalists = [*ranked[~NONE[ranked]][:FINALISTS], ranked[NONE[ranked]][0]]
+        for cell in self.finalists:
+            while self.seeds["confirm"][cell] < CONFIRM_SEEDS * look:
+                self.train(cell, "confirm", look)
+
+    def table(self) -> TrialTable:
+        columns = {key: np.array([row[key] for row in self.rows]) for key in self.rows[0]}
+        cell = columns.pop("cell")
+        columns |= {f"dropout.{site}": RATES[cell, at] for at, site in enumerate(SITES)}
+        final = np.isin(cell, self.finalists) & (columns["stage"] == "confirm")
+        return TrialTable(
+            name="simulated",
+            frame=pd.DataFrame(columns | {"l2": L2[cell]}),
+            params=("l2",),
+            metric="score",
+            margin=0.5,
+            adaptive=self.scenario.adaptive,
+            example_scores=self.examples,
+            finalists=tuple(np.flatnonzero(final).tolist()),
+        )
+
+    def true_gain(self) -> float:
+        """Of the best configuration with dropout over the best without, among those compared."""
+        cells = np.array(self.finalists or range(len(RATES)))
+        truth, none = self.truth[cells], NONE[cells]
+        return float(truth[~none].max() - truth[none].max())
+
+    def true_gain_of(self, recommendation: Recommendation) -> float:
+        assert recommendation.leader
+        assert recommendation.baseline
+        ours, theirs = (
+            self.truth[self.rows[score.trials[0]]["cell"]]
+            for score in (recommendation.leader, recommendation.baseline)
+        )
+        return float(ours - theirs)
+
+
+def simulate(scenario: Scenario, truth: Truth, studies: int, seed: int = 0) -> dict[str, float]:
+    """Shares of studies, and mean errors of the estimated gain."""
+    random, results = np.random.default_rng(seed), []
+    for _ in range(studies):
+        world = World(scenario, truth, random)
+        for look in range(1, 1 + (LOOKS if scenario.extended else 1)):
+            world.run(look)
+            found = recommendation_for(world.table())
+            if found.verdict == "use_dropout":
+                break
+        assert found.gain
+        explored = [row for row in world.rows if row["stage"] == "explore"]
+        best, plain = (
+            max((row for row in explored if among[row["cell"]]), key=lambda row: row["validation"])
+            for among in (~NONE, NONE)
+        )
+        lead = best["validation"] - plain["validation"]
+        results.append(
+            {
+                "use_dropout": found.verdict == "use_dropout",
+                "covered": found.gain.low <= world.true_gain() <= found.gain.high,
+                "found": found.verdict == "use_dropout" and SITES[0] in found.configuration.dropout,
+                "bias": found.gain.estimate - world.true_gain_of(found),
+                "best_trial_uses_dropout": lead > 0,
+                "best_trial_bias": lead - world.truth[best["cell"]] + world.truth[plain["cell"]],
+            }
+        )
+    return {str(key): float(share) for key, share in pd.DataFrame(results).mean().items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", type=int, default=1000)
+    studies = parser.parse_args().studies
+    print(
+        "| search | noise | also | false `use_dropout` | best trial | coverage | site found "
+        "| overstated by | best trial |\n|---|---|---|" + "--:|" * 6
+    )
+    truths: tuple[Truth, ...] = ("null", "mixed", "site")
+    for number, scenario in enumerate(SCENARIOS):
+        null, mixed, site = (simulate(scenario, truth, studies, number) for truth in truths)
+        extras = [name for name, on in list(vars(scenario).items())[2:] if on]
+        cells = [
+            "adaptive" if scenario.adaptive else "grid",
+            "heavy" if scenario.heavy_tails else "normal",
+            "all three" if len(extras) == 3 else "".join(extras).replace("_", " "),
+            f"{null['use_dropout']:.1%}",
+            f"{null['best_trial_uses_dropout']:.0%}",
+            f"{min(shares['covered'] for shares in (null, mixed, site)):.1%}",
+            f"{site['found']:.1%}",
+            f"{null['bias']:.2f}",
+            f"{null['best_trial_bias']:.2f}",
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
