@@ -159,7 +159,7 @@ def _update(
     moments: list[list[Tensor]],
     counts: list[Tensor],
 ) -> None:
-    options = CONSTANTS[stage.optimizer] | {
+    options: dict[str, Any] = CONSTANTS[stage.optimizer] | {
         "lr": stage.learning_rate,
         "weight_decay": 0,
         "maximize": False,

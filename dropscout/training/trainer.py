@@ -21,7 +21,7 @@ RUNTIME_BYTES = 400 * 2**20
 """What torch itself takes: its libraries in a CPU worker, or its context on a GPU."""
 WEIGHT_COPIES = 8
 """Weights, gradients, two moments and the best checkpoint; most of them again while saving."""
-ACTIVATION_COPIES = 3
+ACTIVATION_COPIES = 2.5
 """What the forward pass saves, its gradients, and room for a batch of longer examples."""
 
 
@@ -76,7 +76,7 @@ class LoopTrainer:
         useful = self.task.largest_useful_pack(configuration.params, torch.device(device))
         return Footprint(
             shared_bytes=RUNTIME_BYTES,
-            member_bytes=WEIGHT_COPIES * weights + ACTIVATION_COPIES * sum(saved.values()),
+            member_bytes=WEIGHT_COPIES * weights + int(ACTIVATION_COPIES * sum(saved.values())),
             largest_useful_pack=1 if self.pack_key(configuration) is None else useful,
         )
 

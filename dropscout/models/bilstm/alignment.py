@@ -24,7 +24,8 @@ def align(words: Tensor, buckets: list[Bucket]) -> Tensor:
 class _Align(Function):
     @staticmethod
     def forward(ctx: Any, words: Tensor, buckets: list[Bucket]) -> Tensor:
-        features, saved = [], []
+        features = []
+        saved: list[Tensor] = []
         for bucket in buckets:
             premises, hypotheses = (take(words, grid.tokens).flatten(0, 1) for grid in bucket)
             affinity = torch.bmm(premises, hypotheses.mT)
@@ -43,7 +44,7 @@ class _Align(Function):
                 else:
                     largest = fused.amax(1)
                 pooled.append(largest)
-            features.append(torch.cat(pooled, 1).unflatten(0, (len(words), -1)))
+            features.append(torch.cat(pooled, 1).view(len(words), -1, 4 * words.shape[2]))
         ctx.buckets, ctx.shape = buckets, words.shape
         ctx.save_for_backward(*saved)
         return torch.cat(features, 1)
@@ -54,7 +55,7 @@ class _Align(Function):
         to_words = gradient.new_zeros(ctx.shape)
         saved = iter(ctx.saved_tensors)
         sizes = [len(bucket.premises.tokens) for bucket in ctx.buckets]
-        for bucket, to_features in zip(ctx.buckets, gradient.split(sizes, 1), strict=True):
+        for bucket, to_features in zip(ctx.buckets, torch.split(gradient, sizes, 1), strict=True):
             sides = []
             to_sides = to_features.reshape(-1, 2, 2, 1, width).unbind(1)
             for grid, to_pooled in zip(bucket, to_sides, strict=True):
@@ -77,7 +78,7 @@ class _Align(Function):
 
 
 def _attention(affinity: Tensor, over: Grid) -> Tensor:
-    by_member = affinity.unflatten(0, (-1, len(over.barrier)))
+    by_member = torch.unflatten(affinity, 0, (-1, len(over.barrier)))
     return (by_member + over.barrier[:, None]).softmax(3).flatten(0, 1)
 
 

@@ -10,15 +10,13 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-_MINUS_ONE = torch.tensor(-1.0)
 
-
-def _tanh(values: Tensor) -> Tensor:
+def _tanh(values: Tensor, minus_one: Tensor) -> Tensor:
     if values.is_cuda:
         return values.tanh()
     # tanh x = 2 sigmoid(2x) - 1, and torch's sigmoid is up to three times faster on a CPU.
     result = (values + values).sigmoid_()
-    return torch.add(_MINUS_ONE, result, alpha=2, out=result)
+    return torch.add(minus_one, result, alpha=2, out=result)
 
 
 class _Linear(Function):
@@ -44,7 +42,7 @@ class _Linear(Function):
 class _Score(Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, weight: Tensor) -> Tensor:
-        squashed = _tanh(values)
+        squashed = _tanh(values, values.new_full((), -1))
         ctx.save_for_backward(squashed, weight)
         return torch.bmm(weight, squashed.mT)[:, 0]
 
@@ -63,10 +61,12 @@ class _Recurrence(Function):
     ) -> Tensor:
         size = weight.shape[2]
         states = projected.new_empty(*projected.shape[:2], size)
-        transposed = weight.mT
+        transposed, minus_one = weight.mT, weight.new_full((), -1)
         state = cell = states.new_empty(len(states), 0, size)
         saved: list[Tensor] = []
-        steps = zip(widths, projected.split(widths, 1), states.split(widths, 1), strict=True)
+        steps = zip(
+            widths, torch.split(projected, widths, 1), torch.split(states, widths, 1), strict=True
+        )
         for step, (width, inputs, output) in enumerate(steps):
             if step:
                 gates = torch.baddbmm(inputs, state.narrow(1, 0, width), transposed)
@@ -76,12 +76,12 @@ class _Recurrence(Function):
             # One sigmoid serves all four gates; see `_tanh`.
             candidate.add_(candidate)
             gates.sigmoid_()
-            candidate = torch.add(_MINUS_ONE, candidate, alpha=2)
+            candidate = torch.add(minus_one, candidate, alpha=2)
             carried = cell.narrow(1, 0, width if step else 0)
             cell = enter * candidate
             if step:
                 cell.addcmul_(forget, carried)
-            squashed = _tanh(cell)
+            squashed = _tanh(cell, minus_one)
             state = torch.mul(leave, squashed, out=output)
             if ctx.needs_input_grad[0]:
                 saved += gates, candidate, carried, squashed
@@ -95,8 +95,8 @@ class _Recurrence(Function):
         widths = ctx.widths
         to_projected = states.new_empty(*states.shape[:2], weight.shape[1])
         zero = states.new_zeros(())
-        to_steps = to_projected.split(widths, 1)
-        from_above, outputs = gradient.split(widths, 1), states.split(widths, 1)
+        to_steps = torch.split(to_projected, widths, 1)
+        from_above, outputs = torch.split(gradient, widths, 1), torch.split(states, widths, 1)
         # What the step after this one hands back: to its state and to its cell.
         returned: tuple[Tensor, Tensor] | None = None
         for step in reversed(range(len(widths))):
