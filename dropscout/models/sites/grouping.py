@@ -44,7 +44,7 @@ def _gather(
 
 
 def patterns(members: list[Slot], slots: dict[str, Slot]) -> dict[str, list[Slot]]:
-    """The fewest patterns that match `members`, whose paths differ only in numbers."""
+    """Patterns that match exactly `members`, whose paths differ only in numbers."""
     paths = [slot.path.split(".") for slot in members]
     columns = [list(dict.fromkeys(column)) for column in zip(*paths, strict=True)]
     varying = [index for index, column in enumerate(columns) if len(column) > 1]
@@ -54,12 +54,16 @@ def patterns(members: list[Slot], slots: dict[str, Slot]) -> dict[str, list[Slot
         return set(matching(".".join(candidate), slots)) == set(members)
 
     if not is_exact(parts):
-        halves = defaultdict(list)
+        # Blocks that hold the same members stay together.
+        first = varying[0]
+        rests, halves = defaultdict(list), defaultdict(list)
+        for path in paths:
+            rests[path[first]].append(tuple(path[first + 1 :]))
         for slot, path in zip(members, paths, strict=True):
-            halves[path[varying[0]]].append(slot)
-        return {
-            name: found for half in halves.values() for name, found in patterns(half, slots).items()
-        }
+            halves[frozenset(rests[path[first]])].append(slot)
+        if len(halves) == 1:
+            return {slot.path: [slot] for slot in members}
+        return {n: found for half in halves.values() for n, found in patterns(half, slots).items()}
     for index in varying:
         starred = [*parts[:index], re.sub(r"\d+$", "*", columns[index][0]), *parts[index + 1 :]]
         if is_exact(starred):

@@ -112,6 +112,8 @@ def _site(
     offered = [_kinds(slot, call, probe, trace) for slot, call in calls]
     hookable = offered and all(slot.is_module for slot in members)
     kinds = [k for k in offered[0] if all(k in other for other in offered)] if hookable else []
+    if kinds == ["channel"] and all(max(call.shape[2:]) == 1 for _, call in calls):
+        kinds = []
     description = _description(members[0], roles, trace)
     rates = {slot.rate for slot in members}
     return Site(
@@ -141,7 +143,7 @@ def _kinds(slot: Slot, call: Call, probe: Probe, trace: Trace) -> tuple[str, ...
     if slot.attribute and not isinstance(slot.module, nn.Dropout):
         return ()
     if call.channels_first:
-        return ("channel",) if max(call.shape[2:]) > 1 else ()
+        return ("channel",)
     if call.sequences is not None:
         return ("locked", "word")
     if len(call.shape) != 3:
@@ -170,8 +172,8 @@ def _notices(sites: tuple[Site, ...], probe: Probe) -> Iterator[str]:
         )
     if places := probe.random_modules({}, training=True):
         yield (
-            f"Dropout or other noise in {_listed(places)} cannot be switched off, so it is part of "
-            'every training, "no dropout" included. As an nn.Dropout module it would be a site.'
+            f"Noise in {_listed(places)} cannot be switched off, so it is part of every training, "
+            '"no dropout" included. If it is F.dropout, an nn.Dropout module would make it a site.'
         )
     original = {site.name: site.rate for site in sites}
     if not same(probe.output(original, training=True), probe.output(training=True)):

@@ -64,6 +64,14 @@ def test_layers_with_different_rates_stay_apart():
     assert (found["layers.{0..2}.dropout1"], found["layers.3.dropout1"]) == (0.1, 0.3)
 
 
+def test_an_irregular_group_takes_few_names_and_keeps_its_kinds():
+    model, example = zoo.resnet18()
+    found = {site.name: site.kinds for site in find_sites(model.resnet, example[..., :32, :32])}
+    assert found["encoder.stages.{0..2}.layers.*.activation"] == ("standard", "channel")
+    assert found["encoder.stages.3.layers.0.activation"] == ("standard",)
+    assert found["encoder.stages.*.layers.*.layer.0.activation"] == ("standard", "channel")
+
+
 def test_a_long_flat_stack_is_grouped():
     layers = [layer for _ in range(11) for layer in (nn.Linear(8, 8), nn.Tanh())]
     model = nn.Sequential(*layers, nn.Linear(8, 2))
