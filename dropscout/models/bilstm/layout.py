@@ -42,7 +42,9 @@ class Layout:
     words: Tensor
     """[2, N] each token's index in `vocabulary`, reading forwards and reading backwards."""
     reading_order: Tensor
-    """[2, N] the token that each direction reads at each place. Each row is its own inverse."""
+    """[2, N] the token that each direction reads at each place."""
+    word_order: Tensor
+    """[N, 2] each token's two places among the forward states followed by the backward ones."""
     widths: list[int]
     """The number of sentences that reach each position."""
     previous: Tensor
@@ -102,6 +104,7 @@ def lay_out(
         vocabulary=vocabulary.astype(np.int64),
         words=send(words[reading_order]),
         reading_order=send(reading_order),
+        word_order=send(reading_order.T + np.array([0, len(mirrored)])),
         widths=widths.tolist(),
         previous=send((first[position - 1] + sentence)[len(lengths) :]),
         sentence=send(sentence.copy()),

@@ -5,6 +5,7 @@ tokens and U distinct words; word vectors are D wide, and each LSTM direction H.
 """
 
 from collections.abc import Sequence
+from itertools import groupby
 from operator import attrgetter
 
 import torch
@@ -50,25 +51,28 @@ def classify(members: Sequence[BiLSTM], vectors: Tensor, layout: Layout) -> Tens
 
 def _encode(members: Sequence[BiLSTM], vectors: Tensor, layout: Layout) -> Tensor:
     """Y, [K, N, 2H]. The two directions run side by side, as 2K groups."""
-    count, tokens = len(members), len(layout.sentence)
-    input_weight, state_weight, input_bias, state_bias = (
-        stack([getattr(m.encoder, name + way) for m in members for way in ("", "_reverse")])
-        for name in ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
-    )
-    bias = input_bias + state_bias
-    direction = torch.arange(2, device=vectors.device)[:, None]
-    if any(member.masks.active("embedding") for member in members):
-        embedded = _drop(members, "embedding", take(vectors, layout.words[0]), layout)
-        projected = linear(take(embedded, layout.reading_order).flatten(0, 1), input_weight, bias)
+    runs = [list(run) for _, run in groupby(members, lambda m: m.masks.active("embedding"))]
+    if len(runs) == 1:
+        projected = _project(members, vectors, layout)
     else:
-        # Without dropout a word projects alike wherever it stands, and most tokens are repeats.
-        both_ways = input_weight.view(count, -1, vectors.shape[2])
-        distinct = linear(vectors, both_ways, bias.view(count, -1))
-        distinct = distinct.view(count, -1, bias.shape[1])
-        projected = take(distinct, 2 * layout.words + direction).flatten(0, 1)
-    states = recur(projected, state_weight, layout.widths, layout.previous)
-    in_word_order = (layout.reading_order + tokens * direction).T
-    return take(states.view(count, 2 * tokens, -1), in_word_order).flatten(2)
+        parts = zip(runs, torch.split(vectors, [len(run) for run in runs]), strict=True)
+        projected = torch.cat([_project(run, part, layout) for run, part in parts])
+    states = recur(projected, _both_ways(members, "weight_hh"), layout.widths, layout.previous)
+    return take(states.view(len(members), -1, states.shape[2]), layout.word_order).flatten(2)
+
+
+def _project(members: Sequence[BiLSTM], vectors: Tensor, layout: Layout) -> Tensor:
+    """The words' share of the gates, [2K, N, 4H], if all or none of the members drop embeddings."""
+    weight = _both_ways(members, "weight_ih")
+    bias = _both_ways(members, "bias_ih") + _both_ways(members, "bias_hh")
+    if members[0].masks.active("embedding"):
+        embedded = _drop(members, "embedding", take(vectors, layout.words[0]), layout)
+        return linear(take(embedded, layout.reading_order).flatten(0, 1), weight, bias)
+    # Without dropout a word projects alike wherever it stands, and most tokens are repeats.
+    count, _, width = vectors.shape
+    distinct = linear(vectors, weight.view(count, -1, width), bias.view(count, -1))
+    rows = 2 * layout.words + torch.arange(2, device=vectors.device)[:, None]
+    return take(distinct.view(count, -1, bias.shape[1]), rows).flatten(0, 1)
 
 
 def _attend(members: Sequence[BiLSTM], states: Tensor, layout: Layout) -> Tensor:
@@ -89,6 +93,12 @@ def _attend(members: Sequence[BiLSTM], states: Tensor, layout: Layout) -> Tensor
 
 def _weights(members: Sequence[BiLSTM], *names: str) -> list[Tensor]:
     return [stack([attrgetter(name)(member) for member in members]) for name in names]
+
+
+def _both_ways(members: Sequence[BiLSTM], name: str) -> Tensor:
+    return stack(
+        [getattr(m.encoder, name + way) for m in members for way in ("_l0", "_l0_reverse")]
+    )
 
 
 def _drop(members: Sequence[BiLSTM], site: str, values: Tensor, layout: Layout) -> Tensor:
