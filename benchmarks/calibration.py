@@ -3,7 +3,7 @@
     python -m benchmarks.calibration [--studies 1000]
 
 Scores are in units of the seed noise's standard deviation. Each simulated table goes through the
-function that makes a report's recommendation.
+function that decides a report's recommendation.
 """
 
 import argparse
@@ -14,16 +14,16 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.analyse import recommendation_for
-from dropscout.analysis.results import Recommendation
+from dropscout.analysis.decision import Decision, decide
 from dropscout.analysis.table import TrialTable
+from dropscout.analysis.trainings import Trainings
 
 SITES = ("first", "second", "third")
 SUBSETS = np.array(list(itertools.product([0, 1], repeat=len(SITES))))
 DROPOUT = np.unique(np.concatenate([SUBSETS * rate for rate in (0.1, 0.3, 0.5)]), axis=0)
 RATES, L2 = np.repeat(DROPOUT, 2, axis=0), np.tile([1e-5, 1e-4], len(DROPOUT))
 NONE = ~RATES.any(axis=1)
-GRID_SEEDS, CONFIRM_SEEDS, FINALISTS, BUDGET, EXAMPLES, LOOKS = 4, 5, 3, 40, 200, 3
+GRID_SEEDS, CONFIRM_SEEDS, FINALISTS, BUDGET, EXAMPLES, LOOKS = 4, 5, 3, 40, 100, 3
 
 Truth = Literal["null", "mixed", "site"]
 
@@ -90,7 +90,7 @@ class World:
             if luck is not None:
                 flips = 0.5 * np.sqrt(EXAMPLES) * self.random.normal(size=EXAMPLES)
                 self.examples[column][row["trial"]] = scores = row[column] + luck[cell] + flips
-                row[column] = scores.mean()
+                row[column] = scores.sum() / EXAMPLES
         self.totals[cell] += row["validation"] * (stage == "explore")
         self.rows.append(row)
 
@@ -139,14 +139,8 @@ class World:
         truth, none = self.truth[cells], NONE[cells]
         return float(truth[~none].max() - truth[none].max())
 
-    def true_gain_of(self, recommendation: Recommendation) -> float:
-        assert recommendation.leader
-        assert recommendation.baseline
-        ours, theirs = (
-            self.truth[self.rows[score.trials[0]]["cell"]]
-            for score in (recommendation.leader, recommendation.baseline)
-        )
-        return float(ours - theirs)
+    def true_score(self, decision: Decision, cell: int) -> float:
+        return float(self.truth[self.rows[decision.cells.rows_of(cell)[0]]["cell"]])
 
 
 def simulate(scenario: Scenario, truth: Truth, studies: int, seed: int = 0) -> dict[str, float]:
@@ -156,10 +150,14 @@ def simulate(scenario: Scenario, truth: Truth, studies: int, seed: int = 0) -> d
         world = World(scenario, truth, random)
         for look in range(1, 1 + (LOOKS if scenario.extended else 1)):
             world.run(look)
-            found = recommendation_for(world.table())
+            found = decide(Trainings(world.table()))
             if found.verdict == "use_dropout":
                 break
-        assert found.gain
+        assert found.lead
+        gain, used = found.lead.gain, found.verdict == "use_dropout"
+        picked = world.true_score(found, found.lead.winner) - world.true_score(
+            found, found.lead.rival
+        )
         explored = [row for row in world.rows if row["stage"] == "explore"]
         best, plain = (
             max((row for row in explored if among[row["cell"]]), key=lambda row: row["validation"])
@@ -168,10 +166,10 @@ def simulate(scenario: Scenario, truth: Truth, studies: int, seed: int = 0) -> d
         lead = best["validation"] - plain["validation"]
         results.append(
             {
-                "use_dropout": found.verdict == "use_dropout",
-                "covered": found.gain.low <= world.true_gain() <= found.gain.high,
-                "found": found.verdict == "use_dropout" and SITES[0] in found.configuration.dropout,
-                "bias": found.gain.estimate - world.true_gain_of(found),
+                "use_dropout": used,
+                "covered": gain.low <= world.true_gain() <= gain.high,
+                "found": used and found.cells.design.on(SITES[0])[found.chosen],
+                "bias": gain.estimate - picked,
                 "best_trial_uses_dropout": lead > 0,
                 "best_trial_bias": lead - world.truth[best["cell"]] + world.truth[plain["cell"]],
             }

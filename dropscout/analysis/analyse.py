@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from dropscout.analysis.ablation import ablate
-from dropscout.analysis.cells import confirmed, explored
+from dropscout.analysis.cells import explored
 from dropscout.analysis.data_sizes import data_sizes
+from dropscout.analysis.decision import decide
 from dropscout.analysis.diagnostics import diagnose
 from dropscout.analysis.findings import model_size, multi_site, rate_range, single_site
 from dropscout.analysis.methods import methods
 from dropscout.analysis.paper import beside_paper
 from dropscout.analysis.recommendation import recommend
-from dropscout.analysis.results import Analysis, Recommendation
+from dropscout.analysis.results import Analysis
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.trainings import Trainings
 from dropscout.errors import InputError
@@ -22,9 +23,9 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         raise InputError("there is no study to analyse")
     studies = [Trainings(table) for table in tables]
     main = studies[0]
-    cells = explored(main)
-    judged = confirmed(main) or cells
-    recommendation = recommend(judged)
+    decision = decide(main)
+    recommendation = recommend(decision)
+    cells = explored(main) if recommendation.confirmed else decision.cells
     leader = recommendation.leader
     ablation = ablate(cells, tuple(leader.configuration.dropout) if leader else ())
     sizes = data_sizes(studies)
@@ -37,7 +38,7 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     return Analysis(
         tables=tuple(tables),
         units=main.units,
-        margin=judged.margin(),
+        margin=decision.cells.margin(),
         counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
         best_observed=cells.score(int(cells.mean.argmax())),
         recommendation=recommendation,
@@ -47,9 +48,3 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         diagnostics=diagnose(cells, recommendation),
         methods=methods(cells, recommendation),
     )
-
-
-def recommendation_for(table: TrialTable) -> Recommendation:
-    """The recommendation of `analyse`, without the cost of the rest."""
-    trainings = Trainings(table)
-    return recommend(confirmed(trainings) or explored(trainings))

@@ -135,7 +135,7 @@ def confirmed(trainings: Trainings) -> Cells | None:
         return None
     tried = np.bincount(trainings.configuration[rows])
     tried = tried[tried > 0]
-    if tried.min() < (trainings.table.setting("search", "confirm_seeds") or 1):
+    if tried.min() < (trainings.table.setting("search", "confirm_seeds") or 2):
         return None
     reserved = np.isfinite(trainings.optional("reserved", np.nan)[done]).all()
     cells = _gather(trainings, rows, "reserved" if reserved else trainings.table.column)
@@ -184,7 +184,8 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
         failed=failed[kept],
         mean=mean,
         best=np.maximum(best, mean),
-        variance=spread.variance / count,
+        # Without a floor, rounding alone could make a lead of equal scores look certain.
+        variance=np.maximum(spread.variance / count, (1e-10 * mean) ** 2),
         degrees=spread.degrees,
         seed_source=source,
         examples=examples,

@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 
 _NODES = np.linspace(-6, 6, 49)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
-_DEGREES = np.array([1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 30, 40, 60, 120, 1000])
+_DEGREES = np.array([*range(1, 17), 18, 21, 24, 30, 40, 60, 120, 1000])
 
 
 def tail_at_look(look: int) -> float:

@@ -11,8 +11,8 @@ import numpy as np
 from dropscout.analysis.averages import Averages
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.data_sizes import trend
+from dropscout.analysis.decision import verdict_of
 from dropscout.analysis.leads import best_of, gain, lead
-from dropscout.analysis.recommendation import verdict_of
 from dropscout.analysis.responses import measurably_worse, shared_rate_response
 from dropscout.analysis.results import (
     Ablation,

@@ -1,4 +1,4 @@
-"""The verdict: use dropout, do not, or cannot tell yet."""
+"""A decision in words, with its evidence and what would settle it."""
 
 import math
 from dataclasses import replace
@@ -7,8 +7,9 @@ import numpy as np
 
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.critical import dunnett, tail_at_look
-from dropscout.analysis.leads import Lead, best_of, difference_variance, gain, lead
-from dropscout.analysis.results import Contender, Interval, Recommendation, Verdict
+from dropscout.analysis.decision import Decision
+from dropscout.analysis.leads import Lead, difference_variance, gain
+from dropscout.analysis.results import Contender, Recommendation, Verdict
 from dropscout.analysis.wording import counted, dropout_name, sentences, trainings_of
 from dropscout.spaces.configuration import Configuration
 
@@ -17,32 +18,17 @@ _MOST_SEEDS = 200
 _SEEDS_TO_START = 5
 
 
-def verdict_of(gain: Interval | None, margin: float) -> Verdict:
-    if gain is None:
-        return "inconclusive"
-    if gain.low > 0:
-        return "use_dropout"
-    return "no_dropout" if gain.high < margin else "inconclusive"
-
-
-def recommend(cells: Cells) -> Recommendation:
-    dropout, baseline = ~cells.baseline, cells.baseline
-    found = lead(cells, dropout, baseline)
-    verdict = verdict_of(found.gain if found else None, cells.margin())
-    if found is None:
-        chosen, worth = best_of(cells, dropout | baseline)
-        leader, rival = (None, chosen) if baseline.all() else (chosen, None)
-    else:
-        leader, rival = found.winner, found.rival
-        ahead = verdict != "no_dropout" and found.gain.estimate > 0
-        chosen = leader if ahead else rival
-        worth = found.rival_score + (found.gain.estimate if ahead else 0)
+def recommend(decision: Decision) -> Recommendation:
+    cells, verdict, found, chosen = decision.cells, decision.verdict, decision.lead, decision.chosen
+    sides = (found.winner, found.rival) if found else (chosen,)
+    leader = next((cell for cell in sides if not cells.baseline[cell]), None)
+    rival = next((cell for cell in sides if cells.baseline[cell]), None)
     fresh = bool(cells.trainings.confirming[cells.rows].all())
     headline, text = _explain(cells, verdict, found, chosen)
     recommendation = Recommendation(
         verdict=verdict,
         configuration=cells.design.configuration(chosen),
-        expected=cells.trainings.sign * float(worth),
+        expected=cells.trainings.sign * decision.expected,
         gain=found.gain if found else None,
         leader=None if leader is None else cells.score(leader),
         baseline=None if rival is None else cells.score(rival),

@@ -16,6 +16,8 @@ FEWEST_DEGREES = 4
 POOL_DEGREES = 60
 _COMPARABLE_DEVIATIONS = 10
 _PAIRING_CELLS = 50
+_TRUST = 6
+"""The degrees of freedom that a pool is worth against a configuration's own larger variance."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ def pool(
 ) -> Spread | None:
     """Shares variance among configurations of like score. None if nothing was repeated.
 
-    An erratic one is kept out of its neighbours' pool. With `floor`, none gets less than its own.
+    An erratic one is kept out of the pool. With `floor`, one that is noisier than its pool gets
+    more, and an erratic one keeps its own.
     """
     repeated = np.flatnonzero(own.degrees > 0)
     if not len(repeated):
@@ -60,12 +63,12 @@ def pool(
         usable = ~wild & (values > 0) if values.any() else ~wild
         pooled[block] = np.average(values[usable], weights=weights[usable]), weights[usable].sum()
     block_of = np.maximum(np.searchsorted(-mean[order][starts], -mean, side="right") - 1, 0)
-    if not floor:
-        return Spread(pooled[block_of, 0], np.maximum(pooled[block_of, 1], 1))
-    return Spread(
-        np.maximum(own.variance, pooled[block_of, 0]),
-        np.maximum(np.where(erratic, own.degrees, pooled[block_of, 1]), 1),
-    )
+    shared, known = pooled[block_of].T
+    if floor:
+        blend = (_TRUST * shared + own.degrees * own.variance) / (_TRUST + own.degrees)
+        shared = np.where(erratic, own.variance, np.maximum(shared, blend))
+        known = np.where(erratic, own.degrees, known)
+    return Spread(shared, np.maximum(known, 1))
 
 
 def _moments(cell: Integers, score: Floats) -> tuple[Floats, Spread]:

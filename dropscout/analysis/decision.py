@@ -1,0 +1,36 @@
+"""The verdict: use dropout, do not, or cannot tell yet."""
+
+from dataclasses import dataclass
+
+from dropscout.analysis.cells import Cells, confirmed, explored
+from dropscout.analysis.leads import Lead, best_of, lead
+from dropscout.analysis.results import Interval, Verdict
+from dropscout.analysis.trainings import Trainings
+
+
+@dataclass(frozen=True)
+class Decision:
+    cells: Cells
+    """What it rests on: the confirmation if there is one, else the exploration."""
+    verdict: Verdict
+    lead: Lead | None
+    """Of dropout over none. None unless both were trained."""
+    chosen: int
+    expected: float
+
+
+def decide(trainings: Trainings) -> Decision:
+    cells = confirmed(trainings) or explored(trainings)
+    found = lead(cells, ~cells.baseline, cells.baseline)
+    if found is None:
+        return Decision(cells, "inconclusive", None, *best_of(cells, cells.count > 0))
+    verdict = verdict_of(found.gain, cells.margin())
+    if verdict == "no_dropout" or found.gain.estimate <= 0:
+        return Decision(cells, verdict, found, found.rival, found.rival_score)
+    return Decision(cells, verdict, found, found.winner, found.rival_score + found.gain.estimate)
+
+
+def verdict_of(gain: Interval, margin: float) -> Verdict:
+    if gain.low > 0:
+        return "use_dropout"
+    return "no_dropout" if gain.high < margin else "inconclusive"
