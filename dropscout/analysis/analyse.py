@@ -11,7 +11,7 @@ from dropscout.analysis.findings import model_size, multi_site, rate_range, sing
 from dropscout.analysis.methods import methods
 from dropscout.analysis.paper import beside_paper
 from dropscout.analysis.recommendation import recommend
-from dropscout.analysis.results import Analysis
+from dropscout.analysis.results import Analysis, Recommendation
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.trainings import Trainings
 from dropscout.errors import InputError
@@ -30,7 +30,7 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     ablation = ablate(cells, tuple(leader.configuration.dropout) if leader else ())
     sizes = data_sizes(studies)
     findings = (
-        single_site(cells, recommendation, sizes),
+        single_site(cells, recommendation, ablation, sizes),
         multi_site(cells, recommendation),
         rate_range(cells, ablation),
         model_size(cells, ablation),
@@ -48,3 +48,8 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         diagnostics=diagnose(cells, recommendation),
         methods=methods(cells, recommendation),
     )
+
+
+def recommendation_for(table: TrialTable) -> Recommendation:
+    """The recommendation of `analyse`, without the cost of the rest."""
+    return recommend(decide(Trainings(table)))

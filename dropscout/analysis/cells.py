@@ -160,14 +160,13 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
     half = (np.arange(len(rows)) if seed is None else seed) % 2
     examples = _example_noise(trainings, column, rows, cell, half, mean)
     if own.degrees.sum() < FEWEST_DEGREES and not trainings.confirming[rows].any():
-        if borrowed := _confirmation_spread(trainings, column, len(mean)):
-            source, spread = "confirmation", borrowed
+        if borrowed := _confirmation_spread(trainings, column):
+            source, spread = "confirmation", Spread.even(len(mean), *borrowed)
         elif 2 * len(mean) > len(rows) and (rough := scatter(design, mean)):
-            counted_already = typical_variance(examples, np.argsort(-mean))
-            excess = np.maximum(rough.variance - counted_already, 0)
-            source, spread = "scatter", Spread(excess, rough.degrees)
+            excess = max(rough[0] - typical_variance(examples, np.argsort(-mean)), 0)
+            source, spread = "scatter", Spread.even(len(mean), excess, rough[1])
     if spread is None:
-        source, spread = "unknown", Spread(np.zeros(len(mean)), np.ones(len(mean)))
+        source, spread = "unknown", Spread.even(len(mean), 0, 1)
     count = np.bincount(cell)
     best = np.full(len(mean), -np.inf)
     np.maximum.at(best, cell, score)
@@ -192,7 +191,7 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
     )
 
 
-def _confirmation_spread(trainings: Trainings, column: str, cells: int) -> Spread | None:
+def _confirmation_spread(trainings: Trainings, column: str) -> tuple[float, float] | None:
     rows = trainings.confirming & trainings.complete
     if not rows.any():
         return None
@@ -200,8 +199,7 @@ def _confirmation_spread(trainings: Trainings, column: str, cells: int) -> Sprea
     _, own, _ = replicate(cell, None, trainings.scores(column)[0][rows])
     if not own.degrees.any():
         return None
-    variance = np.average(own.variance, weights=own.degrees)
-    return Spread(np.full(cells, variance), np.full(cells, own.degrees.sum()))
+    return float(np.average(own.variance, weights=own.degrees)), float(own.degrees.sum())
 
 
 def _example_noise(

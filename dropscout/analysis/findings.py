@@ -56,7 +56,9 @@ class _Best:
         }
 
 
-def single_site(cells: Cells, recommendation: Recommendation, sizes: Sequence[DataSize]) -> Finding:
+def single_site(
+    cells: Cells, recommendation: Recommendation, ablation: Ablation, sizes: Sequence[DataSize]
+) -> Finding:
     design, units = cells.design, cells.trainings.units
     single = design.size == 1
     if not single.any():
@@ -70,13 +72,22 @@ def single_site(cells: Cells, recommendation: Recommendation, sizes: Sequence[Da
         (runner_up,) = design.placement(ahead.rival)
         relation = "is ahead of" if ahead.gain.low > 0 else "is not measurably ahead of"
         rivalry = f"It {relation} the next site, {runner_up}: {units.gain(ahead.gain)}."
+    effect = next(effect for effect in ablation.sites if effect.site == site)
+    reversal = None
+    if effect.average and effect.tuned and effect.average.high < 0 < effect.tuned.estimate:
+        reversal = (
+            f"Over all configurations {site} hurts on average, {units.gain(effect.average)}, yet "
+            "it leads when tuned: take it only with the settings that go with it."
+        )
     evidence = best.evidence() | {
+        "average": effect.average,
+        "tuned": effect.tuned,
         "site": site,
         "runner_up": runner_up,
         "lead": ahead.gain if ahead else None,
     }
     return Finding(
-        "single_site", best.status, sentences(best.text, rivalry, trend(sizes)), evidence
+        "single_site", best.status, sentences(best.text, rivalry, reversal, trend(sizes)), evidence
     )
 
 
@@ -95,14 +106,15 @@ def multi_site(cells: Cells, recommendation: Recommendation) -> Finding:
     averages = Averages(cells, design.site_columns(design.sites))
     average = averages.difference(everywhere, cells.baseline, 2)
     tuned = gain(cells, everywhere, cells.baseline, 2)
-    effects = [
-        f"{_relation(effect, 'helps', 'hurts', 'makes no measurable difference')} {how}, "
-        + units.gain(effect)
-        for how, effect in (("on average", average), ("at its best", tuned))
-        if effect and (effect is tuned or everywhere.sum() > 1)
-    ]
-    trained = counted(int(cells.count[everywhere].sum()), "training")
-    all_on = f"Dropout at every site ({trained}) {', and '.join(effects)}." if effects else None
+    all_on = None
+    if tuned:
+        trained = counted(int(cells.count[everywhere].sum()), "training")
+        effect = _relation(tuned, "helps", "hurts", "makes no measurable difference")
+        all_on = f"Dropout at every site ({trained}) {effect}"
+        if average and everywhere.sum() > 1:
+            usual = _relation(average, "helps", "hurts", "makes no measurable difference")
+            all_on += f" at its best, {units.gain(tuned)}. On average it {usual}"
+        all_on += f": {units.gain(average if average and everywhere.sum() > 1 else tuned)}."
     evidence = best.evidence() | {
         "over_single_site": over_single,
         "everywhere_average": average,
@@ -137,7 +149,7 @@ def rate_range(cells: Cells, ablation: Ablation) -> Finding:
     if response.safe and worse:
         safe = f"No loss is measurable at {rate_span(response.safe)}."
     elif response.safe is None and cells.noise_known:
-        safe = "Even that rate is measurably worse than no dropout."
+        safe = f"Even {plain(response.reference)} is measurably worse than no dropout."
     peaks = Counter(curve.reference for curve in curves)
     peak, votes = peaks.most_common(1)[0]
     tally = f"The best rate is {plain(peak)} for {votes} of the {len(curves)} placements."
@@ -241,6 +253,8 @@ def _best(
         "no_dropout": "It gives no worthwhile gain over no dropout",
         "inconclusive": "Its gain over no dropout is not established",
     }[verdict]
+    if over.high < 0:
+        outcome = "It is worse than no dropout"
     status: Status = "inconclusive" if verdict == "inconclusive" else "supported"
     return _Best(score, over, status, f"{text} {outcome}: {units.gain(over)}.")
 

@@ -51,6 +51,18 @@ def gain(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Interv
     return found.gain if found else None
 
 
+def gain_of(cells: Cells, cell: int, these: Mask, those: Mask) -> Interval:
+    """What `lead` would say of one of `these`, had it been the winner."""
+    value, alone = expected(cells, these | those), np.array([cell])
+    low, high = -np.inf, np.inf
+    if cells.noise_known:
+        theirs = _contenders(cells, those)
+        high = float(_ceilings(cells, alone, theirs, cells.tail, int(those.sum())).min())
+        low = -_ceilings(cells, theirs, alone, cells.tail, int(these.sum())).item()
+    estimate = value[cell] - value[pick(cells, value, those)]
+    return Interval(float(np.clip(estimate, low, high)), low, high)
+
+
 def best_of(cells: Cells, among: Mask) -> tuple[int, float]:
     """The configuration to choose, and the score to expect of it."""
     value = expected(cells, among)

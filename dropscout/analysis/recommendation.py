@@ -8,7 +8,7 @@ import numpy as np
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.critical import dunnett, tail_at_look
 from dropscout.analysis.decision import Decision
-from dropscout.analysis.leads import Lead, difference_variance, gain
+from dropscout.analysis.leads import Lead, difference_variance, gain, gain_of
 from dropscout.analysis.results import Contender, Recommendation, Verdict
 from dropscout.analysis.wording import counted, dropout_name, sentences, trainings_of
 from dropscout.spaces.configuration import Configuration
@@ -99,8 +99,8 @@ def _contenders(cells: Cells, found: Lead | None, chosen: int) -> tuple[Contende
     for cell in sorted(shown, key=lambda cell: -cells.mean[cell]):
         over = None
         if found and not cells.baseline[cell]:
-            alone = np.arange(len(cells.mean)) == cell
-            over = gain(cells, alone, cells.baseline, len(dropout))
+            won = cell == found.winner
+            over = found.gain if won else gain_of(cells, cell, ~cells.baseline, cells.baseline)
         tested = float(test[cells.rows_of(cell)].mean())
         contenders.append(
             Contender(cells.score(cell), over, None if math.isnan(tested) else tested)

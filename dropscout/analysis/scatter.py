@@ -7,21 +7,29 @@ import numpy as np
 
 from dropscout.analysis.critical import Floats
 from dropscout.analysis.design import Design
-from dropscout.analysis.seeds import FEWEST_DEGREES, POOL_DEGREES, Spread, pool
+from dropscout.analysis.seeds import FEWEST_DEGREES, outlying
 from dropscout.analysis.table import RATE_PREFIX
 
+_Residuals = tuple[Floats, Floats, float]
+"""The smoothed score at each residual, its square, and the degrees of freedom of one."""
 
-def scatter(design: Design, score: Floats) -> Spread | None:
+
+def scatter(design: Design, score: Floats) -> tuple[float, float] | None:
+    """The variance among the better configurations, and its degrees of freedom."""
     for measure in (_along_rates, _around_regression):
-        level, own = measure(design, score)
-        if own.degrees.sum() >= FEWEST_DEGREES:
-            # Scores fall steeply where dropout does harm, so the worse half has its own pool.
-            size = min(POOL_DEGREES, own.degrees.sum() / 2)
-            return pool(level, own, size, floor=False)
+        level, squares, degrees = measure(design, score)
+        if len(level) * degrees < FEWEST_DEGREES:
+            continue
+        # Scores fall steeply where dropout does harm, and that is no noise.
+        middle = np.median(level)
+        alike = level >= min(middle, level.max() - 4 * np.sqrt(squares[level >= middle].mean()))
+        kept = squares[alike][~outlying(squares[alike], np.ones(alike.sum()))]
+        if len(kept) * degrees >= FEWEST_DEGREES:
+            return float(kept.mean()), len(kept) * degrees
     return None
 
 
-def _along_rates(design: Design, score: Floats) -> tuple[Floats, Spread]:
+def _along_rates(design: Design, score: Floats) -> _Residuals:
     """Each score's distance from the line through the rates on either side of it."""
     rate = design.shared_rate
     shared = ~np.isnan(rate)
@@ -32,18 +40,13 @@ def _along_rates(design: Design, score: Floats) -> tuple[Floats, Spread]:
     before, at, after = order[:-2][inside], order[1:-1][inside], order[2:][inside]
     share = (rate[at] - rate[before]) / (rate[after] - rate[before])
     residual = score[at] - (1 - share) * score[before] - share * score[after]
-    variance, degrees = np.zeros((2, len(score)))
-    variance[at] = residual**2 / (1 + share**2 + (1 - share) ** 2)
+    level = (score[before] + score[at] + score[after]) / 3
     # Neighbouring residuals share scores, so each is worth less than a degree of freedom.
-    degrees[at] = 0.6
-    level = score.copy()
-    level[at] = np.min([score[before], score[at], score[after]], axis=0)
-    return level, Spread(variance, degrees)
+    return level, residual**2 / (1 + share**2 + (1 - share) ** 2), 0.6
 
 
-def _around_regression(design: Design, score: Floats) -> tuple[Floats, Spread]:
+def _around_regression(design: Design, score: Floats) -> _Residuals:
     regressors = np.column_stack([np.ones(len(score)), design.covariates()])
     fit, _, rank, _ = np.linalg.lstsq(regressors, score)
-    free = 1 - rank / len(score)
-    variance = (score - regressors @ fit) ** 2 / max(free, 1e-9)
-    return score, Spread(variance, np.full(len(score), free))
+    level, free = regressors @ fit, 1 - int(rank) / len(score)
+    return level, (score - level) ** 2 / max(free, 1e-9), free

@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 
 FEWEST_DEGREES = 4
 """A variance with fewer degrees of freedom is hardly known."""
-POOL_DEGREES = 60
+_POOL_DEGREES = 60
 _COMPARABLE_DEVIATIONS = 10
 _PAIRING_CELLS = 50
 _TRUST = 6
@@ -26,6 +26,10 @@ class Spread:
 
     variance: Floats
     degrees: Floats
+
+    @classmethod
+    def even(cls, cells: int, variance: float, degrees: float) -> "Spread":
+        return cls(np.full(cells, float(variance)), np.full(cells, float(degrees)))
 
 
 def replicate(cell: Integers, seed: Integers | None, score: Floats) -> tuple[Floats, Spread, bool]:
@@ -40,35 +44,32 @@ def replicate(cell: Integers, seed: Integers | None, score: Floats) -> tuple[Flo
     return mean, Spread(own.variance / kept, own.degrees * kept), True
 
 
-def pool(
-    mean: Floats, own: Spread, size: float = POOL_DEGREES, floor: bool = True
-) -> Spread | None:
+def pool(mean: Floats, own: Spread) -> Spread | None:
     """Shares variance among configurations of like score. None if nothing was repeated.
 
-    An erratic one is kept out of the pool. With `floor`, one that is noisier than its pool gets
-    more, and an erratic one keeps its own.
+    One that is noisier than its pool gets more. An erratic one keeps its own, outside the pool.
     """
     repeated = np.flatnonzero(own.degrees > 0)
     if not len(repeated):
         return None
     order = repeated[np.argsort(-mean[repeated], kind="stable")]
     variance, degrees = own.variance[order], own.degrees[order]
-    starts = _block_starts(mean[order], variance, degrees, size)
+    starts = _block_starts(mean[order], variance, degrees)
     pooled = np.empty((len(starts), 2))
     erratic = np.zeros(len(mean), dtype=bool)
     for block, (start, end) in enumerate(zip(starts, [*starts[1:], len(order)], strict=True)):
         values, weights = variance[start:end], degrees[start:end]
-        erratic[order[start:end]] = wild = _erratic(values, weights)
+        erratic[order[start:end]] = wild = outlying(values, weights)
         # A model that collapses to one answer scores the same on every seed.
         usable = ~wild & (values > 0) if values.any() else ~wild
         pooled[block] = np.average(values[usable], weights=weights[usable]), weights[usable].sum()
     block_of = np.maximum(np.searchsorted(-mean[order][starts], -mean, side="right") - 1, 0)
     shared, known = pooled[block_of].T
-    if floor:
-        blend = (_TRUST * shared + own.degrees * own.variance) / (_TRUST + own.degrees)
-        shared = np.where(erratic, own.variance, np.maximum(shared, blend))
-        known = np.where(erratic, own.degrees, known)
-    return Spread(shared, np.maximum(known, 1))
+    blend = (_TRUST * shared + own.degrees * own.variance) / (_TRUST + own.degrees)
+    return Spread(
+        np.where(erratic, own.variance, np.maximum(shared, blend)),
+        np.maximum(np.where(erratic, own.degrees, known), 1),
+    )
 
 
 def _moments(cell: Integers, score: Floats) -> tuple[Floats, Spread]:
@@ -93,7 +94,7 @@ def _seed_effects(
         return None
     whole = whole[np.argsort(-mean[whole], kind="stable")[:_PAIRING_CELLS]]
     variance = own.variance[whole]
-    reference = whole[~_erratic(variance, own.degrees[whole]) & (variance > 0)]
+    reference = whole[~outlying(variance, own.degrees[whole]) & (variance > 0)]
     if len(reference) < 2:
         return None
     rows = np.isin(cell, reference)
@@ -101,7 +102,7 @@ def _seed_effects(
     return np.asarray(effects, dtype=float), reference
 
 
-def _erratic(variance: Floats, degrees: Floats) -> Mask:
+def outlying(variance: Floats, degrees: Floats) -> Mask:
     """Which variances are far beyond what chance makes of the typical one."""
     varying = variance > 0
     if not varying.any():
@@ -111,7 +112,7 @@ def _erratic(variance: Floats, degrees: Floats) -> Mask:
     return np.asarray(variance > 2 * typical * special.chdtri(whole, 0.001) / whole)
 
 
-def _block_starts(mean: Floats, variance: Floats, degrees: Floats, size: float) -> list[int]:
+def _block_starts(mean: Floats, variance: Floats, degrees: Floats) -> list[int]:
     """Cuts configurations, best first, into runs that are close in score."""
     total = np.concatenate([[0], np.cumsum(degrees)])
     rising = -mean
@@ -119,7 +120,7 @@ def _block_starts(mean: Floats, variance: Floats, degrees: Floats, size: float) 
     while True:
         start = starts[-1]
         # Pools grow down a long table, where precision matters less than time.
-        wanted = total[start] + np.array([2 * FEWEST_DEGREES, size + total[start] / 50])
+        wanted = total[start] + np.array([2 * FEWEST_DEGREES, _POOL_DEGREES + total[start] / 50])
         head, full = np.searchsorted(total, wanted)
         reach = _COMPARABLE_DEVIATIONS * np.sqrt(variance[start:head].mean())
         end = int(max(head, min(full, np.searchsorted(rising, rising[start] + reach, "right"))))

@@ -7,6 +7,15 @@ from dropscout.analysis.results import Analysis, Level, Response
 from dropscout.analysis.wording import dropout_name, placement_name, plain, rate_span, settings_name
 from dropscout.dashboards.document import Table
 
+EFFECTS = {
+    "average": ("On average", "on against off, all else equal"),
+    "tuned": ("Tuned", "the best with it against the best without"),
+    "alone": ("Alone", "added to no dropout"),
+    "in_best": ("In the leader", "what the leading placement loses without it"),
+    "shapley": ("Shapley", "its fair share over all subsets of sites"),
+}
+"""Each measure of a `SiteEffect`, with its name and meaning."""
+
 
 def _table(
     caption: str,
@@ -58,8 +67,7 @@ def contenders(analysis: Analysis) -> Table | None:
         )
     caption = (
         f"{'The finalists' if found.confirmed else 'The leaders'}: mean {units.metric}, and the "
-        f"gain over no dropout with its 95% interval{_in_points(analysis)}. Each gain is taken by "
-        "itself, before the winner's is shrunk for the luck of ranking first."
+        f"gain over no dropout{_in_points(analysis)}, net of luck, with its 95% interval."
     )
     header = ["Dropout", "Settings that differ", "Trainings", found.column, "Gain", "test"]
     return _table(caption, header, rows, 2, strong)
@@ -110,30 +118,25 @@ def placements(analysis: Analysis) -> Table | None:
 
 def site_effects(analysis: Analysis) -> Table | None:
     effects = [effect for effect in analysis.ablation.sites if effect.site == effect.together[0]]
-    columns = {
-        "On average": ("on against off, all else equal", [e.average for e in effects]),
-        "Tuned": ("the best with it against the best without", [e.tuned for e in effects]),
-        "Alone": ("added to no dropout", [e.alone for e in effects]),
-        "In the leader": (
-            "what the leading placement loses without it",
-            [e.in_best for e in effects],
-        ),
-        "Shapley": ("its fair share over all subsets of sites", [e.shapley for e in effects]),
-    }
-    legend = [f"{name}: {meaning}." for name, (meaning, found) in columns.items() if any(found)]
+    legend = [
+        f"{name}: {meaning}."
+        for measure, (name, meaning) in EFFECTS.items()
+        if any(getattr(effect, measure) for effect in effects)
+    ]
     rows = [
-        [
-            placement_name(effect.together),
-            *(analysis.units.brief(found[row]) for _, found in columns.values()),
-        ]
-        for row, effect in enumerate(effects)
+        [placement_name(e.together), *(analysis.units.brief(getattr(e, key)) for key in EFFECTS)]
+        for e in effects
     ]
     if any(len(effect.together) > 1 for effect in effects):
         legend.append("Sites that were only ever on together share a row.")
     if not all(effect.average and effect.alone for effect in effects):
         legend.append("A blank is a comparison that the study does not hold.")
     caption = " ".join([f"What each site is worth{_in_points(analysis)}.", *legend])
-    return _table(caption, ["Site", *columns], rows) if any(any(row[1:]) for row in rows) else None
+    return (
+        _table(caption, ["Site", *(name for name, _ in EFFECTS.values())], rows)
+        if any(any(row[1:]) for row in rows)
+        else None
+    )
 
 
 def interactions(analysis: Analysis) -> Table | None:
