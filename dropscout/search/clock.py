@@ -15,14 +15,15 @@ Watcher = Callable[[Status], None]
 class Clock:
     def __init__(self, supervisor: Supervisor, watcher: Watcher | None) -> None:
         self._supervisor, self._watcher = supervisor, watcher
-        self._started: float = time.monotonic() - supervisor.store.heartbeat["seconds"]
+        self._earlier: float = supervisor.store.heartbeat["seconds"]
         self._working_since: float | None = None
         self._shown_at = self._stored_at = -float("inf")
 
     @property
     def seconds(self) -> float:
-        """Spent on the study, over all its runs."""
-        return time.monotonic() - self._started
+        """Spent on the study, over all its runs. Starting Ray does not use up a time budget."""
+        since = self._working_since
+        return self._earlier + (0.0 if since is None else time.monotonic() - since)
 
     @property
     def budget_left(self) -> float | None:

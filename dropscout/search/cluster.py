@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import socket
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
 import dropscout
 from dropscout.errors import InputError
+from dropscout.files import write_atomically
 from dropscout.search.allocation import Node
 from dropscout.search.user_code import MODULE_PREFIX
 
@@ -118,6 +120,8 @@ def sealed_ray(home: Path) -> Iterator[None]:
     """While this is open, a Ray that starts binds loopback only and contacts nothing outside."""
     # Without this file in its home, Ray asks cloud metadata servers where it is running.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
+    # Ray would make a token too, and announce it on stderr.
+    write_atomically(home / ".ray" / "auth_token", secrets.token_hex(32))
     variables = {"HOME": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **QUIET}
     # Ray reads that switch at import and its token once, and has no public way to set either
     # later. The caller may well have imported Ray, or run a study before.

@@ -12,10 +12,10 @@ from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.catalogue import Catalogue, Site
 from dropscout.spaces.configuration import KINDS, Params
 from dropscout.spaces.data_section import DataSection
-from dropscout.spaces.diin import DIIN, check_diin
+from dropscout.spaces.diin import DEPENDENT_KEYS, DIIN, check_diin
 from dropscout.spaces.placements import named_sites
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
-from dropscout.spaces.space import Space, probe_params, resolve_params, resolve_space
+from dropscout.spaces.space import Space, combinations, probe_params, resolve_params, resolve_space
 from dropscout.spaces.study import Study
 from dropscout.spaces.user_models import FACTORY, HUGGINGFACE
 from dropscout.training.protocol import Metric, Regime, Trainer
@@ -52,12 +52,14 @@ class _Parts:
 def prepare(study: Study) -> Experiment:
     """Finds the mistakes that need no data first, since loading data may take minutes."""
     catalogue = _catalogue(study)
-    probes = probe_params(resolve_params(study, catalogue), catalogue.defaults)
+    params = resolve_params(study, catalogue)
+    probes = probe_params(params, catalogue.defaults)
     if catalogue.sites:
         resolve_space(study, catalogue, catalogue.sites)
     if catalogue is DIIN:
-        for probe in probes:
-            check_diin(probe)
+        for keys in DEPENDENT_KEYS:
+            for values in combinations({key: params[key] for key in keys if key in params}):
+                check_diin({**probes[0], **values})
 
     code = UserCode()
     if study.data:

@@ -98,7 +98,10 @@ def _record(store: Store, finished: Finished) -> Json:
                 "trial": training.number,
                 **{key: getattr(training, key) for key in ("stage", "state", "seed", "seconds")},
                 **asdict(training.configuration),
-                **{key: outcome[key] for key in ("scores", "best_step", "as_run", "error", "resumed")},
+                **{
+                    key: outcome[key]
+                    for key in ("scores", "best_step", "as_run", "error", "resumed")
+                },
                 "pack": outcome["shared_with"],
                 "environment": environments.index(environment),
             }

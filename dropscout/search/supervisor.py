@@ -100,7 +100,10 @@ class Supervisor:
         if outcome.as_run.get("fatal"):
             raise InputError(outcome.error)
         environment = {**job.environment, "git_commit": self.store.header["git_commit"]}
-        circumstances: dict[str, Any] = {"shared_with": list(job.numbers), "environment": environment}
+        circumstances: dict[str, Any] = {
+            "shared_with": list(job.numbers),
+            "environment": environment,
+        }
         circumstances["resumed"] = job.resumed
         self.store.finish(training.number, outcome, circumstances)
         self.trainings[training.number] = replace(

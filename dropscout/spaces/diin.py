@@ -68,6 +68,10 @@ DIIN = Catalogue(
 )
 
 
+DEPENDENT_KEYS = (FEATURES, ("length", "blocks"), ("char_features", "char_window", "word_length"))
+"""The groups of settings that `check_diin` weighs against each other."""
+
+
 def check_diin(params: Params) -> None:
     """Raises InputError for settings that are valid alone but not together."""
     if not any(params[feature] for feature in FEATURES):

@@ -16,7 +16,7 @@ from dropscout.spaces.study import Study
 # Columns of the trial table that a key of the same name would overwrite.
 RESERVED_KEYS = (
     *("trial", "stage", "state", "seed", "validation", "reserved", "test", "best_step"),
-    *("seconds", "pack", "look", "error", "finalist"),
+    *("seconds", "pack", "look", "error", "finalist", "example_noise"),
 )
 
 
@@ -91,7 +91,7 @@ def resolve_params(study: Study, catalogue: Catalogue) -> dict[str, Dimension]:
             raise InputError(
                 f"space.{key}: rates go in dropout.rates, as probabilities of dropping"
             )
-        if key in RESERVED_KEYS:
+        if key in RESERVED_KEYS or key.startswith("study."):
             raise InputError(f"space.{key}: the trial table has a column of this name; rename it")
         if study.model.name and key not in catalogue.settings:
             raise InputError(f"space.{key}: {unknown_name('key', key, catalogue.settings)}")

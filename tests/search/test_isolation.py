@@ -52,8 +52,12 @@ def test_the_embedded_ray_stays_on_loopback_and_out_of_the_users_home(tmp_path):
     assert done.returncode == 0, done.stderr
     lines = trace.read_text().splitlines()
     address = r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
-    contacted = [found for line in lines if "bind(" not in line for found in re.findall(address, line)]
-    listening = [m[1] for line in lines if (m := re.search(r"listen\(\d+<TCP\w*:\[\[?(.+?)\]?:\d+\]", line))]
+    contacted = [
+        found for line in lines if "bind(" not in line for found in re.findall(address, line)
+    ]
+    listening = [
+        m[1] for line in lines if (m := re.search(r"listen\(\d+<TCP\w*:\[\[?(.+?)\]?:\d+\]", line))
+    ]
     assert len(listening) >= 3
     assert contacted
     assert [found for found in {*contacted, *listening} if not is_loopback(found)] == []

@@ -1,0 +1,60 @@
+"""Kills a study at random moments, and compares its end with that of an undisturbed run.
+
+python -m benchmarks.kills
+"""
+
+import argparse
+import random
+import tempfile
+import time
+from pathlib import Path
+
+from dropscout import status
+from tests.commands import dropscout, kill, rows, start, stock_trials, wait_until
+
+STUDIES = {
+    "grid": ["search.seeds=2"],
+    "adaptive": ["search.sampler=auto", "search.budget=40", "dropout.placements="],
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("--kills", type=int, default=20)
+    options = parser.parse_args()
+    settings = [*STUDIES[options.study], "resources.checkpoint_seconds=0.2"]
+    command = ["run", "quickstart", *(f"--set={setting}" for setting in settings)]
+    moments = random.Random(0)
+    with tempfile.TemporaryDirectory() as scratch:
+        killed, calm = Path(scratch, "killed"), Path(scratch, "calm")
+        for count in range(1, options.kills + 1):
+            process = start(*command, "--out", killed)
+            if count % 4:
+                since = time.time()
+                wait_until(lambda since=since: _has_checkpoint(killed, since), process)
+                time.sleep(moments.uniform(0, 2))
+            else:
+                time.sleep(moments.uniform(1, 8))  # anywhere in the start-up
+            if process.poll() is not None:
+                raise SystemExit(f"the study ended before kill {count}")
+            kill(process)
+            print(f"kill {count}: {dict(status(killed).counts)}", flush=True)
+        dropscout(*command, "--out", killed)
+        keys = [key for key in rows(killed)[0] if key.startswith("dropout.") or key == "seed"]
+        distinct = {tuple(row[key] for key in keys) for row in rows(killed)}
+        states = {trial.state.name for trial in stock_trials(killed)}
+        print(f"{len(stock_trials(killed))} trials, {len(distinct)} distinct, states {states}")
+        if options.study == "grid":
+            dropscout(*command, "--out", calm)
+            ends = [[row | {"seconds": None} for row in rows(run)] for run in (killed, calm)]
+            print(f"equal to the undisturbed run's {len(ends[1])} rows: {ends[0] == ends[1]}")
+
+
+def _has_checkpoint(folder: Path, since: float) -> bool:
+    checkpoints = folder / "checkpoints"
+    return checkpoints.is_dir() and checkpoints.stat().st_mtime > since
+
+
+if __name__ == "__main__":
+    main()

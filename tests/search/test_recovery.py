@@ -1,0 +1,161 @@
+"""Studies that are interrupted, through the command line."""
+
+import json
+import os
+import resource
+import signal
+
+import psutil
+
+from tests.commands import (
+    alive,
+    dropscout,
+    family,
+    kill,
+    rows,
+    start,
+    stock_trials,
+    wait_until,
+    write,
+)
+
+FILES = {
+    "study.toml": """
+        [model]
+        objective = "models.py:train"
+        [dropout]
+        sites = ["a", "b", "c"]
+        [search]
+        sampler = "random"
+        budget = 24
+        confirm_seeds = 2
+    """,
+    "helper.py": "WEIGHT = 2",
+    "models.py": """
+        import os, time
+
+        def train(trial):
+            import helper
+            print("training", trial.seed)
+            with open("started.txt", "a") as file:
+                print(os.getpid(), trial.seed, trial.dropout, file=file)
+            time.sleep(0.3)
+            return helper.WEIGHT * trial.dropout["a"] + trial.seed % 7 / 100
+    """,
+}
+
+
+def started(folder):
+    file = folder / "started.txt"
+    return [line.split(" ", 1) for line in file.read_text().splitlines()] if file.exists() else []
+
+
+def states(folder):
+    return [trial.state.name for trial in stock_trials(folder)]
+
+
+def test_the_same_command_carries_on_after_any_ending(tmp_path):
+    home = tmp_path / "mes études"
+    write(home, FILES)
+    folder = home / "runs" / "study"
+    recorded = {}
+
+    def run_until(count):
+        before = len(started(home))
+        process = start("run", "study.toml", cwd=home)
+        wait_until(lambda: len(started(home)) >= before + count, process)
+        return process
+
+    def note_recorded():
+        for trial in stock_trials(folder):
+            if trial.state.name == "COMPLETE":
+                rates = {name.removeprefix("dropout."): rate for name, rate in trial.params.items()}
+                training = f"{trial.user_attrs['seed']} {rates}"
+                runs = [line for _, line in started(home)].count(training)
+                assert recorded.setdefault(training, runs) == runs > 0
+
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        process = run_until(3)
+        ray_processes = family(process)
+        os.killpg(process.pid, ending) if ending == signal.SIGINT else process.send_signal(ending)
+        output, _ = process.communicate()
+        assert process.returncode == 130, output
+        assert "Traceback" not in output
+        assert "RUNNING" not in states(folder)
+        assert len(ray_processes) > 3
+        wait_until(lambda left=ray_processes: not alive(left), seconds=2)
+        note_recorded()
+    assert "interrupted" in dropscout("status", folder).stdout
+
+    kill(run_until(3))
+    note_recorded()
+
+    process = run_until(1)
+    psutil.Process(int(started(home)[-1][0])).kill()
+    output, _ = process.communicate()
+    assert process.returncode == 0, output
+    note_recorded()
+    assert states(folder) == ["COMPLETE"] * 24
+    assert len(recorded) == 24
+    assert "ray" not in output.lower()
+    assert "training 0" in (folder / "workers.log").read_text()
+
+
+def test_a_running_study_can_be_read_but_not_run_twice(tmp_path):
+    write(tmp_path, FILES)
+    process = start("run", "study.toml", "--set", "search.budget=200", cwd=tmp_path)
+    try:
+        wait_until(lambda: len(started(tmp_path)) >= 6, process)
+        assert "in use" in dropscout("run", "study.toml", cwd=tmp_path, status=2).stderr
+        assert "exploring" in dropscout("status", "runs/study", cwd=tmp_path).stdout
+        assert "has not finished" in dropscout("report", "runs/study", cwd=tmp_path).stdout
+    finally:
+        kill(process)
+
+
+def test_a_full_disk_ends_the_run_with_its_reason_and_loses_nothing(tmp_path):
+    write(tmp_path, FILES)
+    folder = tmp_path / "runs" / "study"
+    process = start("run", "study.toml", cwd=tmp_path)
+    wait_until(lambda: len(started(tmp_path)) >= 5, process)
+    # From now on the driver's writes fail, as they do on a full disk.
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, 0))
+    output, _ = process.communicate()
+    assert process.returncode == 1, output
+    assert "cannot use the study's storage" in output
+    assert "Traceback" not in output
+    kept = [trial for trial in stock_trials(folder) if trial.state.name == "COMPLETE"]
+    dropscout("run", "study.toml", cwd=tmp_path)
+    assert states(folder) == ["COMPLETE"] * 24
+    assert kept
+    assert all(trial in stock_trials(folder) for trial in kept)
+
+
+def test_a_killed_pack_resumes_from_its_checkpoint_and_ends_as_if_undisturbed(tmp_path):
+    settings = {
+        "data.synthetic": 600,
+        "training.epochs": 8,
+        "space.hidden_size": 8,
+        "dropout.placements": '[[], ["embedding"], ["recurrent"], ["mlp"]]',
+        "dropout.rates": 0.3,
+        "search.confirm_seeds": 0,
+        "resources.checkpoint_seconds": 0.01,
+    }
+    command = ["run", "quickstart", *(f"--set={key}={value}" for key, value in settings.items())]
+    calm, killed = tmp_path / "calm", tmp_path / "killed"
+    dropscout(*command, "--out", calm)
+
+    process = start(*command, "--out", killed)
+    wait_until(lambda: len(list(killed.glob("checkpoints/*.ckpt"))) == 2, process)
+    kill(process)
+    assert "COMPLETE" not in states(killed)
+    dropscout(*command, "--out", killed)
+
+    def results(folder):
+        curves = [trial.intermediate_values for trial in stock_trials(folder)]
+        return curves, [row | {"seconds": None} for row in rows(folder)]
+
+    assert results(killed) == results(calm)
+    assert not (killed / "checkpoints").exists()
+    record = json.loads((killed / "record.json").read_text())
+    assert all(training["resumed"] for training in record["trainings"])

@@ -1,0 +1,109 @@
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.commands import dropscout, rows, start, wait_until, write
+
+PASSWORD = "s3cret-word"
+FILES = {
+    "study.toml": """
+        [model]
+        objective = "code.py:train"
+        [dropout]
+        sites = ["a", "b"]
+        [search]
+        confirm_seeds = 0
+        budget = 6
+    """,
+    "code.py": """
+        import os, time
+
+        def train(trial):
+            print(os.environ)
+            open("started", "w").close()
+            while os.path.exists("hold"):
+                time.sleep(0.05)
+            return trial.dropout["a"]
+    """,
+}
+
+
+@pytest.fixture
+def postgres():
+    """A real server on loopback that asks for a password."""
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    if not found:
+        pytest.skip("needs PostgreSQL's server programs")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    # PostgreSQL refuses to run as root.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(PASSWORD)
+        if user:
+            shutil.chown(folder, user)
+
+        def call(program, *arguments):
+            words = [Path(found).resolve().with_name(program), "-D", "data", *arguments]
+            subprocess.run(words, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        call("initdb", "-U", "scout", "--pwfile=password", "-A", "scram-sha-256", "--no-sync")
+        call("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
+        try:
+            yield f"postgresql://scout:{PASSWORD}@127.0.0.1:{port}/postgres"
+        finally:
+            call("pg_ctl", "stop", "-m", "immediate")
+
+
+def files_with_password(folder):
+    files = [path for path in Path(folder).rglob("*") if path.is_file()]
+    assert files
+    return [path for path in files if PASSWORD.encode() in path.read_bytes()]
+
+
+def test_postgres_holds_the_study_and_its_password_reaches_no_file(postgres, tmp_path):
+    write(tmp_path, FILES | {"hold": ""})
+    process = start("run", "study.toml", "--storage", postgres, cwd=tmp_path)
+    wait_until((tmp_path / "started").exists, process)
+    driver = psutil.Process(process.pid)
+    raylet = next(child for child in driver.children() if child.name() == "raylet")
+    assert PASSWORD not in " ".join(driver.cmdline())
+    assert files_with_password(raylet.environ()["HOME"]) == []
+    elsewhere = ["run", "study.toml", "--out", "other/study", "--storage", postgres]
+    assert "is being run on" in dropscout(*elsewhere, cwd=tmp_path, status=2).stderr
+    (tmp_path / "hold").unlink()
+    output, _ = process.communicate()
+
+    folder = tmp_path / "runs" / "study"
+    assert process.returncode == 0, output
+    assert len(rows(folder)) == 6
+    assert not (folder / "study.db").exists()
+    assert PASSWORD not in output
+    assert files_with_password(tmp_path) == []
+    assert "6 of 6" in dropscout("status", folder, env=os.environ | {"PGPASSWORD": PASSWORD}).stdout
+    wrong = postgres.replace(PASSWORD, f"{PASSWORD}2")
+    refused = dropscout("status", folder, "--storage", wrong, status=2).stderr
+    assert "password authentication failed" in refused
+    assert PASSWORD not in refused
+
+
+def test_a_journal_resumes_after_half_a_line(tmp_path):
+    write(tmp_path, FILES)
+    dropscout("run", "study.toml", "--storage", "journal.log", cwd=tmp_path)
+    with (tmp_path / "journal.log").open("a") as journal:
+        journal.write('{"op_code":4,"wor')
+    dropscout("run", "study.toml", "--set", "search.budget=9", cwd=tmp_path)
+    assert len(rows(tmp_path / "runs" / "study")) == 9
+    moved = dropscout("run", "study.toml", "--storage", "other.log", cwd=tmp_path, status=2)
+    assert "keeps its study in" in moved.stderr
+    users_file = ["run", "study.toml", "--storage", "code.py", "--out", "new"]
+    assert "not an Optuna journal" in dropscout(*users_file, cwd=tmp_path, status=2).stderr

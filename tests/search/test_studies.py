@@ -1,0 +1,245 @@
+"""Whole studies through real Ray and real storage, from Python."""
+
+import json
+import math
+import os
+import random
+from dataclasses import replace
+
+import optuna
+import pytest
+
+import dropscout
+from dropscout import InputError, Study, StudyError
+from dropscout.data import loading
+from tests.commands import rows, stock_trials
+
+pytestmark = pytest.mark.usefixtures("shared_ray")
+
+TINY = {
+    "data.synthetic": 200,
+    "training.epochs": 3,
+    "space.hidden_size": 6,
+    "dropout.placements": [[], ["embedding"], ["recurrent", "mlp"]],
+    "dropout.rates": [0.3],
+    "search.confirm_seeds": 2,
+}
+
+
+def study_of(objective, **tables):
+    defaults = {"dropout": {"sites": ["a", "b", "c"]}, "search": {"confirm_seeds": 0}}
+    return Study(model={"objective": objective}, **defaults | tables)
+
+
+def run(study, out, **overrides):
+    overrides = {key.replace("__", "."): value for key, value in overrides.items()}
+    return dropscout.run(study, out, overrides=overrides, progress=False)
+
+
+def trainings(folder):
+    keys = [key for key in rows(folder)[0] if key.startswith("dropout.") or key in ("seed", "act")]
+    return [tuple(row[key] for key in keys) for row in rows(folder)]
+
+
+def likes_a():
+    # Made inside a function so that it is sent by value, as one from a notebook is.
+    def train(trial):
+        noise = random.Random(repr((trial.seed, trial.dropout))).gauss(0, 0.01)
+        return 1 + trial.dropout["a"] - trial.dropout["b"] - trial.dropout["c"] + noise
+
+    return train
+
+
+def test_a_study_grows_without_repeats_and_refuses_to_mix(tmp_path):
+    study = study_of(likes_a(), space={"act": ["relu", "tanh"]})
+    run(study, tmp_path, search__budget=5)
+    first = rows(tmp_path)
+    assert len(first) == 5
+
+    grown = {
+        "space__act": ["gelu", "relu", "tanh"],
+        "dropout__rates": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6],
+    }
+    run(study, tmp_path, search__budget=10, **grown)
+    assert rows(tmp_path)[:5] == first
+    assert len(set(trainings(tmp_path))) == len(stock_trials(tmp_path)) == 10
+    assert [row["look"] for row in rows(tmp_path)] == ["1"] * 5 + ["2"] * 5
+
+    run(study, tmp_path, search__budget=10, **grown)
+    for change, named in [
+        ({"search__direction": "minimize"}, r"search.direction \(was maximize, now minimize\)"),
+        ({"training__epochs": 3}, "training.epochs"),
+        ({"model__objective": lambda trial: 0}, "the content of model.objective"),
+        ({"space__depth": 2}, r"the keys of \[space\]"),
+    ]:
+        with pytest.raises(InputError, match=named):
+            run(study, tmp_path, search__budget=20, **change)
+    assert len(stock_trials(tmp_path)) == 10
+
+
+def test_a_small_space_is_run_once_and_called_exhausted(tmp_path):
+    run(study_of(likes_a()), tmp_path, search__budget=20, dropout__rates=[0.3])
+    assert len(trainings(tmp_path)) == len(set(trainings(tmp_path))) == 8
+    assert "exhausted" in dropscout.status(tmp_path).ending
+
+
+def test_a_real_effect_is_confirmed_on_fresh_seeds_with_any_optuna_sampler(tmp_path):
+    search = {"sampler": optuna.samplers.TPESampler(seed=0), "budget": 50}
+    recommendation = run(study_of(likes_a(), search=search), tmp_path).recommendation
+    assert recommendation.verdict == "use_dropout"
+    assert "a" in recommendation.configuration.dropout
+    seeds = {
+        stage: {row["seed"] for row in rows(tmp_path) if row["stage"] == stage}
+        for stage in ("explore", "confirm")
+    }
+    assert len(seeds["confirm"]) == 5
+    assert not seeds["confirm"] & seeds["explore"]
+
+
+def test_a_failing_training_takes_no_other_with_it(tmp_path):
+    def train(trial):
+        active = "".join(site for site, rate in trial.dropout.items() if rate)
+        if active == "a":
+            raise RuntimeError("a is broken")
+        if active == "ab":
+            raise MemoryError("too wide")
+        return math.nan if active == "b" else 1.0
+
+    run(study_of(train), tmp_path, dropout__rates=0.3, resources__pack_size=4)
+    errors = sorted(row["error"] for row in rows(tmp_path) if row["state"] == "failed")
+    assert [row["state"] for row in rows(tmp_path)].count("complete") == 5
+    for error, reason in zip(errors, ["too wide", "a is broken", "nan"], strict=True):
+        assert reason in error
+
+
+def test_a_training_that_kills_its_worker_fails_alone(tmp_path):
+    def train(trial):
+        return os._exit(1) if trial.dropout["a"] == 0.2 else 1.0
+
+    study = study_of(train, dropout={"sites": ["a"], "rates": [0.1, 0.2, 0.3]})
+    run(study, tmp_path, resources__pack_size=2)
+    failed = [row for row in rows(tmp_path) if row["state"] != "complete"]
+    assert len(rows(tmp_path)) == 4
+    assert [(row["dropout.a"], "worker died" in row["error"]) for row in failed] == [("0.2", True)]
+
+
+def test_when_every_training_raises_the_search_stops_and_loses_no_budget(tmp_path):
+    needed = tmp_path / "data.txt"
+
+    def train(trial):
+        return float(needed.read_text()) + trial.dropout["a"]
+
+    with pytest.raises(StudyError, match=r"(?s)Traceback.*FileNotFoundError"):
+        run(study_of(train), tmp_path / "run", search__budget=20, search__sampler="random")
+    assert len(stock_trials(tmp_path / "run")) < 10
+    needed.write_text("1")
+    analysis = run(study_of(train), tmp_path / "run", search__budget=20, search__sampler="random")
+    assert (analysis.counts["complete"], analysis.counts["failed"]) == (20, 0)
+
+
+def test_an_objective_that_ignores_its_placement_is_bad_input(tmp_path):
+    with pytest.raises(InputError, match=r"neither read trial\.dropout"):
+        run(study_of(lambda trial: 1.0), tmp_path)
+
+
+def test_a_pruned_training_stops_and_is_stored_as_pruned(tmp_path):
+    def train(trial):
+        for step in range(1, 11):
+            trial.report(step, validation=step * (1 - trial.dropout["a"]))
+        return 10 * (1 - trial.dropout["a"])
+
+    run(
+        study_of(train),
+        tmp_path,
+        search__budget=25,
+        search__sampler="random",
+        search__pruner="median",
+    )
+    pruned = [t for t in stock_trials(tmp_path) if t.state == optuna.trial.TrialState.PRUNED]
+    assert pruned
+    assert all(len(trial.intermediate_values) < 10 for trial in pruned)
+    assert len(pruned) == [row["state"] for row in rows(tmp_path)].count("pruned")
+
+
+def test_a_time_budget_ends_the_study_with_a_confirmation(tmp_path):
+    search = {"time": "6s", "sampler": "random", "confirm_seeds": 2}
+    study = study_of(likes_a(), search=search, space={"x": {"low": 0.0, "high": 1.0}})
+    assert run(study, tmp_path).recommendation.confirmed
+    assert "time" in dropscout.status(tmp_path).ending
+
+
+@pytest.fixture(scope="module")
+def tiny_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny") / "a run? 100% é"
+    return folder, dropscout.run("quickstart", folder, overrides=TINY, progress=False)
+
+
+def test_the_bilstm_study_leaves_its_reports_and_record(tiny_run):
+    folder, _ = tiny_run
+    reports = {f"report.{kind}" for kind in ("md", "tex", "json")}
+    assert {"study.db", "trials.csv", "record.json", "best.toml", *reports} <= set(
+        os.listdir(folder)
+    )
+    assert "synthetic" in (folder / "report.md").read_text()
+    record = json.loads((folder / "record.json").read_text())
+    assert record["settings"]["space"]["optimizer"] == "adam"
+    assert record["model"]["parameters"]["word_embedding"] > 0
+    assert record["data"]["hashes"]["train"]
+    assert record["environment"]["torch"]
+    ran = next(t for t in record["trainings"] if t["dropout"] == {"embedding": 0.3})
+    assert ran["as_run"]["sites"]["embedding"]["measured_rate"] == pytest.approx(0.3, abs=0.02)
+    assert dropscout.plan(folder / "best.toml").trainings == 1
+
+
+def test_rerun_repeats_a_training_that_shared_a_pack(tiny_run):
+    folder, analysis = tiny_run
+    trial = max(analysis.table.record["trainings"], key=lambda t: (len(t["pack"]), t["trial"]))
+    assert len(trial["pack"]) > 1
+    repeated = dropscout.rerun(folder, trial["trial"])
+    assert len(repeated.repeated) == 3
+    assert repeated.identical
+    assert repeated.weights.stat().st_size > 0
+    with pytest.raises(InputError, match="trial 99 is not a finished training"):
+        dropscout.rerun(folder, 99)
+
+
+def test_rerun_repeats_a_diin_training(tmp_path):
+    small = {"length": 8, "blocks": 1, "block_layers": 1, "growth": 2, "char_filters": 4}
+    study = Study(
+        data={"synthetic": 140},
+        model={"name": "diin"},
+        training={"epochs": 2},
+        space=small | {"embedding_size": 8, "dropout_ramp": 0, "evaluate_every": 0},
+        dropout={"placements": [{"word": 0.2, "fuse": 0.1}]},
+        search={"baseline": False, "confirm_seeds": 0},
+        resources={"cpus": 1},
+    )
+    run(study, tmp_path)
+    repeated = dropscout.rerun(tmp_path, 0)
+    assert (len(repeated.repeated), repeated.identical) == (2, True)
+
+
+def test_other_data_is_refused(tiny_run):
+    with pytest.raises(InputError, match=r"the content of data\.train"):
+        dropscout.run("quickstart", tiny_run[0], overrides=TINY | {"data.synthetic": 201})
+
+
+def test_shuffling_the_test_labels_changes_no_decision(tiny_run, tmp_path, monkeypatch):
+    load_corpus = loading.load_corpus
+
+    def with_shuffled_test(*arguments, **options):
+        corpus, summary = load_corpus(*arguments, **options)
+        labels = corpus.splits["test"].labels.copy()
+        random.Random(0).shuffle(labels)
+        splits = {**corpus.splits, "test": replace(corpus.splits["test"], labels=labels)}
+        return replace(corpus, splits=splits), summary
+
+    monkeypatch.setattr(loading, "load_corpus", with_shuffled_test)
+    before = tiny_run[1]
+    after = dropscout.run("quickstart", tmp_path, overrides=TINY, progress=False)
+    decided = [c for c in before.table.frame if c not in ("test", "seconds")]
+    assert not before.table.frame["test"].equals(after.table.frame["test"])
+    assert before.table.frame[decided].equals(after.table.frame[decided])
+    assert before.findings == after.findings
+    for field in ("verdict", "configuration", "gain", "expected"):
+        assert getattr(before.recommendation, field) == getattr(after.recommendation, field)
