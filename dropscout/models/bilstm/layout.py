@@ -10,9 +10,6 @@ from torch import Tensor
 
 from dropscout.data.corpus import Corpus
 
-SMALLEST_BUCKET = 16
-MOST_BUCKETS = 4
-
 
 @dataclass(frozen=True)
 class Grid:
@@ -81,10 +78,6 @@ def lay_out(
     reading_order = np.stack([np.arange(len(mirrored)), mirrored])
     vocabulary, words = np.unique(corpus.tokens[starts[sentence] + position], return_inverse=True)
 
-    # On a GPU, launching more operations would cost more than the filling that buckets save.
-    buckets = np.clip(
-        len(premises) // SMALLEST_BUCKET, 1, MOST_BUCKETS if device.type == "cpu" else 1
-    )
     sides = lengths[np.stack([premises, hypotheses])]
     shortest_first = np.argsort((sides / sides.mean(1, keepdims=True)).max(0), kind="stable")
 
@@ -113,7 +106,12 @@ def lay_out(
         sentences=grid(np.arange(len(lengths))),
         buckets=[
             Bucket(grid(premises[bucket]), grid(hypotheses[bucket]))
-            for bucket in np.array_split(shortest_first, buckets)
+            for bucket in np.array_split(shortest_first, _bucket_count(len(premises), device))
         ],
         pair_places=send(np.argsort(shortest_first)),
     )
+
+
+def _bucket_count(pairs: int, device: torch.device) -> int:
+    """Buckets of 16 to 64 pairs. On a GPU, launching more operations costs more than filling."""
+    return max(1, min(pairs // 16, 4), pairs // 64) if device.type == "cpu" else 1

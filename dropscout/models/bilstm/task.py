@@ -24,6 +24,7 @@ class BiLSTMTask(Task):
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self._vocabulary_size = len(corpus.vocabulary())
+        self._long_sentence = np.quantile(np.diff(corpus.offsets), 0.99)
         self._vectors = None
         if corpus.vectors is not None:
             self._vectors = PretrainedVectors(corpus.vectors, corpus.has_vector)
@@ -74,7 +75,9 @@ class BiLSTMTask(Task):
         return int(np.clip(units // (params["batch_size"] * params["hidden_size"]), 1, 64))
 
     def evaluation_batch_size(self, params: Params, members: int) -> int:
-        return int(max(2 * params["batch_size"], 51_200 // (members * params["hidden_size"])))
+        # Larger batches are faster until their states outgrow the processor's cache.
+        units_per_sentence = members * params["hidden_size"] * self._long_sentence
+        return int(max(params["batch_size"], 1_300_000 // units_per_sentence))
 
     def evaluation_order(self, split: str, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         """Like lengths together, and the pairs of one premise together."""
