@@ -13,7 +13,7 @@ LEAST_PEERS = 4
 LEADERS = 5
 GRACE = 0.25
 """The share of a training in which `safe` and `median` stop nothing that is finite."""
-FAR = 0.1
+FAR = 0.075
 """Far behind: by this share of what the leaders learned, beyond the curve's own noise."""
 HALVING = 3
 
@@ -101,7 +101,11 @@ def _is_hopeless(curve: Curve, leaders: Sequence[Curve], end: float) -> bool:
     noise = statistics.median(abs(after - before) for before, after in pairwise(recent))
     learned = statistics.median(leader.best() - leader.scores[0] for leader in leaders)
     bar = statistics.median(leader.best() for leader in leaders)
-    return curve.best() + gain + max(noise, FAR * learned) < bar
+    far = noise + FAR * learned
+    # Heavy dropout can hold a model at chance for a long time before it starts to learn.
+    early_gain = curve.best(times[0]) - curve.scores[0]
+    has_slowed = early_gain > max(far, 2 * pace * (now - times[0]))
+    return (has_slowed or now >= end / 2) and curve.best() + gain + far < bar
 
 
 def _is_halved(curve: Curve, peers: Sequence[Curve]) -> bool:

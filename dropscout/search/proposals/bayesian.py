@@ -8,123 +8,107 @@ from scipy import special
 from dropscout.search.proposals.encoding import Array, Encoding
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.sampler import Request, Sampler
-from dropscout.search.proposals.surrogate import (
-    MOST_OBSERVATIONS,
-    Posterior,
-    fit_kernel,
-    informative,
-    warp,
-)
+from dropscout.search.proposals.surrogate import MOST_OBSERVATIONS, Posterior, fit, informative
 from dropscout.spaces.configuration import Configuration
 
 STARTUP = 8
 """Results drawn at random before the model is trusted."""
 POOL = 200
 CLIMBS = 3
+PARENTS = 5
 CLOSE = 0.2
-"""A contender is close if it is at least this likely to be better than the leader."""
-AUG = 1
-XI = 0
-
-Observations = tuple[tuple[Configuration, float], ...]
+"""A contender is close if it is at least this likely to be better than its leader."""
 
 
 class BayesianSampler(Sampler):
     def __init__(self, encoding: Encoding) -> None:
         self._encoding = encoding
-        self._fitted: tuple[Observations, Posterior] | None = None
+        self._fitted: tuple[Mapping[Configuration, list[float]], Posterior] | None = None
 
     def candidates(self, request: Request) -> Iterator[Array]:
-        encoding, rng, history = self._encoding, request.rng, request.history
-        pinned, pins = list(request.pins), list(request.pins.values())
+        history = request.history
+        # The later members of a wide pack get a shorter search.
+        count = POOL // (1 + len(request.mates) // 4)
+        pool = self._allowed(self._encoding.random(request.rng, count), request)
+        if len(pool) and (posterior := self._posterior(history)):
+            pending = [c for c in history.results if c not in history.losses] + [*request.mates]
+            pending = pending[-MOST_OBSERVATIONS:]
+            if pending:
+                posterior = posterior.expecting(self._features(pending))
+            pool = self._climb(pool, self._points([*informative(history.ranked), *pending]), posterior, request)
+        return iter(pool)
 
-        def allowed(points: Array) -> Array:
-            points[:, pinned] = pins
-            return points[encoding.rates(points).any(axis=1)] if request.needs_dropout else points
+    def estimates(self, history: History) -> Mapping[Configuration, float]:
+        """A result is weighed against those of similar configurations, which discounts luck."""
+        if (posterior := self._posterior(history)) is None:
+            return history.mean_losses
+        explored = list(history.losses)
+        means = posterior.predict(self._features(explored))[0]
+        # Rounding keeps ties in the same order on every machine.
+        return dict(zip(explored, means.round(9), strict=True))
 
-        pool = allowed(encoding.random(rng, POOL))
-        posterior = self._posterior(history)
-        if posterior is None or not len(pool):
-            yield from pool[:16]
-            return
-        running = [t.configuration for t in history.explorations if t.state == "running"]
-        pending = [
-            c for c in [*running, *request.pending] if c in history.results or c in request.pending
-        ]
-        if pending:
-            posterior = posterior.expecting(self._features(pending[-MOST_OBSERVATIONS:]))
-        known = self._points([*informative(history.mean_losses), *pending])
-        tried = {row.tobytes() for row in encoding.features(known).round(6)}
-        rivals = self._rivals(known, request)
-        starts = allowed(known.copy())
-        rivals = rivals if len(rivals) else pool
-        incumbent = posterior.predict(encoding.features(rivals))[0].min()
+    def contenders(self, history: History, among: Sequence[Configuration]) -> list[Configuration]:
+        repeated = [losses for losses in history.losses.values() if len(losses) > 1]
+        ignores_seed = repeated and all(min(losses) == max(losses) for losses in repeated)
+        if ignores_seed or not among or (posterior := self._posterior(history)) is None:
+            return []
+        mean, deviation = posterior.predict(self._features(among))
+        has_dropout = np.array([bool(configuration.dropout) for configuration in among])
+        chosen = np.zeros(len(among), bool)
+        for side in (has_dropout, ~has_dropout):
+            leader = np.where(side, mean, np.inf).argmin()
+            chance = special.ndtr((mean[leader] - mean) / np.hypot(deviation, deviation[leader]))
+            close = side & (chance >= CLOSE)
+            chosen |= close & (close.sum() > 1)
+        promise = _log_expected_improvement(mean.min(), mean, deviation)
+        return [among[index] for index in np.argsort(-promise) if chosen[index]]
 
-        def scored(points: Array) -> Array:
+    def _climb(self, pool: Array, known: Array, posterior: Posterior, request: Request) -> Array:
+        """`pool` and the neighbourhoods of its best points, the most promising first."""
+        encoding, rng = self._encoding, request.rng
+        features = encoding.features(known)
+        tried = {row.tobytes() for row in features.round(6)}
+        starts = self._allowed(known, request)
+        start_features = encoding.features(starts)
+        means = posterior.predict(start_features)[0]
+        # A new point has to beat the known ones that meet the same request.
+        meets = np.array([row.tobytes() in tried for row in start_features.round(6)], bool)
+        incumbent = (means[meets] if meets.any() else posterior.predict(features)[0]).min()
+
+        def promise(points: Array) -> Array:
             features = encoding.features(points)
-            gain = _log_expected_improvement(
-                incumbent, *posterior.predict(features), posterior.kernel.noise
-            )
+            mean, deviation = posterior.predict(features)
+            # A training teaches little where seed noise exceeds the doubt (Huang et al. 2006).
+            lesson = 1 - 1 / np.sqrt(1 + deviation**2 / posterior.kernel.noise)
+            gain = _log_expected_improvement(incumbent, mean, deviation) + np.log(lesson + 1e-12)
             return np.where([row.tobytes() in tried for row in features.round(6)], -np.inf, gain)
 
         free = [position for position in encoding.varying if position not in request.pins]
-        parents = starts[np.argsort(posterior.predict(encoding.features(starts))[0])[:5]]
-        pool = np.vstack([pool, parents])
-        scores = scored(pool)
+        count, leaders = len(pool), starts[np.argsort(means)[:PARENTS]]
+        pool = np.vstack([pool, leaders])
+        scores = promise(pool)
+        parents = np.vstack([leaders, pool[np.argsort(-scores)[:PARENTS]]])
         for _ in range(CLIMBS):
-            parents = np.vstack([parents, pool[np.argsort(-scores)[:5]]])
-            near = allowed(
-                encoding.neighbours(rng, parents[rng.integers(len(parents), size=POOL)], free)
-            )
-            pool, scores = np.vstack([pool, near]), np.append(scores, scored(near))
-            distinct = np.unique(scores, return_index=True)[1]
-            pool, scores, parents = pool[distinct], scores[distinct], parents[:0]
-        yield from pool[np.argsort(-scores)[:64]]
+            near = encoding.neighbours(rng, parents[rng.integers(len(parents), size=count)], free)
+            near = self._allowed(near, request)
+            costs, order = np.unique(-np.append(scores, promise(near)), return_index=True)
+            pool, scores = np.vstack([pool, near])[order], -costs
+            parents = pool[:PARENTS]
+        return pool
 
-    def estimates(self, history: History) -> Mapping[Configuration, float]:
-        posterior = self._posterior(history)
-        if posterior is None:
-            return history.mean_losses
-        explored = list(history.losses)
-        return dict(
-            zip(explored, posterior.predict(self._features(explored))[0].round(9), strict=True)
-        )
-
-    def contenders(self, history: History, among: Sequence[Configuration]) -> list[Configuration]:
-        posterior = self._posterior(history)
-        if posterior is None:
-            return []
-        close: dict[Configuration, float] = {}
-        for arm in ([c for c in among if c.dropout], [c for c in among if not c.dropout]):
-            if len(arm) < 2:
-                continue
-            mean, deviation = posterior.predict(self._features(arm))
-            best = mean.argmin()
-            chance = special.ndtr((mean[best] - mean) / np.hypot(deviation, deviation[best]))
-            overall = posterior.predict(self._features(among))[0].min()
-            if (chance >= CLOSE).sum() > 1:
-                value = _log_expected_improvement(overall, mean, deviation, 0)
-                close |= {c: v for c, v, p in zip(arm, value, chance, strict=True) if p >= CLOSE}
-        return sorted(close, key=close.__getitem__, reverse=True)
-
-    def _rivals(self, known: Array, request: Request) -> Array:
-        """The explored points that a new one has to beat."""
-        keeps_pins = (known[:, list(request.pins)] == list(request.pins.values())).all(axis=1)
-        if request.needs_dropout:
-            keeps_pins &= self._encoding.rates(known).any(axis=1)
-        return known[keeps_pins]
+    def _allowed(self, points: Array, request: Request) -> Array:
+        points = points.copy()
+        points[:, list(request.pins)] = list(request.pins.values())
+        return points[self._encoding.rates(points).any(axis=1)] if request.needs_dropout else points
 
     def _posterior(self, history: History) -> Posterior | None:
         if len(history.losses) < STARTUP:
             return None
-        kept = informative(history.mean_losses)
-        observations = tuple((c, loss) for c in kept for loss in history.losses[c])
         fitted = self._fitted
-        if fitted is None or fitted[0] != observations:
-            features = self._features([c for c, _ in observations])
-            losses = warp(np.array([loss for _, loss in observations]))
-            fitted = observations, Posterior(fit_kernel(features, losses), features, losses)
-            self._fitted = fitted
+        if fitted is None or (fitted[0] is not history.losses and fitted[0] != history.losses):
+            kept = informative(history.ranked)
+            fitted = history.losses, fit(self._features(kept), [history.losses[c] for c in kept])
+        self._fitted = history.losses, fitted[1]
         return fitted[1]
 
     def _points(self, configurations: Sequence[Configuration]) -> Array:
@@ -134,12 +118,9 @@ class BayesianSampler(Sampler):
         return self._encoding.features(self._points(configurations))
 
 
-def _log_expected_improvement(
-    incumbent: float, mean: Array, deviation: Array, noise: float
-) -> Array:
-    z = ((incumbent - XI - mean) / deviation).clip(-1e4, 20)
+def _log_expected_improvement(incumbent: float, mean: Array, deviation: Array) -> Array:
+    z = ((incumbent - mean) / deviation).clip(-1e4, 20)
+    # The normal distribution over its density, which stays finite far out in the tail.
     ratio = np.sqrt(np.pi / 2) * special.erfcx(-z / np.sqrt(2))
     gain: Array = np.log(deviation) - z**2 / 2 + np.log((1 + z * ratio).clip(1e-12))
-    if AUG and noise:
-        gain += np.log(1 - np.sqrt(noise / (noise + deviation**2)) + 1e-12)
     return gain

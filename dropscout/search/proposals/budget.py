@@ -70,7 +70,8 @@ class Budget:
         """How many more trainings can explore and still leave time for confirmation."""
         durations = [t.seconds for t in history.explorations if t.state == "complete"]
         if not durations or self._search.time is None:
-            return DEFAULT_BUDGET if seconds_left > 0 else 0
+            # Sampled packs stay small until their cost is known.
+            return (seconds_left > 0) * (MOST_TRAININGS if self.enumerates else workers)
         # Finalists tend to be the larger models, and a training's seconds omit its scheduling.
         each = max(statistics.fmean(durations), 1e-3)
         rounds = math.ceil(self.confirmation(history).cost / workers)

@@ -16,6 +16,8 @@ from dropscout.spaces.space import Space
 Array = NDArray[np.float64]
 Pins = Mapping[int, float]
 """Coordinates that are held fixed, by position."""
+MOST_INDICATORS = 32
+"""A longer list of names gets a single feature, as if it were ordered."""
 
 
 @dataclass(frozen=True)
@@ -198,7 +200,7 @@ class Encoding:
             columns.append(np.sqrt(rates.mean(axis=1)))
         for position in self._params.values():
             coordinate, numbers = self.coordinates[position], points[:, position]
-            if coordinate.count > 2 and not coordinate.ordered:
+            if 2 < coordinate.count <= MOST_INDICATORS and not coordinate.ordered:
                 columns += [(numbers == index) / math.sqrt(2) for index in range(coordinate.count)]
             elif coordinate.count != 1:
                 columns.append(numbers / max(1, coordinate.count - 1))

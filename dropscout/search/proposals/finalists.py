@@ -50,20 +50,17 @@ class Standings:
         """`leaders`, except that an earlier finalist stays if its successor is unaffordable."""
         history = self._history
         leaders = self.leaders(confirmation)
-        latest = history.latest_confirmations
-        earlier = history.confirmations[: len(history.confirmations) - len(latest)]
-        if not earlier:
+        if len(history.confirmations) == len(history.latest_confirmations):
             return leaders
-        confirmed = Counter(training.configuration for training in earlier)
-        under_way = {training.configuration for training in latest}
-        purse = budget - history.count + len(latest)
-        purse -= sum(max(0, confirmation.seeds - confirmed[c]) for c in leaders if c in confirmed)
+        confirmed = Counter(training.configuration for training in history.confirmations)
+        owed = sum(max(0, confirmation.seeds - confirmed[c]) for c in leaders if c in confirmed)
+        purse = budget - history.count - owed
         reserves = [c for c in self._ranked if c in confirmed and c not in leaders]
         finalists: list[Configuration] = []
         for leader in leaders:
             if leader in confirmed:
                 finalists.append(leader)
-            elif leader in under_way or purse >= confirmation.seeds:
+            elif purse >= confirmation.seeds:
                 purse -= confirmation.seeds
                 finalists.append(leader)
             else:

@@ -33,9 +33,8 @@ class MirroredSampler(Sampler):
         self._encoding = encoding
         self._sampler = sampler
         self._seed = seed
-        self.learns = sampler not in ("random", "qmc") and not isinstance(
-            sampler, optuna.samplers.RandomSampler | optuna.samplers.QMCSampler
-        )
+        blind = ("random", "qmc", optuna.samplers.RandomSampler, optuna.samplers.QMCSampler)
+        self.learns = sampler not in blind and type(sampler) not in blind
         self._names = {
             position: encoding.coordinates[position].name for position in encoding.varying
         }
@@ -100,12 +99,12 @@ class MirroredSampler(Sampler):
         """A new study each time, since each result changes the warp of all the others."""
         study, losses = _study(sampler), request.history.mean_losses
         self._asked.clear()
-        kept = informative(losses)
+        kept = informative(request.history.ranked)
         for configuration, loss in zip(
             kept, warp(np.array([losses[c] for c in kept])), strict=True
         ):
             self._add(study, configuration, loss)
-        for configuration in [*request.history.results, *request.pending]:
+        for configuration in [*request.history.results, *request.mates]:
             if configuration not in losses:
                 self._add(study, configuration, None)
         return study

@@ -1,5 +1,6 @@
 """What sampling asks of a sampler."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,20 +14,20 @@ from dropscout.spaces.configuration import Configuration
 @dataclass(frozen=True)
 class Request:
     history: History
-    pending: Sequence[Configuration]
+    mates: Sequence[Configuration]
     """Chosen for the same pack, and not yet on record."""
     pins: Pins
     needs_dropout: bool
     rng: np.random.Generator
 
 
-class Sampler:
+class Sampler(ABC):
     learns = True
     """Whether results steer it, so that trainings in flight cost it something."""
 
+    @abstractmethod
     def candidates(self, request: Request) -> Iterator[Array]:
         """Points that keep the pins, best first. The caller stops at the first that it can use."""
-        raise NotImplementedError
 
     def estimates(self, history: History) -> Mapping[Configuration, float]:
         """The loss to expect of each explored configuration, on any scale."""

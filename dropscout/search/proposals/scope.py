@@ -40,6 +40,12 @@ class Scope:
         """The combinations of the keys that are compared, not optimised; full size first."""
 
         params, choices = self._listed.param_count(), space.dropout.size()
+        if params is not None and params <= MOST_VALUES:
+            # Different values can train the same, such as a learning rate and its default.
+            params = len(set(self.configurations({}, NO_DROPOUT)))
+        if choices is not None:
+            # Counts must fit a float; no study gets near this many.
+            choices = min(choices, 10**100)
         self.settings = math.inf if params is None else params // len(self.cells)
         """The number of combinations of the other keys."""
         self.dropouts = math.inf if choices is None else choices - space.dropout.baseline
@@ -76,8 +82,7 @@ class Scope:
     def winners(self, history: History) -> list[Params]:
         """The settings of the best no-dropout configuration in each cell that has a result."""
         best: dict[tuple[object, ...], Params] = {}
-        baselines = [c for c in history.mean_losses if not c.dropout]
-        for baseline in sorted(baselines, key=lambda c: (history.mean_losses[c], c.key)):
+        for baseline in (c for c in history.ranked if not c.dropout):
             best.setdefault(self.cell(baseline.params), baseline.params)
         return [best[cell] for cell in map(self.cell, self.cells) if cell in best]
 

@@ -1,0 +1,84 @@
+"""Fair shares of sampling for the baseline, the original placement and each size."""
+
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from dropscout.search.proposals.history import History
+from dropscout.search.proposals.scope import NO_DROPOUT, Scope
+from dropscout.spaces.configuration import Configuration, Params
+
+# The least that each gets; the sampler places the rest.
+BASELINE_SHARE = 0.2
+DROPOUT_SHARE = 0.3
+ORIGINAL_SHARE = 0.05
+BASELINE_FIRST_SHARE = 0.4
+
+
+@dataclass(frozen=True)
+class Target:
+    """The part of the space that the next configuration should come from."""
+
+    params: Params
+    choice: Configuration | None = None
+    needs_dropout: bool = False
+
+
+class Shares:
+    def __init__(self, scope: Scope, history: History, quota: int) -> None:
+        """`quota` is the number of configurations that exploration will have in all."""
+        self._scope = scope
+        self._history = history
+        self._quota = quota
+        dropout = scope.space.dropout
+        self._original = dropout.original if dropout.baseline else None
+        self._all: Counter[object] = Counter()
+        self._baselines: Counter[object] = Counter()
+        self._originals: Counter[object] = Counter()
+        self.count(history.results)
+
+    def count(self, configurations: Collection[Configuration]) -> None:
+        cell = self._scope.cell
+        self._all.update(cell(c.params) for c in configurations)
+        self._baselines.update(cell(c.params) for c in configurations if not c.dropout)
+        if self._original:
+            originals = (c for c in configurations if c.dropout == self._original)
+            self._originals.update(cell(c.params) for c in originals)
+
+    def targets(self) -> Iterator[Target]:
+        """The most neglected first. Later ones serve when the earlier are exhausted."""
+        return self._in_phases() if self._scope.baseline_first else self._together()
+
+    def _together(self) -> Iterator[Target]:
+        scope = self._scope
+        for cell in sorted(scope.cells, key=self._effort):
+            key = scope.cell(cell)
+            count, baselines = self._all[key], self._baselines[key]
+            if scope.space.dropout.baseline and baselines < scope.settings and baselines <= BASELINE_SHARE * count:
+                yield Target(cell, NO_DROPOUT)
+            if self._original and self._originals[key] < min(ORIGINAL_SHARE * count, scope.settings):
+                yield Target(cell, Configuration(self._original, {}))
+            if scope.dropouts and count - baselines <= DROPOUT_SHARE * count:
+                yield Target(cell, needs_dropout=True)
+            yield Target(cell)
+
+    def _in_phases(self) -> Iterator[Target]:
+        scope, history = self._scope, self._history
+        per_cell = math.ceil(self._quota / len(scope.cells))
+        share = min(scope.settings, max(BASELINE_FIRST_SHARE * per_cell, per_cell - scope.dropouts))
+        for cell in sorted(scope.cells, key=lambda cell: self._baselines[scope.cell(cell)]):
+            if self._baselines[scope.cell(cell)] < share:
+                yield Target(cell, NO_DROPOUT)
+        finished = sum(not configuration.dropout for configuration in history.losses)
+        if history.tuning_baseline or finished < self._baselines.total():
+            return
+        for params in sorted(scope.winners(history), key=self._effort):
+            if self._original and not self._originals[scope.cell(params)]:
+                yield Target(params, Configuration(self._original, {}))
+            yield Target(params, needs_dropout=True)
+
+    def _effort(self, params: Params) -> float:
+        """The recommendation is made at full size, so that gets twice the attention."""
+        is_full = self._scope.full_size.items() <= params.items()
+        return self._all[self._scope.cell(params)] / (1 + is_full)
