@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     import optuna
     import pandas as pd
 
-    from dropscout.analysis.results import Analysis
     from dropscout.analysis.table import TrialTable
+    from dropscout.dashboards.report import Report
     from dropscout.search.planning import Plan
     from dropscout.search.replay import Rerun
     from dropscout.search.status import Status
@@ -65,8 +65,8 @@ def run(
     address: str | None = None,
     storage: str | None = None,
     progress: bool = True,
-) -> "Analysis":
-    """Run, resume or extend a study, write its reports to `out`, and return its analysis.
+) -> "Report":
+    """Run, resume or extend a study, write its reports to `out`, and return its report.
 
     `study` is a `Study`, a TOML file or a preset's name. `overrides` maps `table.key` to a value.
     """
@@ -108,7 +108,7 @@ def report(
     ignore: Iterable[str] = (),
     sites: Mapping[str, str] | None = None,
     storage: str | None = None,
-) -> "Analysis":
+) -> "Report":
     """Analyse run folders, CSV files, DataFrames or Optuna studies. The first is the main one.
 
     Reports go to `out`. Without it, a single run's go to its folder and others are not written.
@@ -116,6 +116,7 @@ def report(
     """
     from dropscout.analysis.analyse import analyse
     from dropscout.dashboards.export import export
+    from dropscout.dashboards.report import Report
 
     if not sources:
         raise InputError("report: give a run folder or a table")
@@ -132,7 +133,7 @@ def report(
         export(analysis, Path(out))
         if tables[0].record:
             write_atomically(Path(out) / "record.json", json.dumps(tables[0].record, indent=1))
-    return analysis
+    return Report(**vars(analysis))
 
 
 def rerun(

@@ -124,12 +124,19 @@ def report(
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Skip a column. Repeatable.")
     ] = None,
+    figures: Annotated[
+        str | None,
+        typer.Option(metavar="svg|pdf|png", help="Also save each figure, in DIR/figures."),
+    ] = None,
     storage: Storage = None,
 ) -> None:
     """Analyse runs, or a table of results from any tool, and write the reports."""
     from dropscout import api
+    from dropscout.dashboards.figures.images import check_format
     from dropscout.dashboards.terminal import print_analysis
 
+    if figures is not None:
+        check_format(figures)
     single_run = len(sources) == 1 and sources[0].is_dir()
     out = out or (sources[0] if single_run else Path(f"{sources[0].resolve().stem}-report"))
     analysis = api.report(
@@ -142,6 +149,9 @@ def report(
         storage=storage,
     )
     print_analysis(analysis, out)
+    if figures is not None:
+        saved = analysis.save_figures(out / "figures", figures)
+        print(f"Figures: {', '.join(map(str, saved))}")
 
 
 @app.command(epilog="Example: dropscout rerun runs/quickstart 3")

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from dropscout.analysis.results import Analysis
-from dropscout.analysis.table import TrialTable
 from dropscout.dashboards.best_study import best_study
 from dropscout.dashboards.latex import latex
 from dropscout.dashboards.markdown import markdown
+from dropscout.dashboards.page import page
 from dropscout.dashboards.report_json import report_json
 from dropscout.dashboards.sections import document
 from dropscout.dashboards.trials_csv import trials_csv
@@ -18,6 +18,7 @@ def export(analysis: Analysis, out: Path) -> list[Path]:
     """Returns the files written. `trials.csv` is among them only for a run."""
     report = document(analysis)
     files = {
+        out / "report.html": page(analysis, report),
         out / "report.md": markdown(report),
         out / "report.tex": latex(report),
         out / "report.json": report_json(analysis),
@@ -34,7 +35,3 @@ def export(analysis: Analysis, out: Path) -> list[Path]:
     for path, content in files.items():
         write_atomically(path, content)
     return list(files)
-
-
-def write_trials(table: TrialTable, path: Path) -> None:
-    write_atomically(path, trials_csv(table))

@@ -1,0 +1,142 @@
+"""What all figures share: their type, their colours, and how text and scores get into them."""
+
+import html
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from dropscout.analysis.results import Analysis, Interval
+from dropscout.analysis.wording import Units
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+Json = dict[str, Any]
+
+INK, MUTED, FAINT, GRID = "#1c2430", "#5b6675", "#b4bcc8", "#e9ecf1"
+# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+BLUE, ORANGE = "#0072b2", "#d55e00"
+SERIES = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
+# Both ends are light enough for dark text.
+WORSE_TO_BETTER = [[0, "#ee9a55"], [0.5, "#f6f6f4"], [1, "#5aa9dc"]]
+LINE_HEIGHT = 15
+
+_AXIS = {
+    "automargin": True,
+    "gridcolor": GRID,
+    "linecolor": FAINT,
+    "zeroline": False,
+    "tickfont": {"size": 11},
+    "title": {"font": {"size": 12, "color": MUTED}, "standoff": 8},
+}
+_TEMPLATE = {
+    "layout": {
+        "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK},
+        "paper_bgcolor": "white",
+        "plot_bgcolor": "white",
+        "xaxis": _AXIS | {"showline": True},
+        "yaxis": _AXIS,
+        "hovermode": "closest",
+        "hoverlabel": {"bgcolor": "white", "align": "left", "font": {"color": INK}},
+        "annotationdefaults": {"showarrow": False},
+        "legend": {"font": {"size": 11}, "orientation": "h"},
+    }
+}
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    data: Sequence[Json]
+    layout: Json
+    """Has a `height`; the width is that of whatever shows it."""
+    least_width: int = 0
+    """In pixels. A narrower screen scrolls."""
+
+    def json(self) -> Json:
+        margin = {"l": 8, "r": 8, "t": 8, "b": 8} | self.layout.get("margin", {})
+        layout = {"template": _TEMPLATE, "showlegend": False} | self.layout | {"margin": margin}
+        return {"data": list(self.data), "layout": layout}
+
+    def figure(self) -> "Figure":
+        from plotly.graph_objects import Figure
+
+        return Figure(self.json())
+
+
+def label(text: str, width: int = 60, lines: int = 4) -> str:
+    """Wrapped, shortened to `lines`, and escaped: Plotly reads tags, and TeX between dollars."""
+    wrapped = textwrap.wrap(text, width, break_on_hyphens=False)
+    if len(wrapped) > lines:
+        # Names of layers differ most at their ends.
+        wrapped[lines - 1 :] = ["…" + text[1 - width :]]
+    return "<br>".join(html.escape(line, quote=False).replace("$", "&#36;") for line in wrapped)
+
+
+def line_count(labelled: str) -> int:
+    return labelled.count("<br>") + 1
+
+
+def hover(*lines: str) -> str:
+    return "<br>".join(label(line, 44, 8) for line in lines if line)
+
+
+def translucent(colour: str, opacity: float) -> str:
+    return f"rgba({', '.join(map(str, bytes.fromhex(colour[1:])))}, {opacity})"
+
+
+def score_title(analysis: Analysis, column: str | None = None, width: int = 40) -> str:
+    units, column = analysis.units, analysis.table.column if column is None else column
+    name = f"{column} {units.metric}" if column in ("validation", "test") else units.metric
+    name = units.metric if column == units.metric else name
+    unit = " (%)" if units.accuracy else "" if units.maximize else " (lower is better)"
+    return label(name + unit, width, 2)
+
+
+def gain_title(units: Units, what: str = "gain") -> str:
+    return label(f"{what} in {units.metric}" + " (points)" * units.accuracy, 44, 2)
+
+
+def error_bars(intervals: Sequence[Interval], scale: float) -> Json:
+    return {
+        "array": [(at.high - at.estimate) * scale if at.bounded else None for at in intervals],
+        "arrayminus": [(at.estimate - at.low) * scale if at.bounded else None for at in intervals],
+        "thickness": 1.5,
+        "width": 0,
+    }
+
+
+def band(x: Sequence[float], low: Sequence[float], high: Sequence[float], colour: str) -> Json:
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": [*x, *reversed(x)],
+        "y": [*low, *reversed(high)],
+        "fill": "toself",
+        "fillcolor": translucent(colour, 0.12),
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def rule(axis: str, at: float, across: str, **line: Any) -> Json:
+    """A line at a value of `axis`, over the whole length of the axis `across`."""
+    own, other = axis[0], across[0]
+    shape = {f"{own}ref": axis, f"{own}0": at, f"{own}1": at}
+    shape |= {f"{other}ref": f"{across} domain", f"{other}0": 0, f"{other}1": 1}
+    return shape | {"type": "line", "layer": "below", "line": {"color": MUTED, "width": 1} | line}
+
+
+def legend_below(traces: Sequence[Json], plot_height: int) -> Json:
+    """The layout for one entry under another, which fits a phone however long the names are."""
+    names = [trace["name"] for trace in traces if trace.get("showlegend", True)]
+    below = 56 + sum(5 + LINE_HEIGHT * line_count(name) for name in names)
+    return {
+        "showlegend": True,
+        "legend": {"orientation": "v", "x": 0, "y": -50 / plot_height, "yanchor": "top"},
+        "margin": {"b": below},
+        "height": plot_height + below,
+    }

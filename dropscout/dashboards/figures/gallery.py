@@ -1,0 +1,43 @@
+"""Every figure by name, and what to run where a study cannot support one."""
+
+from collections.abc import Callable, Mapping
+
+from dropscout.analysis.results import Analysis
+from dropscout.dashboards.figures import forest, history, model, rates, settings
+from dropscout.dashboards.figures.chart import Chart
+
+_DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
+    "gain": forest.gain,
+    "model": model.model,
+    "studies": forest.studies,
+    "sites": forest.site_effects,
+    "data_size": forest.data_size,
+    "placements": rates.heat_map,
+    "interactions": forest.interactions,
+    "rates": rates.rate_curves,
+    "model_size": settings.model_size,
+    "settings": settings.settings,
+    "curves": history.learning_curves,
+    "progress": history.progress,
+}
+NAMES = tuple(_DRAWINGS)
+
+NEEDS: Mapping[str, str] = {
+    "gain": "No figure of the gain: train with and without dropout.",
+    "model": "No diagram of the sites: train each site both on and off.",
+    "sites": "No figure of site effects: train each site both on and off.",
+    "data_size": "No figure of data size: give space.train_size several values, or report on "
+    "several studies at once.",
+    "placements": "No figure of placements: train a configuration with dropout.",
+    "interactions": "No figure of interactions: train two sites alone, together and both off.",
+    "rates": "No figure of rates: give dropout.rates several values.",
+    "model_size": "No figure of model size: give space.hidden_size, or your model's own width, "
+    "several values.",
+    "curves": "No learning curves: use dropscout run, and in an objective call trial.report.",
+    "progress": "No figure of compute: it takes two complete trainings, and in a table a trial or "
+    "seconds column.",
+}
+
+
+def charts(analysis: Analysis) -> dict[str, Chart]:
+    return {name: chart for name, draw in _DRAWINGS.items() if (chart := draw(analysis))}

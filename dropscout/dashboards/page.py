@@ -1,0 +1,66 @@
+"""A report as one HTML file that needs no network."""
+
+import base64
+import gzip
+import json
+from functools import cache
+from importlib.resources import files
+
+import jinja2
+
+from dropscout.analysis.results import Analysis
+from dropscout.dashboards.document import Document
+from dropscout.dashboards.figures.gallery import NEEDS, charts
+from dropscout.dashboards.sections import QUESTIONS
+from dropscout.dashboards.trainings_table import MOST_ROWS, trainings_table
+
+_BESIDE = {
+    "single_site": ("sites", "data_size"),
+    "multi_site": ("placements", "interactions"),
+    "rate_range": ("rates",),
+    "model_size": ("model_size",),
+}
+
+
+def page(analysis: Analysis, report: Document) -> str:
+    drawn = charts(analysis)
+    data = {
+        "figures": {name: chart.json() for name, chart in drawn.items()},
+        "trainings": trainings_table(analysis),
+    }
+    return _template().render(
+        analysis=analysis,
+        title=report.title,
+        sections={section.key: section for section in report.sections},
+        charts=drawn,
+        needs=NEEDS,
+        beside=_BESIDE,
+        questions=QUESTIONS,
+        trainings=len(analysis.table.frame),
+        most_rows=MOST_ROWS,
+        data=_packed(json.dumps(data).encode()),
+        plotly=_plotly(),
+    )
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dropscout.dashboards", "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template("report.html")
+
+
+@cache
+def _plotly() -> str:
+    return _packed(files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
+
+
+def _packed(content: bytes) -> str:
+    """Halves the file, and leaves no character that could end a script element."""
+    return base64.b64encode(gzip.compress(content, compresslevel=1, mtime=0)).decode()
