@@ -8,13 +8,13 @@ function that decides a report's recommendation.
 
 import argparse
 import itertools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.decision import Decision, decide
+from dropscout.analysis.decision import decide
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.trainings import Trainings
 
@@ -23,7 +23,7 @@ SUBSETS = np.array(list(itertools.product([0, 1], repeat=len(SITES))))
 DROPOUT = np.unique(np.concatenate([SUBSETS * rate for rate in (0.1, 0.3, 0.5)]), axis=0)
 RATES, L2 = np.repeat(DROPOUT, 2, axis=0), np.tile([1e-5, 1e-4], len(DROPOUT))
 NONE = ~RATES.any(axis=1)
-GRID_SEEDS, CONFIRM_SEEDS, FINALISTS, BUDGET, EXAMPLES, LOOKS = 4, 5, 3, 40, 100, 3
+GRID_SEEDS, CONFIRM_SEEDS, FINALISTS, BUDGET, EXAMPLES = 4, 5, 3, 40, 100
 
 Truth = Literal["null", "mixed", "site"]
 
@@ -36,20 +36,12 @@ class Scenario:
     """Each seed adds the same to every configuration, with twice the deviation of the noise."""
     evaluation_set: bool = False
     """A finite evaluation set favours some sites and configurations on every seed."""
-    extended: bool = False
-    """Until it says `use_dropout`, the study is extended, up to twice."""
 
 
 SCENARIOS = [
-    replace(Scenario(adaptive, heavy_tails), **dict.fromkeys(extras, True))
+    Scenario(adaptive, heavy_tails, *extras)
     for adaptive, heavy_tails in itertools.product([False, True], repeat=2)
-    for extras in (
-        (),
-        ("shared_seeds",),
-        ("evaluation_set",),
-        ("extended",),
-        ("shared_seeds", "evaluation_set", "extended"),
-    )
+    for extras in ((False, False), (True, False), (True, True))
 ]
 
 
@@ -63,7 +55,7 @@ class World:
             "mixed": random.normal(size=len(RATES)),
             "site": 3.0 * (RATES[:, 0] > 0),
         }[truth]
-        self.seed_effects = 2 * random.normal(size=2000) * scenario.shared_seeds
+        self.seed_effects = 2 * random.normal(size=200) * scenario.shared_seeds
         columns = ("validation", "reserved") if scenario.adaptive else ("validation",)
         self.luck = {column: self._evaluation_set() for column in columns}
         self.rows: list[dict[str, Any]] = []
@@ -80,7 +72,7 @@ class World:
         return np.sqrt(EXAMPLES) * (0.5 * (by_site + own) + self.random.normal(size=EXAMPLES))
 
     def train(self, cell: int, stage: str, look: int) -> None:
-        seed = self.seeds[stage][cell] + 1000 * (stage == "confirm")
+        seed = self.seeds[stage][cell] + 100 * (stage == "confirm")
         self.seeds[stage][cell] += 1
         heavy = self.scenario.heavy_tails
         noise = self.random.standard_t(3) / np.sqrt(3) if heavy else self.random.normal()
@@ -133,48 +125,47 @@ class World:
             finalists=tuple(np.flatnonzero(final).tolist()),
         )
 
-    def true_gain(self) -> float:
-        """Of the best configuration with dropout over the best without, among those compared."""
-        cells = np.array(self.finalists or range(len(RATES)))
-        truth, none = self.truth[cells], NONE[cells]
-        return float(truth[~none].max() - truth[none].max())
-
-    def true_score(self, decision: Decision, cell: int) -> float:
-        return float(self.truth[self.rows[decision.cells.rows_of(cell)[0]]["cell"]])
-
-
-def simulate(scenario: Scenario, truth: Truth, studies: int, seed: int = 0) -> dict[str, float]:
-    """Shares of studies, and mean errors of the estimated gain."""
-    random, results = np.random.default_rng(seed), []
-    for _ in range(studies):
-        world = World(scenario, truth, random)
-        for look in range(1, 1 + (LOOKS if scenario.extended else 1)):
-            world.run(look)
-            found = decide(Trainings(world.table()))
-            if found.verdict == "use_dropout":
-                break
-        assert found.lead
-        gain, used = found.lead.gain, found.verdict == "use_dropout"
-        picked = world.true_score(found, found.lead.winner) - world.true_score(
-            found, found.lead.rival
-        )
-        explored = [row for row in world.rows if row["stage"] == "explore"]
+    def judge(self) -> dict[str, float]:
+        """The verdict against the truth, beside simply taking the best trial."""
+        decision = decide(Trainings(self.table()))
+        lead, cells = decision.lead, decision.cells
+        assert lead
+        truth = self.truth[[self.rows[row]["cell"] for row in cells.rows]]
+        truth = np.bincount(cells.cell, truth) / cells.count
+        true_gain = truth[~cells.baseline].max() - truth[cells.baseline].max()
+        used = decision.verdict == "use_dropout"
+        explored = [row for row in self.rows if row["stage"] == "explore"]
         best, plain = (
             max((row for row in explored if among[row["cell"]]), key=lambda row: row["validation"])
             for among in (~NONE, NONE)
         )
-        lead = best["validation"] - plain["validation"]
-        results.append(
-            {
-                "use_dropout": used,
-                "covered": gain.low <= world.true_gain() <= gain.high,
-                "found": used and found.cells.design.on(SITES[0])[found.chosen],
-                "bias": gain.estimate - picked,
-                "best_trial_uses_dropout": lead > 0,
-                "best_trial_bias": lead - world.truth[best["cell"]] + world.truth[plain["cell"]],
-            }
-        )
-    return {str(key): float(share) for key, share in pd.DataFrame(results).mean().items()}
+        naive = best["validation"] - plain["validation"]
+        return {
+            "use_dropout": used,
+            "covered": lead.gain.low <= true_gain <= lead.gain.high,
+            "found": used and cells.design.on(SITES[0])[decision.chosen],
+            "bias": lead.gain.estimate - truth[lead.winner] + truth[lead.rival],
+            "best_trial_uses_dropout": naive > 0,
+            "best_trial_bias": naive - self.truth[best["cell"]] + self.truth[plain["cell"]],
+        }
+
+
+def simulate(scenario: Scenario, truth: Truth, studies: int, seed: int = 0) -> pd.DataFrame:
+    """Means over studies, in a row for the `first` look and one for an `extended` study.
+
+    A study is extended only if it did not say `use_dropout`, as a hopeful user would do.
+    """
+    random, first, extended = np.random.default_rng(seed), [], []
+    for _ in range(studies):
+        world = World(scenario, truth, random)
+        world.run(look=1)
+        first.append(outcome := world.judge())
+        if not outcome["use_dropout"]:
+            world.run(look=2)
+            outcome = world.judge()
+        extended.append(outcome)
+    looks = {"first": first, "extended": extended}
+    return pd.DataFrame({name: pd.DataFrame(rows).mean() for name, rows in looks.items()}).T
 
 
 def main() -> None:
@@ -182,25 +173,29 @@ def main() -> None:
     parser.add_argument("--studies", type=int, default=1000)
     studies = parser.parse_args().studies
     print(
-        "| search | noise | also | false `use_dropout` | best trial | coverage | site found "
-        "| overstated by | best trial |\n|---|---|---|" + "--:|" * 6
+        "| search | noise | also | look | false `use_dropout` | best trial | coverage "
+        "| site found | bias, no effect | best trial | bias, real site |"
     )
+    print("|---" * 4 + "|--:" * 7 + "|")
     truths: tuple[Truth, ...] = ("null", "mixed", "site")
-    for number, scenario in enumerate(SCENARIOS):
-        null, mixed, site = (simulate(scenario, truth, studies, number) for truth in truths)
-        extras = [name for name, on in list(vars(scenario).items())[2:] if on]
-        cells = [
-            "adaptive" if scenario.adaptive else "grid",
-            "heavy" if scenario.heavy_tails else "normal",
-            "all three" if len(extras) == 3 else "".join(extras).replace("_", " "),
-            f"{null['use_dropout']:.1%}",
-            f"{null['best_trial_uses_dropout']:.0%}",
-            f"{min(shares['covered'] for shares in (null, mixed, site)):.1%}",
-            f"{site['found']:.1%}",
-            f"{null['bias']:.2f}",
-            f"{null['best_trial_bias']:.2f}",
-        ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+    for seed, scenario in enumerate(SCENARIOS):
+        results = [simulate(scenario, truth, studies, seed) for truth in truths]
+        for look in ("first", "extended"):
+            null, mixed, site = (result.loc[look] for result in results)
+            cells = [
+                "adaptive" if scenario.adaptive else "grid",
+                "heavy" if scenario.heavy_tails else "normal",
+                "shared seeds" * scenario.shared_seeds + ", examples" * scenario.evaluation_set,
+                look,
+                f"{null['use_dropout']:.1%}",
+                f"{null['best_trial_uses_dropout']:.0%}",
+                f"{min(shares['covered'] for shares in (null, mixed, site)):.1%}",
+                f"{site['found']:.1%}",
+                f"{null['bias']:+.2f}",
+                f"{null['best_trial_bias']:+.2f}",
+                f"{site['bias']:+.2f}",
+            ]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

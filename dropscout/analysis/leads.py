@@ -12,7 +12,8 @@ from dropscout.analysis.seeds import Integers, Mask
 
 _RIVALS = 12
 _NEIGHBOURS = 300
-_EM_STEPS = 30
+_EM_STEPS = 20
+_FLAT_VOTES = 1
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,13 @@ def expected(cells: Cells, among: Mask) -> Floats:
     close = cells.mean[near] >= cells.mean[near[0]] - 10 * np.median(error[:_RIVALS])
     near, error = near[close], error[close]
     mean = cells.mean[near]
-    grid = np.linspace(mean.min(), mean.max(), 40)
+    spare = 3 * np.median(error)
+    grid = np.linspace(mean.min() - spare, mean.max() + spare, 50)
     likelihood = np.exp(-0.5 * ((mean[:, None] - grid) / error[:, None]) ** 2) + 1e-300
     prior = np.ones(len(grid))
     for _ in range(_EM_STEPS):
-        prior *= (1 / (likelihood @ prior)) @ likelihood / len(mean)
+        # A few configurations say little about a distribution, so a flat one has a vote too.
+        prior = prior * ((1 / (likelihood @ prior)) @ likelihood) + _FLAT_VOTES / len(grid)
     value[near] = likelihood @ (prior * grid) / (likelihood @ prior)
     return value
 
