@@ -25,12 +25,14 @@ RATES, L2 = np.repeat(DROPOUT, 2, axis=0), np.tile([1e-5, 1e-4], len(DROPOUT))
 NONE = ~RATES.any(axis=1)
 GRID_SEEDS, CONFIRM_SEEDS, FINALISTS, BUDGET, EXAMPLES = 4, 5, 3, 40, 100
 
+Search = Literal["grid", "adaptive", "single runs", "unconfirmed"]
 Truth = Literal["null", "mixed", "site"]
 
 
 @dataclass(frozen=True)
 class Scenario:
-    adaptive: bool
+    search: Search
+    """`single runs` is a grid with one seed; `unconfirmed`, an adaptive search and no more."""
     heavy_tails: bool
     shared_seeds: bool = False
     """Each seed adds the same to every configuration, with twice the deviation of the noise."""
@@ -38,10 +40,17 @@ class Scenario:
     """A finite evaluation set favours some sites and configurations on every seed."""
 
 
+_EXTRAS = list(itertools.product([False, True], repeat=2))
+_SEARCHES: dict[Search, list[tuple[bool, ...]]] = {
+    "grid": [*_EXTRAS],
+    "adaptive": [*_EXTRAS],
+    "single runs": [_EXTRAS[0], _EXTRAS[-1]],
+    "unconfirmed": [_EXTRAS[0], _EXTRAS[-1]],
+}
 SCENARIOS = [
-    Scenario(adaptive, heavy_tails, *extras)
-    for adaptive, heavy_tails in itertools.product([False, True], repeat=2)
-    for extras in ((False, False), (True, False), (True, True))
+    Scenario(search, heavy_tails, *extras)
+    for search, tried in _SEARCHES.items()
+    for heavy_tails, extras in itertools.product([False, True], tried)
 ]
 
 
@@ -56,7 +65,8 @@ class World:
             "site": 3.0 * (RATES[:, 0] > 0),
         }[truth]
         self.seed_effects = 2 * random.normal(size=200) * scenario.shared_seeds
-        columns = ("validation", "reserved") if scenario.adaptive else ("validation",)
+        self.adaptive = scenario.search in ("adaptive", "unconfirmed")
+        columns = ("validation", "reserved") if scenario.search == "adaptive" else ("validation",)
         self.luck = {column: self._evaluation_set() for column in columns}
         self.rows: list[dict[str, Any]] = []
         self.examples: dict[str, dict[int, Any]] = {column: {} for column in columns}
@@ -91,8 +101,9 @@ class World:
         return np.where(count > 0, self.totals / np.maximum(count, 1), -np.inf)
 
     def run(self, look: int) -> None:
-        if not self.scenario.adaptive:
-            for cell, _ in itertools.product(range(len(RATES)), range(GRID_SEEDS)):
+        if not self.adaptive:
+            seeds = GRID_SEEDS if self.scenario.search == "grid" else 1
+            for cell, _ in itertools.product(range(len(RATES)), range(seeds)):
                 self.train(cell, "explore", look)
             return
         # Both baselines and some at random; then leaders again, or their neighbours.
@@ -103,6 +114,8 @@ class World:
             near = np.flatnonzero(((RATES > 0) != (RATES[leader] > 0)).sum(axis=1) <= 1)
             again = self.random.random() < 0.3
             self.train(leader if again else self.random.choice(near), "explore", look)
+        if self.scenario.search == "unconfirmed":
+            return
         ranked = np.argsort(-self.means())
         self.finalists = [*ranked[~NONE[ranked]][:FINALISTS], ranked[NONE[ranked]][0]]
         for cell in self.finalists:
@@ -120,7 +133,7 @@ class World:
             params=("l2",),
             metric="score",
             margin=0.5,
-            adaptive=self.scenario.adaptive,
+            adaptive=self.adaptive,
             example_scores=self.examples,
             finalists=tuple(np.flatnonzero(final).tolist()),
         )
@@ -132,7 +145,9 @@ class World:
         assert lead
         truth = self.truth[[self.rows[row]["cell"] for row in cells.rows]]
         truth = np.bincount(cells.cell, truth) / cells.count
-        true_gain = truth[~cells.baseline].max() - truth[cells.baseline].max()
+        # The interval must hold both the true gain of its winner and that of the truly best.
+        gains = truth - truth[cells.baseline].max()
+        least, most = gains[lead.winner], gains[~cells.baseline].max()
         used = decision.verdict == "use_dropout"
         explored = [row for row in self.rows if row["stage"] == "explore"]
         best, plain = (
@@ -142,7 +157,7 @@ class World:
         naive = best["validation"] - plain["validation"]
         return {
             "use_dropout": used,
-            "covered": lead.gain.low <= true_gain <= lead.gain.high,
+            "covered": lead.gain.low <= least and most <= lead.gain.high,
             "found": used and cells.design.on(SITES[0])[decision.chosen],
             "bias": lead.gain.estimate - truth[lead.winner] + truth[lead.rival],
             "best_trial_uses_dropout": naive > 0,
@@ -172,30 +187,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=1000)
     studies = parser.parse_args().studies
+    print("Each pair is the first look / after an extension.\n")
     print(
-        "| search | noise | also | look | false `use_dropout` | best trial | coverage "
-        "| site found | bias, no effect | best trial | bias, real site |"
+        "| search | noise | also | false `use_dropout` % | best trial % | coverage % "
+        "| site found % | overstated by | best trial |"
     )
-    print("|---" * 4 + "|--:" * 7 + "|")
+    print("|---" * 3 + "|--:" * 6 + "|")
     truths: tuple[Truth, ...] = ("null", "mixed", "site")
     for seed, scenario in enumerate(SCENARIOS):
-        results = [simulate(scenario, truth, studies, seed) for truth in truths]
-        for look in ("first", "extended"):
-            null, mixed, site = (result.loc[look] for result in results)
-            cells = [
-                "adaptive" if scenario.adaptive else "grid",
-                "heavy" if scenario.heavy_tails else "normal",
-                "shared seeds" * scenario.shared_seeds + ", examples" * scenario.evaluation_set,
-                look,
-                f"{null['use_dropout']:.1%}",
-                f"{null['best_trial_uses_dropout']:.0%}",
-                f"{min(shares['covered'] for shares in (null, mixed, site)):.1%}",
-                f"{site['found']:.1%}",
-                f"{null['bias']:+.2f}",
-                f"{null['best_trial_bias']:+.2f}",
-                f"{site['bias']:+.2f}",
-            ]
-            print(f"| {' | '.join(cells)} |", flush=True)
+        null, mixed, site = (simulate(scenario, truth, studies, seed) for truth in truths)
+        covered = pd.concat([null.covered, mixed.covered, site.covered], axis="columns").min(axis=1)
+        shares = null.use_dropout, null.best_trial_uses_dropout, covered, site.found
+        extras = ["seeds"] * scenario.shared_seeds + ["examples"] * scenario.evaluation_set
+        cells = [
+            scenario.search,
+            "heavy" if scenario.heavy_tails else "normal",
+            ", ".join(extras),
+            *(" / ".join(f"{100 * share:.1f}" for share in pair) for pair in shares),
+            *(f"{null[bias]['first']:.2f}" for bias in ("bias", "best_trial_bias")),
+        ]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

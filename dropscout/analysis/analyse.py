@@ -7,7 +7,7 @@ from dropscout.analysis.cells import explored
 from dropscout.analysis.data_sizes import data_sizes
 from dropscout.analysis.decision import decide
 from dropscout.analysis.diagnostics import diagnose
-from dropscout.analysis.findings import model_size, multi_site, rate_range, single_site
+from dropscout.analysis.findings import Stages, model_size, multi_site, rate_range, single_site
 from dropscout.analysis.methods import methods
 from dropscout.analysis.paper import beside_paper
 from dropscout.analysis.recommendation import recommend
@@ -26,12 +26,13 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     decision = decide(main)
     recommendation = recommend(decision)
     cells = explored(main) if recommendation.confirmed else decision.cells
+    stages = Stages(cells, decision.cells if recommendation.confirmed else None)
     leader = recommendation.leader
     ablation = ablate(cells, tuple(leader.configuration.dropout) if leader else ())
     sizes = data_sizes(studies)
     findings = (
-        single_site(cells, recommendation, ablation, sizes),
-        multi_site(cells, recommendation),
+        single_site(stages, ablation, sizes),
+        multi_site(stages),
         rate_range(cells, ablation),
         model_size(cells, ablation),
     )
@@ -40,7 +41,7 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         units=main.units,
         margin=decision.cells.margin(),
         counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
-        best_observed=cells.score(int(cells.mean.argmax())),
+        best_observed=cells.score(int(cells.observed.argmax())),
         recommendation=recommendation,
         findings=tuple(beside_paper(finding, cells) for finding in findings),
         ablation=ablation,

@@ -25,7 +25,7 @@ _SEED_SENTENCES: dict[SeedSource, str] = {
     "paired": "Seed noise is measured from repeated trainings, paired by seed.",
     "repeats": "Seed noise is measured from repeated trainings.",
     "confirmation": "Seed noise is taken from the confirmation's repeated trainings.",
-    "scatter": "Too few configurations were trained twice to measure seed noise, so the scatter "
+    "scatter": "Seed noise could not be measured for want of repeated trainings, so the scatter "
     "of scores among similar configurations stands in for it.",
     "unknown": "No configuration was trained twice, so seed noise is unknown and not counted.",
 }
@@ -44,8 +44,9 @@ class Cells:
     """The configuration of each of `rows`."""
     count: Integers
     failed: Integers
+    observed: Floats
     mean: Floats
-    """Net of what shared seeds add to every score."""
+    """`observed`, net of what shared seeds add to every score."""
     best: Floats
     variance: Floats
     """Of `mean`, from seeds."""
@@ -75,7 +76,7 @@ class Cells:
         trials = self.trainings.trial[self.rows_of(cell)]
         return Score(
             self.design.configuration(cell),
-            self.trainings.sign * float(self.mean[cell]),
+            self.trainings.sign * float(self.observed[cell]),
             len(trials),
             tuple(trials[trials >= 0].tolist()),
         )
@@ -103,14 +104,16 @@ class Cells:
             )
         else:
             noise = "The luck of the evaluation set is not counted: results hold for this one."
-            if self.trainings.units.accuracy and table.study is None:
-                noise += " Give its size with --examples to count it."
         return sentences(_SEED_SENTENCES[self.seed_source], noise)
 
     @property
     def examples_unpaired(self) -> bool:
-        recorded = np.isfinite(self.trainings.optional(EXAMPLE_NOISE, np.nan)[self.rows]).all()
-        return isinstance(self.examples, UnpairedExamples) and not recorded
+        return isinstance(self.examples, UnpairedExamples) and not self.examples.recorded
+
+    @cached_property
+    def fresh(self) -> bool:
+        """Whether these are a confirmation's trainings."""
+        return bool(self.trainings.confirming[self.rows].all())
 
 
 def explored(trainings: Trainings, train_size: float | None = None) -> Cells:
@@ -118,8 +121,8 @@ def explored(trainings: Trainings, train_size: float | None = None) -> Cells:
     table = trainings.table
     usable = trainings.complete & np.isfinite(trainings.scores(table.column)[0])
     if not usable.any():
-        errors = [error for error in trainings.optional("error", "") if error.strip()]
-        reason = f"; the first failed with: {errors[0].strip().splitlines()[-1]}" if errors else ""
+        errors = trainings.errors(trainings.failed)
+        reason = f"; the first failed with: {errors[0]}" if errors else ""
         raise InputError(f"{table.name} has no complete training to analyse{reason}")
     stage = ~trainings.confirming if (usable & ~trainings.confirming).any() else usable
     if train_size is None:
@@ -137,8 +140,10 @@ def confirmed(trainings: Trainings) -> Cells | None:
     tried = tried[tried > 0]
     if tried.min() < (trainings.table.setting("search", "confirm_seeds") or 2):
         return None
-    reserved = np.isfinite(trainings.optional("reserved", np.nan)[done]).all()
-    cells = _gather(trainings, rows, "reserved" if reserved else trainings.table.column)
+    column = trainings.table.column
+    if column == "validation" and np.isfinite(trainings.optional("reserved", np.nan)[done]).all():
+        column = "reserved"
+    cells = _gather(trainings, rows, column)
     # A confirmation that lacks a side of the comparison cannot replace an exploration with both.
     sides = trainings.design.size[trainings.complete] == 0
     return cells if len(np.unique(cells.baseline)) == len(np.unique(sides)) else None
@@ -151,16 +156,14 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
     )
     design = trainings.design.take(rows[first])
     score = trainings.scores(column)[0][rows]
-    seed = None
-    if trainings.seed is not None:
-        seed = np.unique(trainings.seed[rows], return_inverse=True)[1]
+    seed = _seeds(trainings, rows)
     mean, own, paired = replicate(cell, seed, score)
     source: SeedSource = "paired" if paired else "repeats"
     spread = pool(mean, own)
     half = (np.arange(len(rows)) if seed is None else seed) % 2
     examples = _example_noise(trainings, column, rows, cell, half, mean)
     if own.degrees.sum() < FEWEST_DEGREES and not trainings.confirming[rows].any():
-        if borrowed := _confirmation_spread(trainings, column):
+        if borrowed := _confirmation_spread(trainings, column, seed is not None and not seed.any()):
             source, spread = "confirmation", Spread.even(len(mean), *borrowed)
         elif 2 * len(mean) > len(rows) and (rough := scatter(design, mean)):
             excess = max(rough[0] - typical_variance(examples, np.argsort(-mean)), 0)
@@ -181,6 +184,7 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
         cell=cell,
         count=count,
         failed=failed[kept],
+        observed=np.asarray(np.bincount(cell, score) / count, dtype=float),
         mean=mean,
         best=np.maximum(best, mean),
         # Without a floor, rounding alone could make a lead of equal scores look certain.
@@ -191,15 +195,25 @@ def _gather(trainings: Trainings, among: Mask, column: str) -> Cells:
     )
 
 
-def _confirmation_spread(trainings: Trainings, column: str) -> tuple[float, float] | None:
+def _seeds(trainings: Trainings, rows: Integers | Mask) -> Integers | None:
+    if trainings.seed is None:
+        return None
+    return np.unique(trainings.seed[rows], return_inverse=True)[1]
+
+
+def _confirmation_spread(
+    trainings: Trainings, column: str, one_seed: bool
+) -> tuple[float, float] | None:
+    """A typical finalist's. What a seed adds to all scores is no noise if all had `one_seed`."""
     rows = trainings.confirming & trainings.complete
     if not rows.any():
         return None
     cell = np.unique(trainings.configuration[rows], return_inverse=True)[1]
-    _, own, _ = replicate(cell, None, trainings.scores(column)[0][rows])
-    if not own.degrees.any():
+    seed = _seeds(trainings, rows) if one_seed else None
+    mean, own, _ = replicate(cell, seed, trainings.scores(column)[0][rows])
+    if (spread := pool(mean, own)) is None:
         return None
-    return float(np.average(own.variance, weights=own.degrees)), float(own.degrees.sum())
+    return float(np.median(spread.variance)), float(np.median(spread.degrees))
 
 
 def _example_noise(
@@ -210,8 +224,8 @@ def _example_noise(
     if scores and all(trial in scores for trial in trials):
         return PairedExamples.of([scores[trial] for trial in trials], cell, half)
     recorded = trainings.optional(EXAMPLE_NOISE, np.nan)[rows]
-    if np.isfinite(recorded).all():
-        return UnpairedExamples(np.bincount(cell, recorded**2) / np.bincount(cell))
+    if table.column == "validation" and np.isfinite(recorded).all():
+        return UnpairedExamples(np.bincount(cell, recorded**2) / np.bincount(cell), recorded=True)
     if trainings.units.accuracy and (size := table.examples.get(column)):
         whole = 100 / trainings.units.scale
         # Half an example of doubt keeps a perfect score from looking certain.

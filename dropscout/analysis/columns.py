@@ -21,7 +21,9 @@ BOOKKEEPING = (
 _SPLITS = "val|valid|validation|dev|eval|test|train|training|best|final|mean|top"
 _LOWER = "loss|error|err|mse|rmse|mae|perplexity|ppl|wer|cer|nll"
 _HIGHER = "accuracy|acc|f1|auc|auroc|bleu|rouge|precision|recall|mcc|r2|score|value|reward|metric"
-_OUTCOME = re.compile(rf"(\w+ )*({_LOWER}|{_HIGHER})( ({_SPLITS}|std|sd|pct|percent|\d+))*|val|dev")
+_OUTCOME = re.compile(
+    rf"(\w+ )*({_LOWER}|{_HIGHER})( ({_SPLITS}|std|sd|pct|percent|\d+))*|val|dev|train"
+)
 _LABEL = re.compile(
     r"|unnamed \d+|(run|trial|job|experiment|exp|row)( (id|name|number|no))?|id|index|number|no"
     r"|name|label|notes?|comments?|remarks?|description|rep|repeat|repetition|replicate"
@@ -65,6 +67,12 @@ def is_test(name: str) -> bool:
     return "test" in _words(name).split()
 
 
+def is_training_twin(name: str, metric: str) -> bool:
+    """Whether it holds the metric on the training examples, as `train_acc` does for `val_acc`."""
+    own, theirs = ({*_words(column).split()} for column in (name, metric))
+    return bool(own & {"train", "training"}) and own - {"train", "training"} <= theirs
+
+
 def lower_is_better(name: str) -> bool:
     return bool(re.search(rf"\b({_LOWER})\b", _words(name)))
 
@@ -73,7 +81,8 @@ def metric_column(frame: pd.DataFrame, source: str) -> str:
     """The only likely metric. A test score is never chosen unasked."""
     if "validation" in frame:
         return "validation"
-    others = [name for name in frame.columns if not is_ours(name)]
+    # Beside a run's scores `error` is a message; in other tables it may be the score.
+    others = [name for name in frame.columns if name == "error" or not is_ours(name)]
     outcomes = [name for name in others if is_outcome(name, frame[name].head(1000))]
     likely = [name for name in outcomes if not is_test(name)]
     held_out = [name for name in likely if re.search(r"\b(val|dev|eval)", _words(name))]

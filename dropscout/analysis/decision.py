@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dropscout.analysis.cells import Cells, confirmed, explored
-from dropscout.analysis.leads import Lead, best_of, lead
+from dropscout.analysis.leads import Lead, best_of, over_baseline
 from dropscout.analysis.results import Interval, Verdict
 from dropscout.analysis.trainings import Trainings
 
@@ -21,7 +21,7 @@ class Decision:
 
 def decide(trainings: Trainings) -> Decision:
     cells = confirmed(trainings) or explored(trainings)
-    found = lead(cells, ~cells.baseline, cells.baseline)
+    found = over_baseline(cells, ~cells.baseline)
     if found is None:
         return Decision(cells, "inconclusive", None, *best_of(cells, cells.count > 0))
     verdict = verdict_of(found.gain, cells.margin())

@@ -10,7 +10,14 @@ from dropscout.analysis.results import Diagnostic, Recommendation, Score
 from dropscout.analysis.seeds import Mask
 from dropscout.analysis.table import RATE_PREFIX
 from dropscout.analysis.trainings import Trainings
-from dropscout.analysis.wording import counted, dropout_name, listed, placement_name, plain
+from dropscout.analysis.wording import (
+    counted,
+    dropout_name,
+    listed,
+    placement_name,
+    plain,
+    sentences,
+)
 
 _LATE = 0.85
 """A best checkpoint past this share of a training suggests that it had further to go."""
@@ -39,13 +46,13 @@ def _lost(trainings: Trainings) -> Iterator[Diagnostic]:
     total = counted(len(trainings.state), "training")
     for verb, rows in (("failed", trainings.failed), ("pruned", trainings.state == "pruned")):
         if rows.any():
-            errors = [e.strip() for e in trainings.optional("error", "")[rows] if e.strip()]
-            cause = f" The first cause: {errors[0].splitlines()[-1][:200]}" if errors else ""
+            errors = trainings.errors(rows)
+            cause = f" The first cause: {errors[0][:200]}" if errors else ""
             yield Diagnostic(
                 "lost",
                 f"Of {total}, {rows.sum():,} {'ended as ' * (verb == 'pruned')}{verb}, "
                 f"{_where(trainings, rows)}. They have no final score and are left out, which "
-                f"flatters the averages of the placements that they had.{cause}",
+                f"can flatter their placements in every finding.{cause}",
             )
     score, diverged = trainings.scores(trainings.table.column)
     if diverged.any():
@@ -53,7 +60,7 @@ def _lost(trainings: Trainings) -> Iterator[Diagnostic]:
         yield Diagnostic(
             "diverged",
             f"Of {total}, {diverged.sum():,} diverged, {_where(trainings, diverged)}. Each "
-            f"counts as the worst of the other scores, {cap}.",
+            f"counts as {cap}, so that it tells against its configuration without swamping means.",
         )
 
 
@@ -79,7 +86,7 @@ def _majority(cells: Cells) -> Iterator[Diagnostic]:
 def _edges(cells: Cells, recommendation: Recommendation) -> Iterator[Diagnostic]:
     chosen, design = recommendation.configuration, cells.design
     values = {RATE_PREFIX + site: rate for site, rate in chosen.dropout.items()} | {**chosen.params}
-    edges = []
+    edges: dict[tuple[str, ...], list[str]] = {}
     for name, value in values.items():
         if name == "train_size" or (numbers := design.numbers(name)) is None:
             continue
@@ -88,9 +95,15 @@ def _edges(cells: Cells, recommendation: Recommendation) -> Iterator[Diagnostic]
         outer = len(tried) // 20
         if len(tried) > 2 and value and not tried[outer] < value < tried[-1 - outer]:
             side = "low" if value <= tried[outer] else "high"
-            edges.append(f"{name} {plain(value)} ({side} end)")
+            setting = name if name in design.params else "rate"
+            sites = edges.setdefault((setting, plain(value), side), [])
+            sites += [name.removeprefix(RATE_PREFIX)] * (name not in design.params)
     if edges:
-        text = f"Recommended values on the edge of what was tried: {listed(edges)}."
+        shown = (
+            f"{setting} {value}{f' at {placement_name(sites)}' * bool(sites)} ({side} end)"
+            for (setting, value, side), sites in edges.items()
+        )
+        text = f"Recommended values on the edge of what was tried: {listed(shown)}."
         yield Diagnostic("edge", f"{text} Better ones may lie beyond.")
 
 
@@ -127,12 +140,12 @@ def _overfitting(
         gap = cells.trainings.sign * (end["train"] - end["validation"])
         if np.isfinite(gap):
             gaps.append(
-                f"{units.amount(gap)} {'ahead of' if gap > 0 else 'behind'} validation with "
-                f"{dropout_name(score.configuration)} ({units.score(end['train'])} against "
-                f"{units.score(end['validation'])})"
+                f"With {dropout_name(score.configuration)}, {units.score(end['train'])} against "
+                f"{units.score(end['validation'])}: a gap of {'-' * int(gap < 0)}{units.amount(gap)}."
             )
     if gaps:
-        yield Diagnostic("overfitting", f"The training score ends {listed(gaps)}.")
+        topic = "The overfitting gap is the last training score against the last validation score."
+        yield Diagnostic("overfitting", sentences(topic, *gaps))
 
 
 def _underfitting(cells: Cells, ends: pd.DataFrame) -> Iterator[Diagnostic]:

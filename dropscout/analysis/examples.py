@@ -58,6 +58,8 @@ class UnpairedExamples:
     """
 
     variance: Floats
+    recorded: bool = False
+    """Whether each variance is that of a paired difference from the baseline, kept by a run."""
 
     def of_contrast(self, cells: Integers, weights: Floats) -> float:
         terms = weights * np.sqrt(self.variance[cells])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,20 +12,21 @@ from dropscout.analysis.averages import Averages
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.data_sizes import trend
 from dropscout.analysis.decision import verdict_of
-from dropscout.analysis.leads import best_of, gain, lead
+from dropscout.analysis.design import Design
+from dropscout.analysis.leads import best_of, gain, lead, over_baseline
 from dropscout.analysis.responses import measurably_worse, shared_rate_response
 from dropscout.analysis.results import (
     Ablation,
     DataSize,
     Finding,
     Interval,
-    Recommendation,
     Response,
     Score,
     Status,
 )
 from dropscout.analysis.seeds import Mask
 from dropscout.analysis.wording import (
+    Units,
     counted,
     dropout_name,
     listed,
@@ -35,7 +36,26 @@ from dropscout.analysis.wording import (
     trainings_of,
 )
 
-_MODEL_SIZE = re.compile(r"hidden|units|width|d_model|channels|filters|(^|_)dim$", re.IGNORECASE)
+_MODEL_SIZE = re.compile(
+    r"(?!.*drop).*(hidden|units|width|d_model|channels|filters|growth|depth|layers|(\b|_)dim$)",
+    re.IGNORECASE,
+)
+
+_Group = Callable[[Design], Mask]
+
+
+@dataclass(frozen=True)
+class Stages:
+    explored: Cells
+    confirmed: Cells | None
+
+    def holding(self, *groups: _Group) -> tuple[Cells, str]:
+        """The confirmation if it has each group, as fresh seeds outrank; and how to say which."""
+        if self.confirmed is None:
+            return self.explored, ""
+        if all(group(self.confirmed.design).any() for group in groups):
+            return self.confirmed, " among the finalists"
+        return self.explored, " in the exploration"
 
 
 @dataclass(frozen=True)
@@ -56,78 +76,82 @@ class _Best:
         }
 
 
-def single_site(
-    cells: Cells, recommendation: Recommendation, ablation: Ablation, sizes: Sequence[DataSize]
-) -> Finding:
-    design, units = cells.design, cells.trainings.units
-    single = design.size == 1
-    if not single.any():
+def single_site(stages: Stages, ablation: Ablation, sizes: Sequence[DataSize]) -> Finding:
+    units = stages.explored.trainings.units
+    if not _single(stages.explored.design).any():
         return Finding("single_site", "not_tested", "No site was trained alone.")
-    best = _best(cells, single, recommendation, "single site", several=False)
+    best = _best(stages, _single, "single site")
     (site,) = best.score.configuration.dropout
+    cells, where = stages.holding(
+        lambda design: design.placed([site]), lambda design: _single(design) & ~design.on(site)
+    )
+    design, single = cells.design, _single(cells.design)
     own = design.placed([site])
     ahead = lead(cells, own, single & ~own, len(np.unique(design.placements[single])))
     runner_up = rivalry = None
+    status = best.status
     if ahead:
         (runner_up,) = design.placement(ahead.rival)
         relation = "is ahead of" if ahead.gain.low > 0 else "is not measurably ahead of"
-        rivalry = f"It {relation} the next site, {runner_up}: {units.gain(ahead.gain)}."
-    effect = next(effect for effect in ablation.sites if effect.site == site)
-    reversal = None
-    if effect.average and effect.tuned and effect.average.high < 0 < effect.tuned.estimate:
-        reversal = (
-            f"Over all configurations {site} hurts on average, {units.gain(effect.average)}, yet "
-            "it leads when tuned: take it only with the settings that go with it."
-        )
+        rivalry = f"It {relation} the next site{where}, {runner_up}: {units.gain(ahead.gain)}."
+        if best.gain is None and ahead.gain.low > 0:
+            status = "supported"
     evidence = best.evidence() | {
-        "average": effect.average,
-        "tuned": effect.tuned,
         "site": site,
         "runner_up": runner_up,
         "lead": ahead.gain if ahead else None,
     }
-    return Finding(
-        "single_site", best.status, sentences(best.text, rivalry, reversal, trend(sizes)), evidence
-    )
+    reversal = None
+    if effect := next((effect for effect in ablation.sites if effect.site == site), None):
+        evidence |= {"average": effect.average, "tuned": effect.tuned}
+        if effect.average and effect.tuned and effect.average.high < 0 < effect.tuned.estimate:
+            reversal = (
+                f"Over all configurations {site} hurts on average, {units.gain(effect.average)}, "
+                "yet it leads when tuned: take it only with the settings that go with it."
+            )
+    text = sentences(best.text, rivalry, reversal, trend(sizes))
+    return Finding("single_site", status, text, evidence)
 
 
-def multi_site(cells: Cells, recommendation: Recommendation) -> Finding:
-    design, units = cells.design, cells.trainings.units
-    several = design.size > 1
-    if not several.any():
+def multi_site(stages: Stages) -> Finding:
+    explored, units = stages.explored, stages.explored.trainings.units
+    if not _several(explored.design).any():
         return Finding("multi_site", "not_tested", "No combination of sites was trained.")
-    best = _best(cells, several, recommendation, "combination", several=True)
-    over_single = gain(cells, several, design.size == 1)
-    versus = None
+    best = _best(stages, _several, "combination")
+    cells, where = stages.holding(_several, _single)
+    over_single = gain(cells, _several(cells.design), _single(cells.design))
+    parts = [best.text]
     if over_single:
-        relation = _relation(over_single, "beat", "trail", "do not differ measurably from")
-        versus = f"At their best, combinations {relation} single sites: {units.gain(over_single)}."
-    everywhere = design.size == len(design.used_sites)
-    averages = Averages(cells, design.site_columns(design.sites))
-    average = averages.difference(everywhere, cells.baseline, 2)
-    tuned = gain(cells, everywhere, cells.baseline, 2)
-    all_on = None
-    if tuned:
-        trained = counted(int(cells.count[everywhere].sum()), "training")
-        effect = _relation(tuned, "helps", "hurts", "makes no measurable difference")
-        all_on = f"Dropout at every site ({trained}) {effect}"
-        if average and everywhere.sum() > 1:
-            usual = _relation(average, "helps", "hurts", "makes no measurable difference")
-            all_on += f" at its best, {units.gain(tuned)}. On average it {usual}"
-        all_on += f": {units.gain(average if average and everywhere.sum() > 1 else tuned)}."
+        relation = _relation(over_single, "beats", "trails", "does not differ measurably from")
+        parts.append(f"It {relation} the best single site{where}: {units.gain(over_single)}.")
+
+    def everywhere(design: Design) -> Mask:
+        return design.placed(explored.design.used_sites)
+
+    cells, where = stages.holding(everywhere, _none)
+    found = over_baseline(cells, everywhere(cells.design))
+    tuned, all_on = found.gain if found else None, everywhere(explored.design)
+    if tuned and len(best.score.configuration.dropout) < len(explored.design.used_sites):
+        parts.append(f"At its best{where}, dropout at every site {_effect(tuned, units)}.")
+    averages = Averages(explored, explored.design.site_columns(explored.design.sites))
+    average = averages.difference(all_on, explored.baseline, 2)
+    if average and all_on.sum() > 1:
+        trained = counted(int(explored.count[all_on].sum()), "training")
+        parts.append(f"On average over {trained}, dropout at every site {_effect(average, units)}.")
     evidence = best.evidence() | {
         "over_single_site": over_single,
         "everywhere_average": average,
         "everywhere_tuned": tuned,
     }
-    return Finding("multi_site", best.status, sentences(best.text, versus, all_on), evidence)
+    return Finding("multi_site", best.status, sentences(*parts), evidence)
 
 
 def rate_range(cells: Cells, ablation: Ablation) -> Finding:
-    units, size = cells.trainings.units, cells.design.size
+    units = cells.trainings.units
     curves = [response for response in ablation.placements if len(response.levels) > 1]
     several = [response for response in curves if len(response.placement) > 1]
-    curves, among = (several, size > 1) if several else (curves, size == 1)
+    curves = several or curves
+    among = np.logical_or.reduce([cells.design.placed(curve.placement) for curve in curves])
     response = shared_rate_response(cells, among) if curves else None
     if response is None:
         return Finding("rate_range", "not_tested", "No placement was trained at several rates.")
@@ -135,7 +159,8 @@ def rate_range(cells: Cells, ablation: Ablation) -> Finding:
     scope = "With several sites" if several else "With one site (no combination had several rates)"
     effects = {level.value: level.average or level.tuned for level in response.levels}
     worse = {r: e for r, e in effects.items() if e and measurably_worse(e, cells.margin())}
-    best = f"{scope}, rate {plain(response.reference)} does best on average ({trained})."
+    rate_name = f"{'a rate near' if response.binned else 'rate'} {plain(response.reference)}"
+    best = f"{scope}, {rate_name} does best on average ({trained})."
     if worse:
         costs = listed(f"{plain(rate)} gives {units.gain(cost)}" for rate, cost in worse.items())
         contrast = f"Against it, {costs}."
@@ -147,13 +172,14 @@ def rate_range(cells: Cells, ablation: Ablation) -> Finding:
         )
     safe = None
     if response.safe and worse:
-        safe = f"No loss is measurable at {rate_span(response.safe)}."
+        safe = f"The safe range, in which no loss shows, is {rate_span(response.safe)}."
     elif response.safe is None and cells.noise_known:
         safe = f"Even {plain(response.reference)} is measurably worse than no dropout."
     peaks = Counter(curve.reference for curve in curves)
     peak, votes = peaks.most_common(1)[0]
     tally = f"The best rate is {plain(peak)} for {votes} of the {len(curves)} placements."
     evidence = {
+        "several_sites": bool(several),
         "best_rate": response.reference,
         "safe": response.safe,
         "worse_rates": list(worse),
@@ -171,11 +197,12 @@ def model_size(cells: Cells, ablation: Ablation) -> Finding:
     sizes = [
         (response, numbers)
         for response in ablation.settings
-        if _MODEL_SIZE.search(response.name)
+        if _MODEL_SIZE.match(response.name)
         and (numbers := design.numbers(response.name)) is not None
     ]
     if not sizes:
-        return Finding("model_size", "not_tested", "Only one size of model was trained.")
+        text = "No setting for the model's size, such as hidden_size, was varied."
+        return Finding("model_size", "not_tested", text)
     response, numbers = next((at for at in sizes if at[0].name == "hidden_size"), sizes[0])
     name, values = response.name, [float(level.value) for level in response.levels]
     largest = numbers > (values[-2] + values[-1]) / 2 if response.binned else numbers == values[-1]
@@ -193,12 +220,12 @@ def model_size(cells: Cells, ablation: Ablation) -> Finding:
         status, answer = "inconclusive", "Whether the model should shrink is open"
     gains = {
         plain(value): gain(cells, at & ~cells.baseline, at & cells.baseline, len(values))
-        for value in values
+        for value in values * (not response.binned)
         for at in [np.asarray(numbers == value)]
     }
     by_size = [f"{units.gain(found)} at {size}" for size, found in gains.items() if found]
     text = sentences(
-        f"The best score, {units.score(best.best.value)}, is at {name} "
+        f"The best score explored, {units.score(best.best.value)}, is at {name} "
         f"{plain(best.best.configuration.params[name])} with "
         f"{dropout_name(best.best.configuration)}.",
         f"{answer}: the best smaller model against the best at {large} is "
@@ -217,30 +244,29 @@ def model_size(cells: Cells, ablation: Ablation) -> Finding:
     return Finding("model_size", status, text, evidence)
 
 
-def _best(
-    cells: Cells, among: Mask, recommendation: Recommendation, kind: str, several: bool
-) -> _Best:
-    """A finalist's fresh seeds outrank what the exploration says of its kind."""
-    units = cells.trainings.units
-    finalists = [
-        contender
-        for contender in recommendation.contenders
-        if recommendation.confirmed
-        and contender.gain
-        and (len(contender.score.configuration.dropout) > 1) == several
-    ]
-    over: Interval | None
-    if finalists:
-        score, over = finalists[0].score, finalists[0].gain
-        source = f"{counted(score.trainings, 'confirmation seed')}"
-    else:
-        found = lead(cells, among, cells.baseline)
-        score = cells.score(found.winner if found else best_of(cells, among)[0])
-        over = found.gain if found else None
-        source = f"the best of {counted(int(among.sum()), 'configuration')}"
-        source += f" in {counted(int(cells.count[among].sum()), 'training')}"
+def _none(design: Design) -> Mask:
+    return np.asarray(design.size == 0)
+
+
+def _single(design: Design) -> Mask:
+    return np.asarray(design.size == 1)
+
+
+def _several(design: Design) -> Mask:
+    return np.asarray(design.size > 1)
+
+
+def _best(stages: Stages, group: _Group, kind: str) -> _Best:
+    cells, where = stages.holding(group)
+    units, among = cells.trainings.units, group(cells.design)
+    found = over_baseline(cells, among)
+    score = cells.score(found.winner if found else best_of(cells, among)[0])
+    over = found.gain if found else None
+    source = counted(score.trainings, "training")
+    if among.sum() > 1:
+        source += f"; the best of {counted(int(among.sum()), 'configuration')}"
     text = (
-        f"The leading {kind} is {dropout_name(score.configuration)}, with "
+        f"The leading {kind}{where} is {dropout_name(score.configuration)}, with "
         f"{units.score(score.value)} ({source})."
     )
     if over is None:
@@ -256,7 +282,13 @@ def _best(
     if over.high < 0:
         outcome = "It is worse than no dropout"
     status: Status = "inconclusive" if verdict == "inconclusive" else "supported"
-    return _Best(score, over, status, f"{text} {outcome}: {units.gain(over)}.")
+    net = ", net of luck" * (len(cells.mean) > 2)
+    return _Best(score, over, status, f"{text} {outcome}: {units.gain(over)}{net}.")
+
+
+def _effect(effect: Interval, units: Units) -> str:
+    relation = _relation(effect, "helps", "hurts", "has no established effect")
+    return f"{relation}: {units.gain(effect)}"
 
 
 def _relation(effect: Interval, better: str, worse: str, neither: str) -> str:

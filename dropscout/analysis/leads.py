@@ -26,12 +26,18 @@ class Lead:
     """What to expect of the rival."""
 
 
-def lead(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Lead | None:
-    """None if a side is empty. `comparisons` is the number of such leads read together."""
+def lead(
+    cells: Cells, these: Mask, those: Mask, comparisons: int = 1, choices: int | None = None
+) -> Lead | None:
+    """None if a side is empty.
+
+    `comparisons` is the number of such leads read together. `choices` is the number of
+    configurations that had their chance against `those`, if `these` are only some of them.
+    """
     if not these.any() or not those.any():
         return None
-    picked = these.sum() + those.sum() > 2
-    value = expected(cells, these | those) if picked else cells.mean
+    choices = choices or int(these.sum())
+    value = expected(cells, these | those) if choices + those.sum() > 2 else cells.mean
     winner, rival = pick(cells, value, these), pick(cells, value, those)
     low, high = -np.inf, np.inf
     if cells.noise_known:
@@ -39,7 +45,7 @@ def lead(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Lead |
         theirs, tail = _contenders(cells, those), cells.tail / comparisons
         high = float(_ceilings(cells, ours, theirs, tail, int(those.sum())).min())
         lows = np.full(len(value), -np.inf)
-        lows[ours] = -_ceilings(cells, theirs, ours, tail, int(these.sum()))
+        lows[ours] = -_ceilings(cells, theirs, ours, tail, choices)
         if (proven := (lows > 0) & _dependable(cells)).any():
             winner = pick(cells, value, proven)
         low = min(float(lows[winner]), high)
@@ -52,16 +58,9 @@ def gain(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Interv
     return found.gain if found else None
 
 
-def gain_of(cells: Cells, cell: int, these: Mask, those: Mask) -> Interval:
-    """What `lead` would say of one of `these`, had it been the winner."""
-    value, alone = expected(cells, these | those), np.array([cell])
-    low, high = -np.inf, np.inf
-    if cells.noise_known:
-        theirs = _contenders(cells, those)
-        high = float(_ceilings(cells, alone, theirs, cells.tail, int(those.sum())).min())
-        low = -_ceilings(cells, theirs, alone, cells.tail, int(these.sum())).item()
-    estimate = value[cell] - value[pick(cells, value, those)]
-    return Interval(float(np.clip(estimate, low, high)), low, high)
+def over_baseline(cells: Cells, among: Mask) -> Lead | None:
+    """Held to the verdict's standard, so that no part of a report claims more than it does."""
+    return lead(cells, among, cells.baseline, choices=int((~cells.baseline).sum()))
 
 
 def best_of(cells: Cells, among: Mask) -> tuple[int, float]:
@@ -86,13 +85,12 @@ def expected(cells: Cells, among: Mask) -> Floats:
     assumed shape, so a clear winner keeps its lead and the top of a tie falls back into it.
     """
     value = cells.mean.copy()
-    near = _highest(cells.mean, among, _NEIGHBOURS)
-    variance = cells.variance[near] + typical_variance(cells.examples, near)
-    if len(near) == 1 or not variance.all():
+    # The study's own leaders where possible, so that a configuration has one estimate throughout.
+    near, error = _leaders(cells, np.ones(len(value), dtype=bool))
+    if not among[near].any():
+        near, error = _leaders(cells, among)
+    if len(near) == 1 or not error.all():
         return value
-    error = np.sqrt(variance)
-    close = cells.mean[near] >= cells.mean[near[0]] - 10 * np.median(error[:_RIVALS])
-    near, error = near[close], error[close]
     mean = cells.mean[near]
     spare = 3 * np.median(error)
     grid = np.linspace(mean.min() - spare, mean.max() + spare, 50)
@@ -111,6 +109,14 @@ def difference_variance(cells: Cells, these: Integers, those: Integers) -> tuple
     if cells.examples is None:
         return seeds, np.zeros_like(seeds)
     return seeds, cells.examples.of_differences(these, those)
+
+
+def _leaders(cells: Cells, among: Mask) -> tuple[Integers, Floats]:
+    """Those within reach of the best, with their standard errors."""
+    near = _highest(cells.mean, among, _NEIGHBOURS)
+    error = np.sqrt(cells.variance[near] + typical_variance(cells.examples, near))
+    close = cells.mean[near] >= cells.mean[near[0]] - 10 * np.median(error[:_RIVALS])
+    return near[close], error[close]
 
 
 def _dependable(cells: Cells) -> Mask:

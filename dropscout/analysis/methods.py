@@ -14,9 +14,12 @@ def methods(cells: Cells, recommendation: Recommendation) -> str:
     table = trainings.table
     compared = "We trained without dropout"
     if design.used_sites:
-        placements = counted(int(design.placements.max()) + 1, "dropout placement")
+        placements = counted(len(np.unique(design.placements[~cells.baseline])), "placement")
         rates = _values(np.unique(design.rates[design.active]).tolist(), "rate")
-        compared = f"We compared {placements} over {listed(design.used_sites)}, at {rates}"
+        compared = (
+            f"We compared {placements} of dropout over {listed(design.used_sites)}, at {rates}"
+            + ", with no dropout as the baseline" * bool(cells.baseline.any())
+        )
     varied = [f"{name} ({_tried(design, name)})" for name in design.params if design.varies(name)]
     fewest, most = cells.count.min(), cells.count.max()
     sampler = {True: "An adaptive search", False: "The search", None: "The table"}[table.adaptive]
@@ -46,9 +49,10 @@ def methods(cells: Cells, recommendation: Recommendation) -> str:
     if recommendation.gain and recommendation.leader:
         leader = dropout_name(recommendation.leader.configuration)
         result = (
-            f"The gain of the best configuration with dropout ({leader}) over the best without "
+            f"The gain of the leading configuration with dropout ({leader}) over the best without "
             f"was {units.gain(recommendation.gain)}."
         )
+    selected = recommendation.gain and len(recommendation.contenders) > 2
     return sentences(
         compared + (f", and varied {listed(varied)}." if varied else "."),
         explored,
@@ -57,6 +61,10 @@ def methods(cells: Cells, recommendation: Recommendation) -> str:
         confirmation,
         result,
         recommendation.basis,
+        "To offset that choice, estimates are shrunk by empirical Bayes and intervals are "
+        "Dunnett's."
+        if selected and cells.noise_known
+        else None,
         "No choice was based on test scores."
         if "test" in table.frame and table.column != "test"
         else None,
@@ -68,7 +76,7 @@ def _values(numbers: list[float], noun: str = "") -> str:
     plural = f"{noun}{'s' * (len(numbers) > 1)} " if noun else ""
     if len(numbers) > 6:
         return f"{plural}{plain(numbers[0])} to {plain(numbers[-1])}"
-    return plural + ", ".join(map(plain, numbers))
+    return plural + listed(map(plain, numbers))
 
 
 def _tried(design: Design, name: str) -> str:
@@ -77,4 +85,5 @@ def _tried(design: Design, name: str) -> str:
     first = np.unique(design.codes[name], return_index=True)[1]
     if len(first) > 6:
         return counted(len(first), "value")
-    return ", ".join(plain(design.value(name, row)) for row in first)
+    values = (design.value(name, row) for row in first)
+    return listed("unset" if value is None else plain(value) for value in values)

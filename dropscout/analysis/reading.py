@@ -1,5 +1,7 @@
 """Trial tables from our own trials.csv, from other tools' files and from data frames."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,12 +13,14 @@ import pandas as pd
 
 from dropscout.analysis import columns
 from dropscout.analysis.columns import FINALIST, SCORES, STUDY_PREFIX, find_column
+from dropscout.analysis.curves import at_best_checkpoints
 from dropscout.analysis.sheet import Sheet, read_sheet
 from dropscout.analysis.table import KIND_PREFIX, RATE_PREFIX, TrialTable
 from dropscout.analysis.wording import counted, listed
 from dropscout.errors import InputError, unknown_name
 
 _UNFINISHED = "unfinished"
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std|sd):?", re.IGNORECASE)
 _WORDS = {
     "stage": {"explore": "explore", "confirm": "confirm"},
     "state": {
@@ -45,28 +49,30 @@ def read_table(
         sheet = read_sheet(source, sites or ())
     sheet = _with_our_names(sheet, ignore, sites or {})
     names = list(sheet.frame.columns)
-    facts = {
-        key.removeprefix(STUDY_PREFIX): sheet.values(key).tolist()[0]
-        for key in names
-        if key.startswith(STUDY_PREFIX)
-    }
     if metric is None:
         column = columns.metric_column(sheet.frame, sheet.name)
     else:
         column = find_column(metric, names, "--metric")
+    if column.startswith((RATE_PREFIX, KIND_PREFIX)):
+        raise InputError(f"--metric: {column} describes dropout, not its result")
+    notices: list[str] = []
+    sheet = _results_only(sheet, column, notices)
     frame = pd.DataFrame({key: _column(sheet, key, column) for key in names})
-    notices = []
+    facts = {
+        key.removeprefix(STUDY_PREFIX): frame[key].tolist()[0]
+        for key in names
+        if key.startswith(STUDY_PREFIX)
+    }
     if "state" in frame and (unfinished := frame["state"] == _UNFINISHED).any():
         notices.append(f"Left out as unfinished: {counted(int(unfinished.sum()), 'row')}.")
         frame = frame[~unfinished]
-    unscored = frame.index[frame[column].isna() & (frame.get("state", "complete") == "complete")]
-    if len(unscored):
-        rows = listed(map(str, unscored[:5])) + ", among others" * (len(unscored) > 5)
-        notices.append(f"No {column} in {sheet.row_word} {rows}: counted as failed.")
-    params = [key for key in names if key != column and not columns.is_ours(key)]
+    params, labels = [key for key in names if key != column and not columns.is_ours(key)], []
     # Our own file holds nothing but settings beside the bookkeeping.
-    if "metric" not in facts and (labels := columns.labels(frame, params)):
+    if "metric" not in facts:
+        labels = columns.labels(frame, params)
         params = [key for key in params if key not in labels]
+        frame = frame.assign(**{key: _one_spelling(frame[key], notices) for key in params})
+    if labels:
         shown = listed(label or "the unnamed column" for label in labels)
         notices.append(f"Not treated as settings, as they only label or describe rows: {shown}.")
     if columns.is_test(column):
@@ -74,7 +80,7 @@ def read_table(
     finalists = frame["trial"][frame[FINALIST].eq(True)] if {"trial", FINALIST} <= {*names} else []
     table = TrialTable(
         name=str(facts.get("name", name)),
-        frame=frame.reset_index(drop=True),
+        frame=frame,
         params=tuple(params),
         column=column,
         adaptive=facts.get("adaptive"),
@@ -82,7 +88,55 @@ def read_table(
         finalists=tuple(map(int, finalists)),
         source=None if isinstance(source, pd.DataFrame) else source,
     )
-    return _with_metric(table, facts if column in SCORES else {}, minimize, examples)
+    table = _with_metric(table, facts if column in SCORES else {}, minimize, examples)
+    if "metric" not in facts:
+        table = at_best_checkpoints(table, labels)
+    frame = table.frame
+    unscored = frame.index[frame[column].isna() & (frame.get("state", "complete") == "complete")]
+    missing = [f"No {column} in {_rows(sheet, unscored)}: counted as failed."] * bool(len(unscored))
+    return replace(table, frame=frame.reset_index(drop=True), notices=(*table.notices, *missing))
+
+
+def _rows(sheet: Sheet, index: pd.Index) -> str:
+    shown = [*map(str, index[:5]), *[f"{len(index) - 5:,} more"] * (len(index) > 5)]
+    return f"{sheet.row_word}{'s' * (len(index) > 1)} {listed(shown)}" if shown else ""
+
+
+def _results_only(sheet: Sheet, metric: str, notices: list[str]) -> Sheet:
+    """Without rows of units, totals and remarks, which would pass for trainings without dropout."""
+    frame = sheet.frame
+    rates = [name for name in frame.columns if name.startswith(RATE_PREFIX)]
+    unplaced = pd.concat(map(sheet.blank, rates), axis="columns").all(axis="columns")
+    other = unplaced & ~sheet.text(metric).str.contains(r"\d|inf|nan", case=False)
+    if "state" in frame:
+        other &= sheet.blank("state")
+    first = sheet.text(frame.columns[0])
+    for row in reversed(frame.index[~other]):
+        if not _SUMMARY.fullmatch(first[row]) or (first == first[row]).sum() > 1:
+            break
+        other[row] = True
+    if other.all():
+        raise InputError(f"{sheet.name} has no rows with a rate or a score")
+    if other.any():
+        notices.append(f"Skipped, as no result of a training: {_rows(sheet, frame.index[other])}.")
+    return replace(sheet, frame=frame[~other])
+
+
+def _one_spelling(values: pd.Series, notices: list[str]) -> pd.Series:
+    """`Adam` and `adam` are one setting, under the commoner spelling."""
+    if pd.api.types.is_numeric_dtype(values):
+        return values
+    usual: dict[str, str] = {}
+    respelt = {}
+    for text in values.value_counts().index:
+        if isinstance(text, str):
+            key = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+            if usual.setdefault(key, text) != text:
+                respelt[text] = usual[key]
+    if respelt:
+        shown = listed(f"{text} as {respelt[text]}" for text in list(respelt)[:5])
+        notices.append(f"In {values.name}, read {shown}.")
+    return values.replace(respelt) if respelt else values
 
 
 def _with_our_names(sheet: Sheet, ignore: Iterable[str], sites: Mapping[str, str]) -> Sheet:
@@ -116,16 +170,16 @@ def _column(sheet: Sheet, name: str, metric: str) -> pd.Series:
         return rates
     if name in (metric, *SCORES, "look", columns.EXAMPLE_NOISE):
         return sheet.numbers(name, percent=1)
-    values = sheet.values(name)
+    if name in ("error", f"{STUDY_PREFIX}name") or name.startswith(KIND_PREFIX):
+        return sheet.text(name)
     if name in _WORDS:
-        words = values.astype(str).str.lower().map(_WORDS[name])
-        if len(unknown := values[words.isna()]):
+        words = sheet.text(name).str.lower().map(_WORDS[name])
+        if len(unknown := sheet.text(name)[words.isna()]):
             raise sheet.error(unknown.index[0], unknown_name(name, unknown.iloc[0], _WORDS[name]))
         return words
+    values = sheet.values(name)
     if name == "trial" and not pd.api.types.is_numeric_dtype(values):
         return pd.Series(np.arange(len(values)), values.index)
-    if name == "error" or name.startswith(KIND_PREFIX):
-        return values.astype("string")
     return values
 
 
@@ -147,6 +201,8 @@ def _with_metric(
         if minimize or not scores.between(0, 100).all():
             raise InputError(f"--examples is for an accuracy, which {column} is not")
         metric, sizes = "accuracy", sizes | {column: examples}
+    if metric == "accuracy" and column not in sizes:
+        notices += ("Give --examples, the size of the evaluation set, so that its luck counts.",)
     if metric == "accuracy" and scores.max() > 10 and len(low := scores[scores.between(0.05, 1)]):
         raise InputError(
             f"{table.name}: {column} mixes percentages ({scores.max():g}) and fractions "

@@ -8,7 +8,7 @@ import numpy as np
 from dropscout.analysis.cells import Cells
 from dropscout.analysis.critical import dunnett, tail_at_look
 from dropscout.analysis.decision import Decision
-from dropscout.analysis.leads import Lead, difference_variance, gain, gain_of
+from dropscout.analysis.leads import Lead, difference_variance, lead, over_baseline
 from dropscout.analysis.results import Contender, Recommendation, Verdict
 from dropscout.analysis.wording import counted, dropout_name, sentences, trainings_of
 from dropscout.spaces.configuration import Configuration
@@ -23,7 +23,6 @@ def recommend(decision: Decision) -> Recommendation:
     sides = (found.winner, found.rival) if found else (chosen,)
     leader = next((cell for cell in sides if not cells.baseline[cell]), None)
     rival = next((cell for cell in sides if cells.baseline[cell]), None)
-    fresh = bool(cells.trainings.confirming[cells.rows].all())
     headline, text = _explain(cells, verdict, found, chosen)
     recommendation = Recommendation(
         verdict=verdict,
@@ -33,11 +32,11 @@ def recommend(decision: Decision) -> Recommendation:
         leader=None if leader is None else cells.score(leader),
         baseline=None if rival is None else cells.score(rival),
         contenders=_contenders(cells, found, chosen),
-        confirmed=fresh,
+        confirmed=cells.fresh,
         column=cells.column,
         headline=headline,
         text=text,
-        basis=_basis(cells, fresh),
+        basis=_basis(cells),
         original=_against_original(cells, chosen),
     )
     if verdict != "inconclusive" or found is None:
@@ -56,27 +55,39 @@ def _explain(cells: Cells, verdict: Verdict, found: Lead | None, chosen: int) ->
         )
     ours, theirs = cells.score(found.winner), cells.score(found.rival)
     runs = trainings_of(ours.trainings, theirs.trainings)
+    if not units.accuracy:
+        runs = f"{units.metric}, where {'higher' if units.maximize else 'lower'} is better; {runs}"
     net = " Net of the luck of ranking first, its" if len(cells.mean) > 2 else " Its"
     measured = (
-        f"The best configuration with dropout, {dropout_name(ours.configuration)}, scored "
+        f"The leading configuration with dropout, {dropout_name(ours.configuration)}, scored "
         f"{units.score(ours.value)} against {units.score(theirs.value)} for the best without "
         f"({runs}).{net} gain is {units.gain(found.gain)}."
     )
-    failed = int(cells.failed[[found.winner, found.rival]].sum())
-    lost = f"{counted(failed, 'more training')} of these two failed." if failed else None
+    lost = _mishaps(cells, [found.winner, found.rival])
     margin = units.amount(cells.margin())
     if verdict == "use_dropout":
         return f"Use dropout: {name}", sentences(measured, lost)
     if verdict == "no_dropout":
-        ruled_out = f"For the placements and rates tried, a gain of {margin} or more is ruled out."
+        scope = "these finalists" if cells.fresh else "the configurations tried"
+        ruled_out = f"For {scope}, a gain of {margin} or more is ruled out."
         return "Use no dropout", sentences(measured, lost, ruled_out)
     unsure = f"That neither shows a gain nor rules out one of {margin}. The best guess is {name}."
     return "Inconclusive: dropout may or may not help", sentences(measured, lost, unsure)
 
 
-def _basis(cells: Cells, fresh: bool) -> str:
+def _mishaps(cells: Cells, compared: list[int]) -> str:
+    failed = int(cells.failed[compared].sum())
+    rows = cells.rows[np.isin(cells.cell, compared)]
+    diverged = int(cells.trainings.scores(cells.column)[1][rows].sum())
+    return sentences(
+        f"{counted(failed, 'more training')} of these two failed." * bool(failed),
+        f"The scores of {counted(diverged, 'diverged training')} are capped." * bool(diverged),
+    )
+
+
+def _basis(cells: Cells) -> str:
     trainings = cells.trainings
-    if fresh:
+    if cells.fresh:
         unseen = ", scored on examples that the search never saw" * (cells.column == "reserved")
         source = f"The verdict rests on finalists retrained on fresh seeds{unseen}."
     elif trainings.confirming.any() or trainings.table.setting("search", "confirm_seeds"):
@@ -97,10 +108,10 @@ def _contenders(cells: Cells, found: Lead | None, chosen: int) -> tuple[Contende
     test = cells.trainings.optional("test", np.nan)
     contenders = []
     for cell in sorted(shown, key=lambda cell: -cells.mean[cell]):
-        over = None
-        if found and not cells.baseline[cell]:
-            won = cell == found.winner
-            over = found.gain if won else gain_of(cells, cell, ~cells.baseline, cells.baseline)
+        own = found
+        if found and cell != found.winner:
+            own = over_baseline(cells, np.arange(len(cells.mean)) == cell)
+        over = own.gain if own and not cells.baseline[cell] else None
         tested = float(test[cells.rows_of(cell)].mean())
         contenders.append(
             Contender(cells.score(cell), over, None if math.isnan(tested) else tested)
@@ -115,11 +126,13 @@ def _against_original(cells: Cells, chosen: int) -> str | None:
     name = f"The model's own placement ({dropout_name(Configuration(original, {}))})"
     rates = [original.get(site, 0.0) for site in cells.design.sites]
     same = np.asarray(np.isclose(cells.design.rates, rates).all(axis=1))
+    same[same] = [not cells.design.configuration(int(cell)).kinds for cell in np.flatnonzero(same)]
     if same[chosen]:
         return f"{name} is the recommended one: keep it."
-    over = gain(cells, np.arange(len(same)) == chosen, same, len(same) - 1 or 1)
-    if over is None:
-        return f"{name} has no complete training to compare with."
+    found = lead(cells, np.arange(len(same)) == chosen, same, choices=int((~same).sum()))
+    if found is None:
+        return f"{name} is not among the configurations compared, so it is not judged."
+    over = found.gain
     measured = f"the recommended one gains {cells.trainings.units.gain(over)} over it"
     if over.low > 0:
         return f"{name} should change: {measured}."
@@ -139,16 +152,20 @@ def _with_next_step(recommendation: Recommendation, cells: Cells, found: Lead) -
     tail = tail_at_look(cells.trainings.look + (table.command is not None))
     degrees = (counts - 1.0) * min(len(cells.mean) - 1, 3)
     error = np.sqrt(seeds * have / counts + examples)
-    estimate, margin = found.gain.estimate, cells.margin()
+    # More seeds take away the seeds' share of the luck. The evaluation set's share stays.
+    luck = cells.mean[found.winner] - cells.mean[found.rival] - found.gain.estimate
+    estimate = found.gain.estimate + (luck * examples / (seeds + examples) if examples else 0)
+    margin = cells.margin()
     sides = ((~cells.baseline, estimate), (cells.baseline, margin - estimate))
     settled = np.zeros(len(counts), dtype=bool)
     for side, distance in sides:
         settled |= dunnett(tail, degrees, int(side.sum()), 0.5) * error < distance
     if not settled.any() and examples > seeds * have / counts[-1]:
-        pairing = ", or a run that pairs examples," * (cells.examples_unpaired)
-        step = (
-            "If the estimate holds, more seeds cannot settle this: the evaluation set is too "
-            f"small for so slight a difference. Only more evaluation data{pairing} can."
+        step = sentences(
+            "If the estimate holds, more seeds cannot settle this, and only more evaluation data "
+            "can: the evaluation set is too small for so slight a difference.",
+            "A dropscout run needs less of it, as it compares example by example."
+            * cells.examples_unpaired,
         )
         return replace(recommendation, next_step=step)
     if cells.seed_source == "unknown":
@@ -164,6 +181,8 @@ def _with_next_step(recommendation: Recommendation, cells: Cells, found: Lead) -
             f"{'finalist' if fresh else 'configuration'} ({needed} in all) would settle this."
         )
     command = table.command
+    if table.setting("search", "time"):
+        step += " Raise search.time to allow for them."
     if command is not None:
         command += f" --set search.{'confirm_seeds' if fresh else 'seeds'}={needed}"
         if budget := table.setting("search", "budget"):

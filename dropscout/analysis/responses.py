@@ -42,7 +42,8 @@ def setting_response(cells: Cells, name: str) -> Response:
         groups = {float(np.median(numbers[bins == b])): bins == b for b in np.unique(bins)}
     else:
         if numbers is None:
-            first = np.array(sorted(first, key=lambda at: -cells.mean[codes == codes[at]].max()))
+            ranked = np.argsort(-cells.mean, kind="stable")
+            first = ranked[np.sort(np.unique(codes[ranked], return_index=True)[1])]
         else:
             first = first[np.argsort(numbers[first])]
         values = {row: design.value(name, row) for row in first[:_MOST_LEVELS]}
@@ -56,8 +57,7 @@ def site_response(cells: Cells, sites: Placement) -> Response:
     levels = _snapped(rates)
     averages = Averages(cells, cells.design.site_columns(sites))
     binned = not np.array_equal(levels, rates)
-    response = _response(placement_name(sites), _by_rate(levels), averages, binned)
-    return _with_safe_range(replace(response, placement=sites), cells, levels)
+    return _rate_response(sites, levels, averages, binned)
 
 
 def placement_responses(cells: Cells) -> tuple[Response, ...]:
@@ -68,9 +68,7 @@ def placement_responses(cells: Cells) -> tuple[Response, ...]:
     responses = []
     for row in (ranked[at] for at in np.sort(first)[:_MOST_PLACEMENTS]):
         own = np.where(design.placements == design.placements[row], levels, np.nan)
-        placement = design.placement(row)
-        response = _response(placement_name(placement), _by_rate(own), averages, binned)
-        responses.append(_with_safe_range(replace(response, placement=placement), cells, own))
+        responses.append(_rate_response(design.placement(row), own, averages, binned))
     return tuple(responses)
 
 
@@ -87,7 +85,7 @@ def shared_rate_response(cells: Cells, among: Mask) -> Response | None:
     best = max(response.levels, key=lambda at: at.average.estimate if at.average else 0)
     if best.average and best.average.estimate > 0:
         response = _response("rate", groups, averages, binned, best.value)
-    return _with_safe_range(response, cells, levels)
+    return _with_safe_range(response, groups, averages)
 
 
 def measurably_worse(effect: Interval | None, margin: float) -> bool:
@@ -113,18 +111,29 @@ def _response(
     return Response(name, tuple(levels), reference, binned)
 
 
-def _with_safe_range(response: Response, cells: Cells, levels: Floats) -> Response:
-    margin, rates = cells.margin(), [float(at.value) for at in response.levels]
-    # A correction for many comparisons would make more rates look safe, so there is none here.
-    unsafe = [
-        rate
-        for rate, at in zip(rates, response.levels, strict=True)
-        if measurably_worse(at.average or at.tuned, margin)
-        or (rate > 0 and measurably_worse(gain(cells, levels == rate, cells.baseline), margin))
-    ]
-    best = float(response.reference)
-    if best in unsafe or not cells.noise_known:
+def _rate_response(sites: Placement, levels: Floats, averages: Averages, binned: bool) -> Response:
+    groups = _by_rate(levels)
+    response = _response(placement_name(sites), groups, averages, binned)
+    return _with_safe_range(replace(response, placement=sites), groups, averages)
+
+
+def _with_safe_range(
+    response: Response, groups: Mapping[float, Mask], averages: Averages
+) -> Response:
+    cells, best, rates = averages.cells, float(response.reference), list(groups)
+
+    def harms(rate: float) -> bool:
+        # A correction for many comparisons would make more rates look safe, so there is none.
+        among = groups[rate]
+        effects = [gain(cells, among, cells.baseline)] if rate > 0 else []
+        if rate != best:
+            effects += [averages.difference(among, groups[best], 1)]
+            effects += [gain(cells, among, groups[best])]
+        return any(measurably_worse(effect, cells.margin()) for effect in effects)
+
+    if not cells.noise_known or harms(best):
         return response
+    unsafe = list(filter(harms, rates))
     below = max((rate for rate in unsafe if rate < best), default=-1)
     above = min((rate for rate in unsafe if rate > best), default=1)
     safe = [rate for rate in rates if below < rate < above]

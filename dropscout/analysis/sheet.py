@@ -3,19 +3,27 @@
 import gzip
 import io
 import re
+import unicodedata
+import zlib
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from dropscout.analysis.table import RATE_PREFIX
 from dropscout.errors import InputError
 
 _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _ESCAPED = re.compile(r"^'(?='*[=+\-@\t\r])")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}([. ']\d{3})+(,\d+)?"),
+}
+"""By decimal mark, a number with its thousands set apart."""
 
 
 def escape_formula(text: str) -> str:
@@ -29,10 +37,14 @@ class Sheet:
     frame: pd.DataFrame
     """Indexed by what the user knows each row by."""
     row_word: str = "row"
-    decimal_comma: bool = False
 
     def error(self, row: object, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.row_word} {row}: {problem}")
+
+    def text(self, column: str) -> pd.Series:
+        codes, texts = self._texts(column)
+        texts = texts.str.replace(_ESCAPED, "", regex=True).astype(object)
+        return pd.Series(texts.to_numpy()[codes], self.frame.index)
 
     def values(self, column: str) -> pd.Series:
         """Numbers, or else truth values, or else text."""
@@ -40,11 +52,10 @@ class Sheet:
         if pd.api.types.is_numeric_dtype(cells):
             return cells
         codes, texts = self._texts(column)
-        numbers = self._parsed(texts)
+        numbers = self._parsed(texts, numeric=False)
         words = texts.str.lower()
-        missing = words.isin(_MISSING)
-        if (numbers.notna() | missing).all():
-            whole = numbers.notna().all() and texts.str.fullmatch(r"-?\d{1,15}").all()
+        if (numbers.notna() | words.isin(_MISSING)).all():
+            whole = ((numbers % 1 == 0) & (numbers.abs() < 1e15)).all()
             values = numbers.astype(int) if whole else numbers
         elif words.isin(["true", "false"]).all():
             values = words == "true"
@@ -53,6 +64,10 @@ class Sheet:
             values = text.where(numbers.isna(), numbers).where(texts != "", None)
         return pd.Series(values.to_numpy()[codes], cells.index)
 
+    def blank(self, column: str) -> pd.Series:
+        codes, texts = self._texts(column)
+        return pd.Series((texts == "").to_numpy()[codes], self.frame.index)
+
     def numbers(self, column: str, percent: float) -> pd.Series:
         """Refuses other text. `1%` is read as `percent`."""
         cells = self.frame[column]
@@ -60,7 +75,7 @@ class Sheet:
             return cells.astype(float)
         codes, texts = self._texts(column)
         marked = texts.str.endswith("%")
-        numbers = self._parsed(texts.str.removesuffix("%").str.strip())
+        numbers = self._parsed(texts.str.removesuffix("%").str.strip(), numeric=True)
         wrong = numbers.isna() & ~texts.str.lower().isin(_MISSING)
         problem = "is not a number"
         if marked.any() and percent == 1 and not wrong.any():
@@ -76,19 +91,35 @@ class Sheet:
         codes, distinct = pd.factorize(self.frame[column].astype("string").fillna(""))
         return codes, pd.Series(distinct, dtype=object).str.strip()
 
-    def _parsed(self, texts: pd.Series) -> pd.Series:
-        return pd.Series([self._number(text) for text in texts], dtype=float)
+    @cached_property
+    def _decimal_mark(self) -> str:
+        """Rates lie below 1, so they show how the table writes its decimals."""
+        rates = (name for name in self.frame.columns if name.startswith(RATE_PREFIX))
+        return "," if any("," in "".join(self._texts(name)[1]) for name in rates) else "."
 
-    def _number(self, text: str) -> float:
-        text = text.replace("\N{MINUS SIGN}", "-")
-        if "," in text:
-            grouped = not self.decimal_comma and _GROUPED.fullmatch(text)
-            text = text.replace(",", "" if grouped else ".")
-        try:
-            # Python alone reads 64_32 as a number.
-            return np.nan if "_" in text else float(text)
-        except ValueError:
-            return np.nan
+    def _parsed(self, cells: pd.Series, numeric: bool) -> pd.Series:
+        """NaN for text. Unless the column must be `numeric`, `64,32` may be a list of sizes."""
+        texts = [unicodedata.normalize("NFKC", c).replace("\N{MINUS SIGN}", "-") for c in cells]
+        mark = self._decimal_mark
+        other, grouped = ".,".replace(mark, ""), _GROUPED[mark].fullmatch
+        strays = [text for text in texts if other in text and not grouped(text)]
+        if any(
+            not np.isnan(_number(text.replace(",", ".")))
+            and (numeric or other == "." or text.startswith("0,"))
+            for text in strays
+        ):
+            # This column shows that the other mark, too, is a decimal one in it.
+            return pd.Series([_number(text.replace(",", ".")) for text in texts], dtype=float)
+        texts = [re.sub(f"[{other} ']", "", text) if grouped(text) else text for text in texts]
+        return pd.Series([_number(text.replace(mark, ".")) for text in texts], dtype=float)
+
+
+def _number(text: str) -> float:
+    try:
+        # Python alone reads 64_32 as a number.
+        return np.nan if "_" in text else float(text)
+    except ValueError:
+        return np.nan
 
 
 def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
@@ -100,12 +131,12 @@ def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
         )
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(
             f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
     text = text.replace("\r\n", "\n").replace("\r", "\n")
-    names = "|".join([r"dropout\.[^\s,;|\"]", *map(re.escape, known)])
+    names = "|".join([r"dropout\.[^\s,;|\"]", *(rf"{re.escape(k)}(?![\w.])" for k in known)])
     found = re.search(
         rf"(^|[,;\t|])[^\S\n]*\"?[^\S\n]*({names})", text, re.IGNORECASE | re.MULTILINE
     )
@@ -134,4 +165,4 @@ def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
     blank = rows.index
     for position in range(len(header)):
         blank = blank[rows.iloc[:, position].loc[blank].str.strip() == ""]
-    return Sheet(str(path), rows.drop(blank), "line", decimal_comma=delimiter == ";")
+    return Sheet(str(path), rows.drop(blank), "line")

@@ -81,6 +81,11 @@ class Trainings:
         key = self.configuration * len(failed) + self.seed
         return failed & ~np.isin(key, key[self.complete])
 
+    def errors(self, rows: Mask) -> list[str]:
+        """The last line of each message among the rows."""
+        messages = (str(error).strip() for error in self.optional("error", "")[rows])
+        return [message.splitlines()[-1] for message in messages if message]
+
     @cached_property
     def confirming(self) -> Mask:
         return np.asarray(self.optional("stage", "explore") == "confirm")
@@ -105,8 +110,8 @@ class Trainings:
     def scores(self, column: str) -> tuple[Floats, Mask]:
         """Scores turned so that higher is better, and which trainings diverged.
 
-        A diverged training counts as the worst of the others: leaving it out would flatter its
-        configuration, and its own value would swamp every mean.
+        A diverged training counts at the limit past which it lies: leaving it out would flatter
+        its configuration, and its own value would swamp every mean.
         """
         score = self.sign * self.optional(column, np.nan)
         finite = score[self.complete & np.isfinite(score)]
@@ -118,4 +123,4 @@ class Trainings:
         reach = min(10 * max(worse, better), 1000 * max(median, better))
         fence = quartiles[1] - reach if reach else -np.inf
         diverged = self.complete & (np.isinf(score) | (score < fence))
-        return np.where(diverged, finite[finite >= fence].min(), score), diverged
+        return np.where(diverged, max(fence, finite.min()), score), diverged

@@ -34,6 +34,7 @@ def document(analysis: Analysis) -> Document:
     basis = Paragraph(
         "Effects come from the exploration and are positive when they improve the score. "
         "Parentheses hold 95% intervals, which allow for the number of sites or levels compared. "
+        "A comparison of bests is net of luck, so it can differ from that of their scores. "
         + ablation.basis
     )
     parts: list[tuple[str, str, list[Block | None]]] = [
@@ -49,7 +50,7 @@ def document(analysis: Analysis) -> Document:
         ("settings", "Other settings", [tables.settings(analysis)]),
         ("data_sizes", "Amount of data", [tables.data_sizes(analysis)]),
         ("methods", "Methods", [Paragraph(analysis.methods)]),
-        ("record", "Record", [_record(analysis.table.record or {})]),
+        ("record", "Record", [_record(analysis)]),
         ("apply", "Put it into your model", [*_apply(analysis)]),
     ]
     sections = (Section(key, title, list(filter(None, blocks))) for key, title, blocks in parts)
@@ -95,8 +96,8 @@ def _findings(analysis: Analysis) -> Iterator[Block]:
         yield Paragraph(sentences(finding.text, finding.paper), label, finding.question)
 
 
-def _record(record: Mapping[str, Any]) -> Bullets | None:
-    items = []
+def _record(analysis: Analysis) -> Bullets | None:
+    record, items = analysis.table.record or {}, []
     for name in _RECORDED:
         part = record.get(name) or {}
         flat = {key: value for key, value in part.items() if not isinstance(value, Mapping)}
@@ -104,6 +105,13 @@ def _record(record: Mapping[str, Any]) -> Bullets | None:
         for label, group in groups.items():
             if text := _entries({key: value for key, value in group.items() if key != "notices"}):
                 items.append(Paragraph(text, f"{label}:"))
+    ran = {training["trial"]: training["as_run"] for training in record.get("trainings", ())}
+    for score in filter(None, (analysis.recommendation.leader, analysis.recommendation.baseline)):
+        if score.trials and (text := _entries(ran.get(score.trials[0]) or {})):
+            label = f"trial {score.trials[0]} as it ran ({dropout_name(score.configuration)}):"
+            items.append(Paragraph(text, label))
+    if items:
+        items.append(Paragraph("record.json has all of this, and how every training ran."))
     return Bullets(items) if items else None
 
 
@@ -118,18 +126,26 @@ def _entry(value: Any) -> str:
     if isinstance(value, list | tuple):
         more = f", and {len(value) - _MOST_ITEMS:,} more" * (len(value) > _MOST_ITEMS)
         return f"[{', '.join(map(_entry, value[:_MOST_ITEMS]))}{more}]"
-    return repr(value) if isinstance(value, float) and not value.is_integer() else plain(value)
+    return f"{value:.6g}" if isinstance(value, float) and not value.is_integer() else plain(value)
 
 
 def _apply(analysis: Analysis) -> Iterator[Block]:
-    model = (analysis.table.study or {}).get("model", {})
-    pretrained = (model.get("name") or "").startswith(HUGGING_FACE_PREFIX)
-    if not (model.get("factory") or model.get("objective") or pretrained):
+    table, found = analysis.table, analysis.recommendation
+    chosen, model = found.configuration, (table.study or {}).get("model", {})
+    guess = "This is a best guess, not an established gain." * (found.verdict == "inconclusive")
+    name = model.get("name")
+    if name and not name.startswith(HUGGING_FACE_PREFIX):
+        trains = f"In the report's folder, this trains {name} with {_described(chosen)}."
+        yield Paragraph(sentences(guess, trains))
+        yield Code("dropscout run best.toml", "sh")
         return
-    chosen = analysis.recommendation.configuration
-    kinds = f", kinds={dict(chosen.kinds)!r}" if chosen.kinds else ""
+    by_hand = None
+    if table.study is None or model.get("objective"):
+        by_hand = "If the sites are not module paths, set these rates yourself, and 0 elsewhere."
     settings = f"Train with {settings_name(chosen.params)}." if chosen.params else None
-    yield Paragraph(sentences("This also switches off the model's dropout elsewhere.", settings))
+    only = "The call switches off any other dropout that the model has."
+    yield Paragraph(sentences(guess, only, by_hand, settings))
+    kinds = f", kinds={dict(chosen.kinds)!r}" if chosen.kinds else ""
     yield Code(
         f"import dropscout\n\ndropscout.apply(model, {dict(chosen.dropout)!r}{kinds})", "python"
     )

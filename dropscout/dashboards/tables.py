@@ -105,11 +105,13 @@ def placements(analysis: Analysis) -> Table | None:
     caption = (
         f"{units.metric[:1].upper()}{units.metric[1:]} by placement and rate"
         + ", each at its best settings" * bool(ablation.settings)
-        + ", best placement first, with each row's best in bold. Safe rates are not measurably "
-        "worse than that best or than no dropout."
+        + ", best placement first, with each row's best in bold. Safe rates show no loss against "
+        "that best or against no dropout; a noisy study can miss one."
     )
     if ablation.placements[0].binned:
         caption += " Rates are approximate: each is the rounded mean over a placement's sites."
+    if analysis.recommendation.confirmed:
+        caption += " These are the exploration's scores."
     if analysis.table.adaptive:
         caption += " An adaptive search tunes some cells more than others."
     header = ["Placement", "In the paper", *map(plain, rates), "Safe rates"]

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.cells import EXAMPLE_NOISE, confirmed
+from dropscout.analysis.cells import EXAMPLE_NOISE, confirmed, explored
 from dropscout.analysis.columns import FINALIST, STUDY_PREFIX
+from dropscout.analysis.examples import PairedExamples
 from dropscout.analysis.sheet import escape_formula
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.trainings import Trainings
@@ -14,12 +15,13 @@ def trials_csv(table: TrialTable) -> str:
     trainings, frame = Trainings(table), table.frame.copy()
     if trainings.confirming.any():
         frame[FINALIST] = trainings.finalists
-    cells = confirmed(trainings)
-    if cells and cells.examples and cells.baseline.any():
-        baseline = np.array([cells.top(cells.baseline)])
-        variance = cells.examples.of_differences(cells.cell, baseline)
-        noise = np.full(len(frame), np.nan)
-        noise[cells.rows] = np.sqrt(variance[:, 0]) * (cells.cell != baseline)
+    noise = np.full(len(frame), np.nan)
+    for cells in (explored(trainings), confirmed(trainings)):
+        if cells and isinstance(cells.examples, PairedExamples) and cells.baseline.any():
+            baseline = np.array([cells.top(cells.baseline)])
+            variance = cells.examples.of_differences(np.arange(len(cells.mean)), baseline)
+            noise[cells.rows] = np.sqrt(variance[cells.cell, 0]) * (cells.cell != baseline)
+    if np.isfinite(noise).any():
         frame[EXAMPLE_NOISE] = noise
     facts = {
         "name": table.name,
