@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dropscout.api import init, plan, report, rerun, run, status
+    from dropscout.api import dashboard, init, plan, report, rerun, run, status
     from dropscout.dashboards.report import Report
     from dropscout.errors import InputError, StudyError
     from dropscout.models.sites import apply, find_sites
@@ -18,6 +18,7 @@ __all__ = [
     "StudyError",
     "Trial",
     "apply",
+    "dashboard",
     "find_sites",
     "init",
     "plan",

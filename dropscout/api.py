@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from dropscout.analysis.table import TrialTable
     from dropscout.dashboards.report import Report
+    from dropscout.dashboards.server import Dashboard
     from dropscout.search.planning import Plan
     from dropscout.search.replay import Rerun
     from dropscout.search.status import Status
@@ -134,6 +135,18 @@ def report(
         if tables[0].record:
             write_atomically(Path(out) / "record.json", json.dumps(tables[0].record, indent=1))
     return Report(**vars(analysis))
+
+
+def dashboard(
+    folder: PathLike, *, port: int = 8080, host: str = "127.0.0.1", storage: str | None = None
+) -> "Dashboard":
+    """Start the Optuna dashboard, read-only, for a run or a folder of runs.
+
+    It returns at once and serves at its `url` until it is closed. Port 0 is any free one.
+    """
+    from dropscout.dashboards.server import Dashboard
+
+    return Dashboard(Path(folder), storage, host, port)
 
 
 def rerun(

@@ -154,6 +154,25 @@ def report(
         print(f"Figures: {', '.join(map(str, saved))}")
 
 
+@app.command(epilog="Example: dropscout dashboard runs --port 8081")
+def dashboard(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run, or a folder of runs.")],
+    port: Annotated[int, typer.Option(metavar="N", help="0 takes any free one.")] = 8080,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. There is no login.")
+    ] = "127.0.0.1",
+    storage: Storage = None,
+) -> None:
+    """Serve the Optuna dashboard, read-only, with our figures and recommendation."""
+    from dropscout import api
+
+    with api.dashboard(folder, port=port, host=host, storage=storage) as served:
+        if not served.loopback:
+            print(f"Anyone who can reach {host} can read these studies.", file=sys.stderr)
+        print(f"Dashboard: {served.url} (read-only; Ctrl-C ends it)", flush=True)
+        served.wait()
+
+
 @app.command(epilog="Example: dropscout rerun runs/quickstart 3")
 def rerun(
     folder: FolderArgument,

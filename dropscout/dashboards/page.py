@@ -9,6 +9,7 @@ from importlib.resources import files
 import jinja2
 
 from dropscout.analysis.results import Analysis
+from dropscout.dashboards.comparison import each_study, verdicts
 from dropscout.dashboards.document import Document
 from dropscout.dashboards.figures.gallery import NEEDS, charts
 from dropscout.dashboards.sections import QUESTIONS
@@ -23,7 +24,8 @@ _BESIDE = {
 
 
 def page(analysis: Analysis, report: Document) -> str:
-    drawn = charts(analysis)
+    studies = each_study(analysis)
+    drawn = charts(studies)
     data = {
         "figures": {name: chart.json() for name, chart in drawn.items()},
         "trainings": trainings_table(analysis),
@@ -32,6 +34,7 @@ def page(analysis: Analysis, report: Document) -> str:
         analysis=analysis,
         title=report.title,
         sections={section.key: section for section in report.sections},
+        verdicts=verdicts(studies) if len(studies) > 1 else None,
         charts=drawn,
         needs=NEEDS,
         beside=_BESIDE,

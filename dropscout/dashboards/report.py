@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dropscout.analysis.results import Analysis
+from dropscout.dashboards.comparison import each_study
 from dropscout.dashboards.figures.gallery import charts
 from dropscout.dashboards.figures.images import save_images
 from dropscout.dashboards.page import page
@@ -20,7 +21,7 @@ class Report(Analysis):
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
         """The Plotly figures that the study supports, by name. `save_figures` keeps changes."""
-        drawn = charts(self).items()
+        drawn = charts(each_study(self)).items()
         return {name: chart.figure() for name, chart in drawn}
 
     def save_figures(self, folder: str | os.PathLike[str], image_format: str = "svg") -> list[Path]:

@@ -1,6 +1,7 @@
 """What the commands print when they are done."""
 
 import math
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,41 +16,45 @@ if TYPE_CHECKING:
     from dropscout.search.replay import Rerun
 
 VERDICT_STYLES = {"use_dropout": "bold green", "no_dropout": "bold", "inconclusive": "bold yellow"}
+_WARNINGS = ("lost", "majority", "cut_short")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_UNLIMITED_WIDTH = 10_000
 
 
 def print_analysis(analysis: "Analysis", folder: Path) -> None:
-    from dropscout.analysis.wording import dropout_name, settings_name
-
-    recommendation, units, table = analysis.recommendation, analysis.units, analysis.table
-    varied = [key for key in table.params if table.frame[key].nunique() > 1]
+    recommendation, table = analysis.recommendation, analysis.table
     for notice in table.notices:
         _say(notice, "dim")
     _say("")
     _say(recommendation.headline, VERDICT_STYLES[recommendation.verdict])
     _say(recommendation.text)
-    rows = _table(
-        "dropout", "settings" * bool(varied), recommendation.column, "gain (95% interval)", "runs"
-    )
-    for contender in recommendation.contenders:
-        configuration = contender.score.configuration
-        rows.add_row(
-            dropout_name(configuration),
-            settings_name({key: configuration.params[key] for key in varied}),
-            units.score(contender.score.value),
-            units.brief(contender.gain),
-            str(contender.score.trainings),
-        )
-    plain_console().print("", rows, "")
-    problems = [d.text for d in analysis.diagnostics if d.kind in ("lost", "majority", "cut_short")]
-    for line in (
-        *problems,
-        recommendation.original,
-        recommendation.next_step,
-        recommendation.command,
-    ):
-        if line:
-            _say(line)
+    _show(_contenders(analysis))
+    problems = [found.text for found in analysis.diagnostics if found.kind in _WARNINGS]
+    advice = [recommendation.original, recommendation.next_step, recommendation.command]
+    for line in filter(None, (*problems, *advice)):
+        _say(line)
     _say(f"Reports: {', '.join(str(path) for path in sorted(folder.glob('report.*')))}")
+
+
+def _contenders(analysis: "Analysis") -> Table:
+    """The names come last, so that a long one cannot push the numbers out of line."""
+    from dropscout.analysis.wording import dropout_name, settings_name
+
+    found, units = analysis.recommendation, analysis.units
+    settings = [contender.score.configuration.params for contender in found.contenders]
+    varied = [key for key in settings[0] if any(s.get(key) != settings[0][key] for s in settings)]
+    rows = _table()
+    for heading in (found.column, "gain (95% interval)", "trainings"):
+        rows.add_column(_printable(heading), justify="right", no_wrap=True)
+    rows.add_column("configuration", overflow="fold")
+    for contender in found.contenders:
+        score, configuration = contender.score, contender.score.configuration
+        differing = settings_name({key: configuration.params.get(key) for key in varied})
+        name = "; ".join(filter(None, (dropout_name(configuration), differing)))
+        cells = units.score(score.value), units.brief(contender.gain), str(score.trainings)
+        chosen = configuration == found.configuration
+        rows.add_row(*cells, _printable(name), style="bold" if chosen else None)
+    return rows
 
 
 def print_plan(plan: "Plan") -> None:
@@ -67,7 +72,7 @@ def print_plan(plan: "Plan") -> None:
     for site in plan.sites:
         shape = " x ".join(map(str, site.shape))
         sites.add_row(site.name, shape, f"{site.rate:g}" if site.rate else "", site.description)
-    plain_console().print("", sites, "")
+    _show(sites)
     if plan.parameters:
         components = ", ".join(f"{name} {count:,}" for name, count in plan.parameters.items())
         _say(f"Parameters: {sum(plan.parameters.values()):,} ({components})")
@@ -84,7 +89,7 @@ def print_rerun(rerun: "Rerun") -> None:
         scores.add_row(
             split, f"{recorded:.6g}", f"{rerun.repeated_scores.get(split, math.nan):.6g}"
         )
-    plain_console().print(scores)
+    _show(scores)
     if rerun.identical:
         _say(f"Trial {rerun.trial} repeated exactly: the same curve and the same scores.", "bold")
     else:
@@ -109,5 +114,21 @@ def _table(*headings: str) -> Table:
     return table
 
 
+def _show(table: Table) -> None:
+    """In a log, a row is one line with no padding at its end."""
+    console = plain_console()
+    if console.is_terminal:
+        console.print("", table, "")
+        return
+    rows = console.render_lines(table, console.options.update_width(_UNLIMITED_WIDTH), pad=False)
+    for line in ("", *("".join(part.text for part in row).rstrip() for row in rows), ""):
+        _say(line)
+
+
 def _say(line: str, style: str = "") -> None:
-    plain_console().print(Text(line, style), soft_wrap=True)
+    plain_console().print(Text(_printable(line), style), soft_wrap=True)
+
+
+def _printable(text: str) -> str:
+    """A name in a table from elsewhere must not drive the terminal."""
+    return _CONTROL.sub(" ", text)

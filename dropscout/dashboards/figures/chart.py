@@ -20,7 +20,7 @@ BLUE, ORANGE = "#0072b2", "#d55e00"
 SERIES = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
 # Both ends are light enough for dark text.
-WORSE_TO_BETTER = [[0, "#ee9a55"], [0.5, "#f6f6f4"], [1, "#5aa9dc"]]
+WORSE, NEUTRAL, BETTER = "#ee9a55", "#f4f5f6", "#5aa9dc"
 LINE_HEIGHT = 15
 
 _AXIS = {
@@ -33,7 +33,7 @@ _AXIS = {
 }
 _TEMPLATE = {
     "layout": {
-        "font": {"family": "Helvetica, Arial, sans-serif", "size": 12, "color": INK},
+        "font": {"family": "Arial, Helvetica, sans-serif", "size": 12, "color": INK},
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "xaxis": _AXIS | {"showline": True},
@@ -85,7 +85,17 @@ def hover(*lines: str) -> str:
 
 
 def translucent(colour: str, opacity: float) -> str:
-    return f"rgba({', '.join(map(str, bytes.fromhex(colour[1:])))}, {opacity})"
+    return f"rgba({', '.join(map(str, _channels(colour)))}, {opacity})"
+
+
+def shade(strength: float) -> str:
+    """`WORSE` at -1, `NEUTRAL` at 0 and `BETTER` at 1."""
+    ends = zip(_channels(NEUTRAL), _channels(BETTER if strength > 0 else WORSE), strict=True)
+    return "#" + bytes(round(pale + abs(strength) * (full - pale)) for pale, full in ends).hex()
+
+
+def _channels(colour: str) -> bytes:
+    return bytes.fromhex(colour[1:])
 
 
 def score_title(analysis: Analysis, column: str | None = None, width: int = 40) -> str:
@@ -127,16 +137,19 @@ def rule(axis: str, at: float, across: str, **line: Any) -> Json:
     own, other = axis[0], across[0]
     shape = {f"{own}ref": axis, f"{own}0": at, f"{own}1": at}
     shape |= {f"{other}ref": f"{across} domain", f"{other}0": 0, f"{other}1": 1}
-    return shape | {"type": "line", "layer": "below", "line": {"color": MUTED, "width": 1} | line}
+    return shape | {"type": "line", "opacity": 1, "line": {"color": MUTED, "width": 1} | line}
 
 
 def legend_below(traces: Sequence[Json], plot_height: int) -> Json:
-    """The layout for one entry under another, which fits a phone however long the names are."""
+    """The layout for a legend that fits a phone: one row if that is short, else a column."""
     names = [trace["name"] for trace in traces if trace.get("showlegend", True)]
-    below = 56 + sum(5 + LINE_HEIGHT * line_count(name) for name in names)
+    in_a_row = sum(len(name) + 8 for name in names) <= 56
+    lines = [1] if in_a_row else map(line_count, names)
+    below = 56 + sum(5 + LINE_HEIGHT * count for count in lines)
+    place = {"x": 0, "y": -46 / plot_height, "yanchor": "top"}
     return {
         "showlegend": True,
-        "legend": {"orientation": "v", "x": 0, "y": -50 / plot_height, "yanchor": "top"},
+        "legend": place | {"orientation": "h" if in_a_row else "v", "tracegroupgap": 0},
         "margin": {"b": below},
         "height": plot_height + below,
     }

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from dropscout.analysis.analyse import recommendation_for
 from dropscout.analysis.results import Analysis, Interval
-from dropscout.analysis.wording import Units, counted, dropout_name, placement_name
+from dropscout.analysis.wording import Units, counted, dropout_name, placement_name, sentences
 from dropscout.dashboards.figures.chart import (
     BLUE,
+    INK,
     LINE_HEIGHT,
     MUTED,
     SERIES,
@@ -19,8 +19,8 @@ from dropscout.dashboards.figures.chart import (
     label,
     line_count,
     rule,
+    translucent,
 )
-from dropscout.dashboards.figures.model import measures
 from dropscout.dashboards.tables import EFFECTS
 
 _MOST_INTERVALS = 36
@@ -32,27 +32,35 @@ def gain(analysis: Analysis) -> Chart | None:
     if found is None:
         return None
     data, layout = _forest([""], {"Gain": [found]}, units, gain_title(units))
-    data[0]["marker"]["size"], data[0]["error_x"]["thickness"] = 13, 4
+    colour = BLUE if analysis.recommendation.verdict == "use_dropout" else MUTED
+    data[0]["marker"] |= {"size": 13, "color": colour}
+    data[0]["error_x"]["thickness"] = 4
     margin = analysis.margin * units.scale
     layout["shapes"].append(rule("x", margin, "y", dash="dot"))
     layout["yaxis"]["visible"] = False
     caption = (
-        "The best configuration with dropout against the best without, with its 95% interval. "
+        "The best configuration with dropout against the best without. "
         f"Dotted: the smallest gain worth having, {units.amount(analysis.margin)}."
     )
-    return Chart("Gain from dropout", caption, data, layout | {"height": 96})
+    return Chart("Gain from dropout", caption, data, layout | {"height": 104, "margin": {"b": 46}})
 
 
 def site_effects(analysis: Analysis) -> Chart | None:
     effects = [effect for effect in analysis.ablation.sites if effect.site == effect.together[0]]
-    shown = measures(analysis)[: max(1, _MOST_INTERVALS // max(1, len(effects)))]
-    if not shown:
+    known = {
+        key: sum(getattr(effect, key) is not None for effect in effects)
+        for key in ("alone", "average", "tuned")
+    }
+    measures = sorted(filter(known.__getitem__, known), key=lambda key: -known[key])
+    if not measures:
         return None
+    shown = sorted(measures[: max(1, _MOST_INTERVALS // len(effects))])
     series = {EFFECTS[key][0]: [getattr(effect, key) for effect in effects] for key in shown}
     names = [placement_name(effect.together) for effect in effects]
     meanings = " ".join("{}: {}.".format(*EFFECTS[key]) for key in shown)
+    source = "From the exploration, before any confirmation." * analysis.recommendation.confirmed
     data, layout = _forest(names, series, analysis.units, gain_title(analysis.units))
-    return Chart("What each site is worth", f"{meanings} {_LINES}", data, layout)
+    return Chart("What each site is worth", sentences(source, meanings, _LINES), data, layout)
 
 
 def interactions(analysis: Analysis) -> Chart | None:
@@ -82,17 +90,17 @@ def data_size(analysis: Analysis) -> Chart | None:
     return Chart("The best site by amount of data", caption, data, layout)
 
 
-def studies(analysis: Analysis) -> Chart | None:
-    others = map(recommendation_for, analysis.tables[1:])
+def studies(compared: Sequence[Analysis]) -> Chart | None:
+    units = compared[0].units
     alike = [
-        (table.name, _converted(found.gain, Units.of(table), analysis.units))
-        for table, found in zip(analysis.tables, [analysis.recommendation, *others], strict=True)
-        if found.gain and table.metric == analysis.units.metric
+        (study.table.name, _converted(study.recommendation.gain, study.units, units))
+        for study in compared
+        if study.recommendation.gain and study.units.metric == units.metric
     ]
     if len(alike) < 2:
         return None
     names, gains = zip(*alike, strict=True)
-    data, layout = _forest(names, {"Gain": gains}, analysis.units, gain_title(analysis.units))
+    data, layout = _forest(names, {"Gain": gains}, units, gain_title(units))
     caption = f"Each study's best configuration with dropout against its best without. {_LINES}"
     return Chart("Gain from dropout in each study", caption, data, layout)
 
@@ -132,11 +140,11 @@ def _forest(
     row_height = 7 + max(LINE_HEIGHT * max(map(line_count, labels)), 13 * len(series))
     rows = range(len(names))
     layout = {
-        "height": 56 + 28 * several + max(row_height, 160 // len(names)) * len(names),
+        "height": 56 + 28 * several + max(row_height, min(48, 160 // len(names))) * len(names),
         "xaxis": {"title": {"text": title}, "rangemode": "tozero"},
         "yaxis": {"tickvals": list(rows), "ticktext": labels, "showgrid": False}
         | {"range": [len(names) - 0.5, -0.5], "fixedrange": True, "ticklabelstandoff": 6},
-        "shapes": [rule("x", 0, "y", color=MUTED), *map(_stripe, rows[1::2])],
+        "shapes": [rule("x", 0, "y", color=INK), *map(_stripe, rows[1::2])],
         "showlegend": several,
         "legend": {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},
     }
@@ -145,4 +153,4 @@ def _forest(
 
 def _stripe(row: int) -> Json:
     shape = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": row - 0.5, "y1": row + 0.5}
-    return shape | {"fillcolor": "rgba(91, 102, 117, 0.05)", "line": {"width": 0}, "layer": "below"}
+    return shape | {"fillcolor": translucent(MUTED, 0.05), "line": {"width": 0}, "layer": "below"}

@@ -1,6 +1,7 @@
 """Every figure by name, and what to run where a study cannot support one."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from dropscout.analysis.results import Analysis
 from dropscout.dashboards.figures import forest, history, model, rates, settings
@@ -9,7 +10,6 @@ from dropscout.dashboards.figures.chart import Chart
 _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
     "gain": forest.gain,
     "model": model.model,
-    "studies": forest.studies,
     "sites": forest.site_effects,
     "data_size": forest.data_size,
     "placements": rates.heat_map,
@@ -20,7 +20,6 @@ _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
     "curves": history.learning_curves,
     "progress": history.progress,
 }
-NAMES = tuple(_DRAWINGS)
 
 NEEDS: Mapping[str, str] = {
     "gain": "No figure of the gain: train with and without dropout.",
@@ -39,5 +38,13 @@ NEEDS: Mapping[str, str] = {
 }
 
 
-def charts(analysis: Analysis) -> dict[str, Chart]:
-    return {name: chart for name, draw in _DRAWINGS.items() if (chart := draw(analysis))}
+def charts(studies: Sequence[Analysis]) -> dict[str, Chart]:
+    """The first study's figures. Each further one adds its heat map: `placements_2` and on."""
+    drawn = {name: draw(studies[0]) for name, draw in _DRAWINGS.items()}
+    drawn["studies"] = forest.studies(studies)
+    for number, study in enumerate(studies[1:], start=2):
+        if chart := rates.heat_map(study):
+            drawn[f"placements_{number}"] = replace(
+                chart, title=f"{chart.title}: {study.table.name}"
+            )
+    return {name: chart for name, chart in drawn.items() if chart}

@@ -1,123 +1,144 @@
 """The model as a chain of sites, each coloured by its effect."""
 
+import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from dropscout.analysis.paper import studies_paper
-from dropscout.analysis.results import Analysis, Interval
+from dropscout.analysis.results import Analysis, Interval, SiteEffect
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import placement_name, sentences
-from dropscout.dashboards.figures.chart import (
-    FAINT,
-    INK,
-    WORSE_TO_BETTER,
-    Chart,
-    Json,
-    hover,
-    label,
-)
+from dropscout.dashboards.figures.chart import FAINT, INK, Chart, Json, hover, label, shade
 from dropscout.dashboards.tables import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
+from dropscout.spaces.diin import DIIN
 
-_MOST_TALL_ROWS = 10
+_MOST_TALL_ROWS = 8
+_MEASURES = {
+    "confirmed": ("Confirmed", "added to no dropout, on fresh seeds"),
+    **{key: EFFECTS[key] for key in ("alone", "average", "tuned")},
+}
 
 
-def measures(analysis: Analysis) -> list[str]:
-    """The kinds of site effect that the study holds, those known for most sites first."""
-    known = {
-        key: sum(getattr(effect, key) is not None for effect in analysis.ablation.sites)
-        for key in ("alone", "tuned", "average")
-    }
-    return sorted(filter(known.__getitem__, known), key=lambda key: -known[key])
+@dataclass(frozen=True)
+class _Worth:
+    measure: str
+    interval: Interval
 
 
 def model(analysis: Analysis) -> Chart | None:
-    if not (known := measures(analysis)):
+    effects = {effect.site: effect for effect in analysis.ablation.sites}
+    worths = {site: found for site in effects if (found := _worth(analysis, effects[site]))}
+    if not worths:
         return None
-    measure, units, chosen = known[0], analysis.units, analysis.recommendation.configuration
-    studied = {effect.site: effect for effect in analysis.ablation.sites}
+    units, chosen = analysis.units, analysis.recommendation.configuration.dropout
     described = _descriptions(analysis.table)
-    sites = {site: described.get(site, "") for site in (*described, *studied)}
-    if len(sites) > _MOST_TALL_ROWS:
-        sites = {site: about for site, about in sites.items() if site in studied}
+    sites = list(dict.fromkeys((*described, *effects)))
     tall = len(sites) <= _MOST_TALL_ROWS
-    found: dict[str, Interval] = {
-        site: interval for site, effect in studied.items() if (interval := getattr(effect, measure))
-    }
-    # The scale reaches the ends of the intervals, so that an effect lost in noise stays pale.
-    reach = max(
-        abs(at.estimate) + (at.high - at.low) / 2 if at.bounded else abs(at.estimate)
-        for at in found.values()
-    )
+    measures = [key for key in _MEASURES if any(w.measure == key for w in worths.values())]
     annotations, hovers = [], []
-    for row, (site, about) in enumerate(sites.items()):
-        together = studied[site].together if site in studied else ()
-        shared = f"together with {placement_name(s for s in together if s != site)}"
-        about = shared if len(together) > 1 else about
-        name = (
-            f"<b>{label(site, 28, 1)}</b>" if tall or site in chosen.dropout else label(site, 28, 1)
+    for row, site in enumerate(sites):
+        others = (
+            [other for other in effects[site].together if other != site] if site in effects else []
         )
-        name += f" at {chosen.dropout[site]:.3g}" if site in chosen.dropout else ""
-        estimate, _, bounds = units.brief(found.get(site)).partition(" ")
-        worth = f"<b>{estimate}</b>" if estimate else _small("not measured")
-        if tall:
-            name += f"<br>{_small(label(_clipped(about), 99))}" * bool(about)
-            worth += f"<br>{_small(bounds.strip('()'))}" * bool(bounds)
-        annotations += [_text(row, "left", name), _text(row, "right", worth)]
-        hovers.append(hover(site, about, units.gain(found[site]) if site in found else ""))
+        about = f"only tried with {placement_name(others)}" if others else described.get(site, "")
+        name = label(site, 26, 1)
+        name = f"<b>{name}</b>" if tall or site in chosen else name
+        name += f" at {chosen[site]:.3g}" if site in chosen else ""
+        name += f"<br>{_small(label(_clipped(about)))}" * bool(tall and about)
+        number, detail = _small("not measured"), ""
+        if worth := worths.get(site):
+            estimate, _, bounds = units.brief(worth.interval).partition(" ")
+            measure = _MEASURES[worth.measure][0].lower()
+            number = f"{_small(measure)}  " * (len(measures) > 1) + f"<b>{estimate}</b>"
+            number += f"<br>{_small(bounds.strip('()'))}" * bool(tall and bounds)
+            detail = f"{measure}: {units.gain(worth.interval)}"
+        annotations += [_text(row, "left", name), _text(row, "right", number)]
+        hovers.append(hover(site, about, detail))
+    strengths = _strengths(worths, analysis.margin)
     boxes = {
         "type": "bar",
         "orientation": "h",
+        # A bar with a base is rounded at both ends.
+        "base": 0,
         "x": [1] * len(sites),
         "y": list(range(len(sites))),
-        "width": 0.78 if tall else 0.86,
+        "width": 0.8 if tall else 0.86,
         "marker": {
-            "color": [found[site].estimate if site in found else 0 for site in sites],
-            "colorscale": WORSE_TO_BETTER,
-            "cmin": -(reach or 1),
-            "cmax": reach or 1,
+            "color": [shade(strengths.get(site, 0)) for site in sites],
             "cornerradius": 6 if tall else 3,
             "line": {
-                "color": [INK if site in chosen.dropout else FAINT for site in sites],
-                "width": [2.5 if site in chosen.dropout else 0.7 for site in sites],
+                "color": [INK if site in chosen else FAINT for site in sites],
+                "width": [2 if site in chosen else 0.7 for site in sites],
             },
         },
         "hoverinfo": "text",
         "hovertext": hovers,
     }
-    # The columns of a table from elsewhere need not be in the model's order.
-    ends = {-1: "input", len(sites): "output"} if described else {}
-    beyond = (0.95 if tall else 1.5) if ends else 0.55
-    annotations += [
-        {"x": 0.5, "y": row + (0.25 if row < 0 else -0.25) * tall, "text": _small(name)}
-        for row, name in ends.items()
-    ]
-    spine = {"type": "line", "x0": 0.5, "x1": 0.5, "y0": -0.6, "y1": len(sites) - 0.4}
-    layout = {
-        "height": round((len(sites) - 1 + 2 * beyond) * (56 if tall else 22)),
-        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
-        "xaxis": {"visible": False, "range": [-0.01, 1.01], "fixedrange": True},
-        "yaxis": {
-            "visible": False,
-            "range": [len(sites) - 1 + beyond, -beyond],
-            "fixedrange": True,
-        },
-        "annotations": annotations,
-        "shapes": [spine | {"line": {"color": FAINT, "width": 2}, "layer": "below"}] * bool(ends),
-    }
+    layout = _chain(len(sites), 56 if tall else 22, bool(described) or _traced(analysis.table))
+    layout["annotations"] += annotations
     guess = analysis.recommendation.verdict == "inconclusive"
     caption = sentences(
-        f"Each site's effect{' in points' * units.accuracy} while exploring: "
-        f"{EFFECTS[measure][1]}. Blue helps, orange hurts.",
-        f"Outlined: {'the best guess' if guess else 'recommended'}." * bool(chosen.dropout),
+        f"Each site's gain{' in points' * units.accuracy}.",
+        *("{}: {}.".format(*_MEASURES[key]) for key in measures),
+        "Blue helps, orange hurts, and pale is slight or unsure.",
+        f"Outlined: {'the best guess' if guess else 'recommended'}." * bool(chosen),
     )
     return Chart("Where dropout helps", caption, [boxes], layout)
+
+
+def _worth(analysis: Analysis, effect: SiteEffect) -> _Worth | None:
+    """As in the findings, a finalist's fresh seeds outrank what the exploration says of it."""
+    found = analysis.recommendation
+    confirmed = (
+        contender.gain
+        for contender in found.contenders
+        if found.confirmed and set(contender.score.configuration.dropout) == set(effect.together)
+    )
+    known = (next(confirmed, None), effect.alone, effect.average, effect.tuned)
+    return next((_Worth(key, at) for key, at in zip(_MEASURES, known, strict=True) if at), None)
+
+
+def _strengths(worths: Mapping[str, _Worth], margin: float) -> dict[str, float]:
+    """From -1 to 1, against the largest sure effect. One lost in its own noise stays pale."""
+    found = {site: worth.interval for site, worth in worths.items()}
+    noise = {
+        site: at.high - at.low for site, at in found.items() if at.bounded and at.low < 0 < at.high
+    }
+    largest = max([margin, *(abs(at.estimate) for site, at in found.items() if site not in noise)])
+    shares = {
+        site: at.estimate / (max(largest, noise.get(site, 0)) or 1) for site, at in found.items()
+    }
+    return {site: math.copysign(math.sqrt(abs(share)), share) for site, share in shares.items()}
+
+
+def _chain(count: int, row_height: int, ordered: bool) -> Json:
+    """The frame, with a line from input to output if the sites are in the model's order."""
+    line, word, edge = (0.4 + pixels / row_height for pixels in (12, 21, 30 if ordered else 4))
+    last = count - 1
+    spine = {"type": "line", "x0": 0.5, "x1": 0.5, "y0": -line, "y1": last + line}
+    ends = {"input": -word, "output": last + word} if ordered else {}
+    hidden = {"visible": False, "fixedrange": True}
+    return {
+        "height": round((last + 2 * edge) * row_height),
+        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
+        "xaxis": hidden | {"range": [-0.005, 1.005]},
+        "yaxis": hidden | {"range": [last + edge, -edge]},
+        "annotations": [{"x": 0.5, "y": y, "text": _small(name)} for name, y in ends.items()],
+        "shapes": [spine | {"line": {"color": FAINT, "width": 2}, "layer": "below"}] * ordered,
+    }
 
 
 def _descriptions(table: TrialTable) -> Mapping[str, str]:
     if studies_paper(table):
         return {site.name: site.description for site in BILSTM.sites}
-    described: Mapping[str, str] = (table.record or {}).get("sites") or {}
-    return described
+    sites = DIIN.sites if table.setting("model", "name") == "diin" else ()
+    return {site.name: site.description for site in sites}
+
+
+def _traced(table: TrialTable) -> bool:
+    """A table's columns and an objective's sites are in whatever order they were written."""
+    return table.study is not None and not table.setting("model", "objective")
 
 
 def _clipped(description: str) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dropscout.analysis.results import Analysis, Level, Response
 from dropscout.analysis.wording import counted, plain, sentences, settings_name
 from dropscout.dashboards.figures.chart import (
+    BETTER,
     FAINT,
     GRID,
     INK,
+    MUTED,
+    NEUTRAL,
     SERIES,
     SYMBOLS,
-    WORSE_TO_BETTER,
+    WORSE,
     Chart,
     Json,
     band,
@@ -20,17 +23,60 @@ from dropscout.dashboards.figures.chart import (
     score_title,
 )
 
-_LONGEST_NAME = 30
-_ROW, _DOT_COLUMN, _CELL = 26, 15, 42
+_LONGEST_NAME, _MOST_PLACEMENTS = 30, 32
+_ROW, _DOT_COLUMN, _CELL, _CHARACTER = 26, 15, 42, 6
+_BARE = {"showgrid": False, "showline": False, "fixedrange": True, "ticks": ""}
 
 
 def heat_map(analysis: Analysis) -> Chart | None:
     placements, baseline = analysis.ablation.placements, analysis.ablation.baseline
     if not placements:
         return None
-    units = analysis.units
-    rows = (Response("no dropout", (baseline,), 0, False), *placements) if baseline else placements
-    rates = sorted({float(level.value) for row in rows for level in row.levels})
+    units, rows = analysis.units, placements[:_MOST_PLACEMENTS]
+    rates = _rates(rows)
+    data = [_cells(analysis, rows, rates)]
+    first = -1 if baseline else 0
+    height = _ROW * (len(rows) - first)
+    layout: Json = {
+        "height": 56 + height,
+        "xaxis": _ticks(list(map(plain, rates)))
+        | {"side": "top", "title": {"text": _rate_title(rows)}},
+        "yaxis": _ticks([label(row.name, _LONGEST_NAME, 1) for row in rows])
+        | {"range": [len(rows) - 0.5, first - 0.5], "ticklabelstandoff": 6},
+    }
+    if baseline:
+        across = {"xref": "x domain", "x0": 0, "x1": 1, "y0": -1.46, "y1": -0.54}
+        strip = {"type": "rect", "fillcolor": NEUTRAL, "opacity": 1, "line": {"width": 0}}
+        text = f"no dropout: {_written(analysis, baseline)}"
+        layout["shapes"] = [across | strip]
+        layout["annotations"] = [
+            {"xref": "x domain", "x": 0.5, "y": -1, "text": text, "font": {"size": 11}}
+        ]
+    labels_width = _text_width([row.name for row in rows])
+    dotted = any(len(row.placement) > 1 and len(row.name) > _LONGEST_NAME for row in rows)
+    if dotted:
+        sites = [s for s in analysis.table.sites if any(s in row.placement for row in rows)]
+        labels_width = _DOT_COLUMN * len(sites) + 10
+        share = labels_width / (labels_width + _CELL * len(rates))
+        above = max(48, 14 + _text_width(sites))
+        data.append(_dots(rows, sites))
+        layout["xaxis"]["domain"] = [share, 1]
+        layout["yaxis"]["visible"] = False
+        layout["xaxis2"] = _ticks([label(site, _LONGEST_NAME, 1) for site in sites])
+        layout["xaxis2"] |= {"domain": [0, share * 0.97], "side": "top", "tickangle": -90}
+        layout |= {"margin": {"t": above}, "height": above + 8 + height}
+    caption = sentences(
+        f"Cells hold {units.metric}{' in percent' * units.accuracy}"
+        f"{' at the best settings' * bool(analysis.ablation.settings)}, best placement first.",
+        f"Blue is better than {'no dropout' if baseline else 'the median'}, orange worse.",
+        "Dark dots mark the sites of a placement." * dotted,
+        _left_out(placements),
+    )
+    return Chart("Placement by rate", caption, data, layout, labels_width + _CELL * len(rates))
+
+
+def _cells(analysis: Analysis, rows: Sequence[Response], rates: Sequence[float]) -> Json:
+    units, baseline = analysis.units, analysis.ablation.baseline
     grid = [
         [{float(at.value): at for at in row.levels}.get(rate) for rate in rates] for row in rows
     ]
@@ -41,13 +87,12 @@ def heat_map(analysis: Analysis) -> Chart | None:
     # A few ruinous cells must not bleach the rest, nor may mere noise look vivid.
     noise = baseline.band.high - centre if baseline and baseline.band.bounded else 0
     reach = max(leads[-1], -leads[len(leads) // 4], noise, analysis.margin)
-    best = sign * max(sign * score for score in scores)
 
     def written(level: Level) -> str:
-        text = units.score(level.best.value).removesuffix("%")
-        return f"<b>{text}</b>" if level.best.value == best else text
+        text = _written(analysis, level)
+        return f"<b>{text}</b>" if sign * (level.best.value - centre) == leads[-1] else text
 
-    cells = {
+    return {
         "type": "heatmap",
         "z": [[at and sign * (at.best.value - centre) * units.scale for at in row] for row in grid],
         "text": [[written(at) if at else "" for at in row] for row in grid],
@@ -59,95 +104,94 @@ def heat_map(analysis: Analysis) -> Chart | None:
         ],
         "hoverinfo": "text",
         "hoverongaps": False,
-        "colorscale": WORSE_TO_BETTER,
+        "colorscale": [[0, WORSE], [0.5, NEUTRAL], [1, BETTER]],
         "zmin": -reach * units.scale,
         "zmax": reach * units.scale,
         "showscale": False,
         "xgap": 2,
         "ygap": 2,
     }
-    bare = {"showgrid": False, "showline": False, "fixedrange": True}
-    layout: Json = {
-        "height": 56 + _ROW * len(rows),
-        "xaxis": bare
-        | {"tickvals": list(range(len(rates))), "ticktext": list(map(plain, rates))}
-        | {"side": "top", "title": {"text": _rate_title(placements)}},
-        "yaxis": bare
-        | {"tickvals": list(range(len(rows))), "range": [len(rows) - 0.5, -0.5]}
-        | {"ticktext": [label(row.name, _LONGEST_NAME, 1) for row in rows]},
-    }
-    data, labels_width = [cells], 6 * min(_LONGEST_NAME, max(len(row.name) for row in rows))
-    dotted = any(len(row.placement) > 1 and len(row.name) > _LONGEST_NAME for row in rows)
-    if dotted:
-        sites = [s for s in analysis.table.sites if any(s in row.placement for row in rows)]
-        names = [label(site, _LONGEST_NAME, 1) for site in sites]
-        labels_width = _DOT_COLUMN * len(sites) + 10
-        share = labels_width / (labels_width + _CELL * len(rates))
-        above = max(48, 14 + 6 * min(_LONGEST_NAME, max(map(len, sites))))
-        data.append(_dots(rows, sites))
-        layout["xaxis"]["domain"] = [share, 1]
-        layout["yaxis"]["visible"] = False
-        layout["xaxis2"] = bare | {"domain": [0, share * 0.97], "side": "top", "tickangle": -90}
-        layout["xaxis2"] |= {"tickvals": list(range(len(sites))), "ticktext": names}
-        layout["xaxis2"]["range"] = [-0.5, len(sites) - 0.5]
-        layout |= {"margin": {"t": above}, "height": above + 8 + _ROW * len(rows)}
-    caption = sentences(
-        f"Cells hold {units.metric}{' in percent' * units.accuracy}"
-        f"{' at the best settings' * bool(analysis.ablation.settings)}, best placement first.",
-        f"Blue is better than {'no dropout' if baseline else 'the median'}, orange worse.",
-        "Dark dots mark the sites of a placement." * dotted,
-    )
-    return Chart("Placement by rate", caption, data, layout, labels_width + _CELL * len(rates))
 
 
 def rate_curves(analysis: Analysis) -> Chart | None:
     placements = [row for row in analysis.ablation.placements if len(row.levels) > 1]
     if not placements:
         return None
-    scale, baseline = analysis.units.scale, analysis.ablation.baseline
-    bands, lines = [], []
-    for rank, response in enumerate(placements):
-        rates = [float(level.value) for level in response.levels]
-        line: Json = {
-            "type": "scatter",
-            "name": label(response.name, 44, 2),
-            "x": rates,
-            "y": [level.best.value * scale for level in response.levels],
-            "hoverinfo": "text",
-            "hovertext": [_about(analysis, response.name, level) for level in response.levels],
-        }
-        if rank < len(SERIES):
-            line |= {"mode": "lines+markers", "line": {"color": SERIES[rank], "width": 2}}
-            line |= {"marker": {"symbol": SYMBOLS[rank], "size": 8}, "legendgroup": str(rank)}
-            if all(level.band.bounded for level in response.levels):
-                around = _band(rates, response.levels, scale, SERIES[rank])
-                bands.append(around | {"legendgroup": str(rank)})
-        else:
-            line |= {"mode": "lines", "line": {"color": FAINT, "width": 1}, "legendgroup": "others"}
-            line |= {"name": counted(len(placements) - len(SERIES), "other placement")}
-            line |= {"showlegend": rank == len(SERIES)}
-        lines.append(line | {"legendrank": rank + 1})
-    rates = sorted({float(level.value) for row in placements for level in row.levels})
+    rows, baseline = placements[:_MOST_PLACEMENTS], analysis.ablation.baseline
+    rates = _rates(rows)
+    lines = [_line(analysis, response, rank, len(rows)) for rank, response in enumerate(rows)]
+    # More bands than these two would overlap into mud.
+    bands = _band(analysis, _rates(rows[:1]), rows[0].levels, SERIES[0])
     if baseline:
-        ends = [rates[0], rates[-1]]
+        ends, score = [rates[0], rates[-1]], baseline.best.value * analysis.units.scale
         flat: Json = {"type": "scatter", "mode": "lines", "name": "no dropout", "hoverinfo": "skip"}
-        flat |= {"x": ends, "y": [baseline.best.value * scale] * 2}
-        lines.insert(0, flat | {"line": {"color": INK, "dash": "dash", "width": 1.5}})
+        flat |= {"x": ends, "y": [score] * 2, "line": {"color": INK, "dash": "dash", "width": 1.5}}
+        lines.insert(0, flat)
+        bands += _band(analysis, ends, [baseline] * 2, MUTED)
     data = [*bands, *reversed(lines)]
     layout = legend_below(data, 300)
     layout["legend"]["traceorder"] = "normal"
-    layout["xaxis"] = {"title": {"text": _rate_title(placements)}, "tickvals": rates}
+    layout["xaxis"] = {"title": {"text": _rate_title(rows)}, "tickvals": rates}
     layout["yaxis"] = {"title": {"text": score_title(analysis)}}
     caption = sentences(
-        "A line per placement, the best in colour.",
-        "Bands are 95% intervals of each score by itself." * bool(bands),
+        f"A line per placement{', the best in colour' * (len(rows) > len(SERIES))}.",
+        f"Bands are 95% intervals of the leader{' and of no dropout' * bool(baseline)}."
+        * bool(bands),
+        _left_out(placements),
     )
     return Chart("Score against rate", caption, data, layout)
 
 
-def _band(rates: Sequence[float], levels: Sequence[Level], scale: float, colour: str) -> Json:
-    low, high = ([getattr(at.band, end) * scale for at in levels] for end in ("low", "high"))
-    return band(rates, low, high, colour)
+def _line(analysis: Analysis, response: Response, rank: int, count: int) -> Json:
+    line: Json = {
+        "type": "scatter",
+        "name": label(response.name, 44, 2),
+        "legendrank": rank + 1,
+        "x": _rates([response]),
+        "y": [level.best.value * analysis.units.scale for level in response.levels],
+        "hoverinfo": "text",
+        "hovertext": [_about(analysis, response.name, level) for level in response.levels],
+    }
+    if rank < len(SERIES):
+        line |= {"mode": "lines+markers", "line": {"color": SERIES[rank], "width": 2}}
+        return line | {"marker": {"symbol": SYMBOLS[rank], "size": 8}}
+    line |= {"mode": "lines", "line": {"color": FAINT, "width": 1}, "legendgroup": "others"}
+    others = counted(count - len(SERIES), "other placement")
+    return line | {"name": others, "showlegend": rank == len(SERIES)}
+
+
+def _band(
+    analysis: Analysis, rates: Sequence[float], levels: Sequence[Level], colour: str
+) -> list[Json]:
+    if not all(level.band.bounded for level in levels):
+        return []
+    low = [level.band.low * analysis.units.scale for level in levels]
+    high = [level.band.high * analysis.units.scale for level in levels]
+    if analysis.units.accuracy:
+        low, high = [max(0, end) for end in low], [min(100, end) for end in high]
+    return [band(rates, low, high, colour)]
+
+
+def _rates(placements: Sequence[Response]) -> list[float]:
+    return sorted({float(level.value) for row in placements for level in row.levels})
+
+
+def _left_out(placements: Sequence[Response]) -> str:
+    count = len(placements)
+    return f"The best {_MOST_PLACEMENTS} of {count:,} are drawn." * (count > _MOST_PLACEMENTS)
+
+
+def _ticks(names: Sequence[str]) -> Json:
+    places = {"tickvals": list(range(len(names))), "range": [-0.5, len(names) - 0.5]}
+    return _BARE | places | {"ticktext": names}
+
+
+def _text_width(names: Sequence[str]) -> int:
+    return _CHARACTER * min(_LONGEST_NAME, max(map(len, names)))
+
+
+def _written(analysis: Analysis, level: Level) -> str:
+    return analysis.units.score(level.best.value).removesuffix("%")
 
 
 def _rate_title(placements: Sequence[Response]) -> str:
