@@ -3,10 +3,9 @@
 python -m benchmarks.bilstm_accuracy [SEED ...]
 """
 
-import os
 import sys
-from pathlib import Path
 
+from benchmarks.snli import snli_files
 from dropscout.data.loading import load_corpus
 from dropscout.models.bilstm.task import BiLSTMTask
 from dropscout.spaces.bilstm import BILSTM
@@ -15,11 +14,6 @@ from dropscout.spaces.data_section import DataSection
 from dropscout.training.protocol import Pack, Regime
 from dropscout.training.trainer import LoopTrainer
 
-FILES = {
-    "train": "snli/snli_train_subset.jsonl.gz",
-    "validation": "snli/snli_1.0_dev.jsonl.gz",
-    "embeddings": "glove/glove.6B.50d.nli-vocab.txt.gz",
-}
 SETTINGS = {"hidden_size": 50, "batch_size": 64, "learning_rate": 1e-3}
 
 
@@ -41,9 +35,8 @@ class Printer:
 
 
 def main():
-    folder = Path(os.environ["DROPSCOUT_TEST_DATA"]).resolve()
-    corpus, _ = load_corpus(DataSection(**{key: str(folder / name) for key, name in FILES.items()}))
-    params = {name: setting.default for name, setting in BILSTM.settings.items()} | SETTINGS
+    corpus, _ = load_corpus(DataSection(**snli_files()))
+    params = BILSTM.defaults | SETTINGS
     trainer = LoopTrainer(BiLSTMTask(corpus), Regime(epochs=6))
     for seed in sys.argv[1:] or ["0"]:
         print(f"seed {seed}, by epoch:", end=" ")

@@ -106,7 +106,9 @@ class Surface:
         """By coordinate ascent over the sites, at the best learning and batch size."""
         levels = [self.RATES] if self.dropout["per_site"] else [(rate,) for rate in self.RATES]
         best = 0.0
-        for l2, size, rates in itertools.product(self.space["l2"], self.space["hidden_size"], levels):
+        for l2, size, rates in itertools.product(
+            self.space["l2"], self.space["hidden_size"], levels
+        ):
             params = {"l2": l2, "hidden_size": size, "batch_size": 32}
             params["learning_rate"] = self._best_rate * 0.5**0.5
             vector = [0.0] * len(self.sites)

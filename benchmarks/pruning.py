@@ -59,7 +59,9 @@ def replay(pruner: str, trainings: Sequence[Training]) -> list[Training]:
 
 
 def replay_stock_asha(trainings: Sequence[Training]) -> list[Training]:
-    study = optuna.create_study(direction="maximize", pruner=optuna.pruners.SuccessiveHalvingPruner())
+    study = optuna.create_study(
+        direction="maximize", pruner=optuna.pruners.SuccessiveHalvingPruner()
+    )
     record = []
     for training in trainings:
         trial = study.ask()

@@ -41,7 +41,9 @@ def simulated(problem: Problem, search: dict[str, Any], pack_size: int) -> Confi
         pack_size=pack_size,
     )
     trainings = simulate(
-        planner, lambda c, seed: problem.train(c.dropout, c.params, seed), timing_seed=search["seed"]
+        planner,
+        lambda c, seed: problem.train(c.dropout, c.params, seed),
+        timing_seed=search["seed"],
     )
     rows = [
         {"trial": t.number, "stage": t.stage, "state": t.state, "seed": t.seed, "look": t.look}
@@ -125,7 +127,9 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="keeps the stock samplers' results")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    lines = options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
+    lines = (
+        options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
+    )
     cached = {tuple(key): value for *key, value in map(json.loads, lines)}
 
     def measure(name: str, method: str, seed: int) -> float:

@@ -11,14 +11,15 @@ import itertools
 import os
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from benchmarks import plain_bilstm
+from benchmarks.snli import snli_files
 from dropscout.data.corpus import Corpus, Split
 from dropscout.models.bilstm.task import BiLSTMTask
+from dropscout.models.products import product
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.loop import PackRun
@@ -54,15 +55,21 @@ def generated_corpus(train=20_000, words=20_000):
     return Corpus(vocabulary, tokens.astype(np.int32), offsets, splits, ("a", "b", "c"))
 
 
-def snli_corpus(folder):
+def snli_corpus():
     from dropscout.data.loading import load_corpus
     from dropscout.spaces.data_section import DataSection
 
-    files = {"train": "snli_train_subset.jsonl.gz", "validation": "snli_1.0_dev.jsonl.gz"}
-    paths = {split: str(Path(folder, "snli", name).resolve()) for split, name in files.items()}
-    corpus, _ = load_corpus(DataSection(**paths))
+    corpus, _ = load_corpus(DataSection(**snli_files() | {"embeddings": None}))
     first = Split(*(a[:EVALUATED_PAIRS] for a in vars(corpus.splits["validation"]).values()))
     return replace(corpus, splits={**corpus.splits, "validation": first})
+
+
+def sized(corpus, width, hidden, batch):
+    """The corpus with random vectors of that width, and the settings for those sizes."""
+    shape = len(corpus.vocabulary()), width
+    vectors = 0.4 * np.random.default_rng(0).standard_normal(shape, np.float32)
+    params = BILSTM.defaults | {"hidden_size": hidden, "batch_size": batch, "l2": 1e-5}
+    return replace(corpus, vectors=vectors), params
 
 
 def plain_work(corpus, params, dropout, device, packed):
@@ -90,8 +97,9 @@ def plain_work(corpus, params, dropout, device, packed):
     return evaluate if dropout is None else train
 
 
-def our_work(corpus, params, dropout, device, members):
-    pack = Pack((Configuration(dropout or {}, params),) * members, seed=0)
+def our_work(corpus, params, dropouts, device):
+    pack = Pack(tuple(Configuration(dropout or {}, params) for dropout in dropouts), seed=0)
+    members = len(dropouts)
     run = PackRun(BiLSTMTask(corpus), Regime(epochs=1), pack, device)
 
     def train():
@@ -102,7 +110,7 @@ def our_work(corpus, params, dropout, device, members):
         run.score(run.examples.validation, run.members)
         return members * EVALUATED_PAIRS
 
-    return evaluate if dropout is None else train
+    return evaluate if dropouts[0] is None else train
 
 
 def measure(work, seconds, device):
@@ -118,14 +126,17 @@ def measure(work, seconds, device):
 
 def matrix_peak(device):
     side = 8192 if device.type == "cuda" else 1024
-    a, b, product = torch.randn(3, side, side, device=device)
+    a, b = torch.randn(2, 1, side, side, device=device)
 
-    def multiply():
-        torch.mm(a, b, out=product)[0, 0].item()
-        return 2 * side**3 / 1e9
+    def peak(multiply):
+        def work():
+            multiply(a, b)[0, 0, 0].item()
+            return 2 * side**3 / 1e9
 
-    done, wall, cpu = measure(multiply, 1, device)
-    return f"matrix products peak at {done / wall:,.0f} GFLOP/s ({done / cpu:,.0f} by CPU time)"
+        done, wall, _ = measure(work, 1, device)
+        return f"{done / wall:,.0f} GFLOP/s"
+
+    return f"matrix products peak at {peak(torch.bmm)} in torch.bmm, {peak(product)} in ours"
 
 
 def compare(corpus, params, dropout, device, seconds, members):
@@ -134,8 +145,8 @@ def compare(corpus, params, dropout, device, seconds, members):
         "padded nn.LSTM": plain_work(corpus, params, dropout, device, packed=False),
     }
     ours = {
-        "dropscout, alone": our_work(corpus, params, dropout, device, 1),
-        f"dropscout, pack of {members}": our_work(corpus, params, dropout, device, members),
+        "dropscout, alone": our_work(corpus, params, [dropout], device),
+        f"dropscout, pack of {members}": our_work(corpus, params, [dropout] * members, device),
     }
     totals = dict.fromkeys(plain | ours, 0)
     # Taking turns spreads any drift in the machine's speed over all contenders. The baselines
@@ -163,21 +174,17 @@ def main():
     torch.backends.cudnn.allow_tf32 = False
 
     folder = os.environ.get("DROPSCOUT_TEST_DATA")
-    corpus = snli_corpus(folder) if folder else generated_corpus()
+    corpus = snli_corpus() if folder else generated_corpus()
     print(f"{'SNLI' if folder else 'generated sentences'}; torch {torch.__version__}", end="; ")
     print(f"{options.device}; threads: {options.threads}; {matrix_peak(options.device)}")
     print("pairs a second and ratio to packed nn.LSTM, by wall time and then by CPU time")
-    defaults = {name: setting.default for name, setting in BILSTM.settings.items()}
     for width, hidden, batch in (SIZES[name] for name in options.sizes):
-        shape = len(corpus.vocabulary()), width
-        vectors = 0.4 * np.random.default_rng(0).standard_normal(shape, np.float32)
-        sized = replace(corpus, vectors=vectors)
-        params = defaults | {"hidden_size": hidden, "batch_size": batch, "l2": 1e-5}
-        members = options.pack or BiLSTMTask(sized).largest_useful_pack(params, options.device)
+        corpus, params = sized(corpus, width, hidden, batch)
+        members = options.pack or BiLSTMTask(corpus).largest_useful_pack(params, options.device)
         print(f"width {width}, H {hidden}, batch {batch}")
         for title, dropout in WORKS.items():
             print(f"  {title}")
-            compare(sized, params, dropout, options.device, options.seconds, members)
+            compare(corpus, params, dropout, options.device, options.seconds, members)
 
 
 if __name__ == "__main__":

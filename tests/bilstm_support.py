@@ -34,9 +34,8 @@ def tiny_corpus(vectors=True, words=30, width=6):
 
 
 def configuration(dropout=None, kinds=None, **params):
-    defaults = {name: setting.default for name, setting in BILSTM.settings.items()}
     small = {"hidden_size": 5, "batch_size": 16, "embedding_size": 4}
-    return Configuration(dropout or {}, defaults | small | params, kinds or {})
+    return Configuration(dropout or {}, BILSTM.defaults | small | params, kinds or {})
 
 
 class Recorder:

@@ -20,7 +20,6 @@ from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
 import dropscout
 from dropscout.errors import InputError
-from dropscout.files import write_atomically
 from dropscout.search.allocation import Node
 from dropscout.search.user_code import MODULE_PREFIX
 
@@ -121,7 +120,10 @@ def sealed_ray(home: Path) -> Iterator[None]:
     # Without this file in its home, Ray asks cloud metadata servers where it is running.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     # Ray would make a token too, and announce it on stderr.
-    write_atomically(home / ".ray" / "auth_token", secrets.token_hex(32))
+    token = home / ".ray" / "auth_token"
+    token.parent.mkdir(mode=0o700)
+    token.touch(mode=0o600)
+    token.write_text(secrets.token_hex(32))
     variables = {"HOME": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **QUIET}
     # Ray reads that switch at import and its token once, and has no public way to set either
     # later. The caller may well have imported Ray, or run a study before.

@@ -18,7 +18,7 @@ LEADERS = 5
 class Leader:
     configuration: Configuration
     validation: float
-    """The mean over its trainings; a running one counts with its best score so far."""
+    """The mean over its complete trainings or, until it has one, their best scores so far."""
     trainings: int
     running: bool
 
@@ -64,15 +64,16 @@ def current_status(store: Store, trainings: Collection[Training]) -> Status:
 
 def _leaders(trainings: Collection[Training], maximize: bool) -> tuple[Leader, ...]:
     scores: defaultdict[Configuration, list[float]] = defaultdict(list)
-    running = set()
+    running: defaultdict[Configuration, list[float]] = defaultdict(list)
     for training in trainings:
         so_far = training.curve if training.state == "running" else ()
         finite = [point.validation for point in so_far if math.isfinite(point.validation)]
         if training.state == "complete" and training.validation is not None:
             scores[training.configuration].append(training.validation)
         elif finite:
-            scores[training.configuration].append(max(finite) if maximize else min(finite))
-            running.add(training.configuration)
-    means = {configuration: statistics.fmean(values) for configuration, values in scores.items()}
-    ranked = sorted(means, key=means.__getitem__, reverse=maximize)[:LEADERS]
-    return tuple(Leader(c, means[c], len(scores[c]), c in running) for c in ranked)
+            running[training.configuration].append(max(finite) if maximize else min(finite))
+    leaders = (
+        Leader(configuration, statistics.fmean(values), len(values), configuration not in scores)
+        for configuration, values in (running | scores).items()
+    )
+    return tuple(sorted(leaders, key=lambda leader: leader.validation, reverse=maximize)[:LEADERS])

@@ -114,9 +114,8 @@ class PackWorker(tune.Trainable):
             self._trainer.train(assignment.pack, self._device, relay, assignment.checkpoint)
         except MemoryError as error:
             relay.events.put(Ended(f"out of memory: {error}"))
-        except (
-            BaseException
-        ) as error:  # A user's code may raise anything, and the driver must hear.
+        # A user's code may raise anything, and the driver must hear.
+        except BaseException as error:
             relay.events.put(Ended(f"{type(error).__name__}: {error}\n{traceback.format_exc()}"))
         else:
             relay.events.put(Ended())

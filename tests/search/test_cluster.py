@@ -1,7 +1,6 @@
 """A real two-node cluster on loopback, with a logical GPU on each node."""
 
 import json
-import os
 import socket
 import tempfile
 from pathlib import Path
@@ -61,7 +60,7 @@ def test_a_study_uses_both_nodes_and_outlives_one(cluster, tmp_path):
     process = start(*command)
     wait_until(lambda: (out / "study.db").exists() and log.exists(), process)
     # From here on the nodes can have the user's files only by way of Ray.
-    os.rename(project, tmp_path / "gone")
+    project.rename(tmp_path / "gone")
     wait_until(lambda: log.read_text().count(second.node_id) >= 2, process)
     cluster.remove_node(second, allow_graceful=False)
     output, _ = process.communicate()

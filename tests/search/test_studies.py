@@ -17,9 +17,9 @@ from tests.commands import rows, stock_trials
 pytestmark = pytest.mark.usefixtures("shared_ray")
 
 TINY = {
-    "data.synthetic": 200,
+    "data.synthetic": 400,
     "training.epochs": 3,
-    "space.hidden_size": 6,
+    "space.learning_rate": 0.02,
     "dropout.placements": [[], ["embedding"], ["recurrent", "mlp"]],
     "dropout.rates": [0.3],
     "search.confirm_seeds": 2,
@@ -176,10 +176,9 @@ def tiny_run(tmp_path_factory):
 
 def test_the_bilstm_study_leaves_its_reports_and_record(tiny_run):
     folder, _ = tiny_run
-    reports = {f"report.{kind}" for kind in ("md", "tex", "json")}
-    assert {"study.db", "trials.csv", "record.json", "best.toml", *reports} <= set(
-        os.listdir(folder)
-    )
+    reports = [f"report.{kind}" for kind in ("md", "html", "tex", "json")]
+    for name in ("study.db", "trials.csv", "record.json", "best.toml", *reports):
+        assert (folder / name).stat().st_size
     assert "synthetic" in (folder / "report.md").read_text()
     record = json.loads((folder / "record.json").read_text())
     assert record["settings"]["space"]["optimizer"] == "adam"
@@ -221,7 +220,7 @@ def test_rerun_repeats_a_diin_training(tmp_path):
 
 def test_other_data_is_refused(tiny_run):
     with pytest.raises(InputError, match=r"the content of data\.train"):
-        dropscout.run("quickstart", tiny_run[0], overrides=TINY | {"data.synthetic": 201})
+        dropscout.run("quickstart", tiny_run[0], overrides=TINY | {"data.synthetic": 401})
 
 
 def test_shuffling_the_test_labels_changes_no_decision(tiny_run, tmp_path, monkeypatch):

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
+from dropscout.models.products import product, summed_outer_products
+
 
 def _tanh(values: Tensor, minus_one: Tensor) -> Tensor:
     if values.is_cuda:
@@ -17,26 +19,6 @@ def _tanh(values: Tensor, minus_one: Tensor) -> Tensor:
     # tanh x = 2 sigmoid(2x) - 1, and torch's sigmoid is up to three times faster on a CPU.
     result = (values + values).sigmoid_()
     return torch.add(minus_one, result, alpha=2, out=result)
-
-
-class _Linear(Function):
-    @staticmethod
-    def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        ctx.save_for_backward(inputs, weight)
-        if bias is None:
-            return torch.bmm(inputs, weight.mT)
-        return torch.baddbmm(bias[:, None], inputs, weight.mT)
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        inputs, weight = ctx.saved_tensors
-        to_inputs, _, to_bias = ctx.needs_input_grad
-        return (
-            torch.bmm(gradient, weight) if to_inputs else None,
-            # In the weight's own memory order, which spares a transposing copy.
-            torch.bmm(gradient.mT, inputs),
-            gradient.sum(1) if to_bias else None,
-        )
 
 
 class _Score(Function):
@@ -69,7 +51,7 @@ class _Recurrence(Function):
         )
         for step, (width, inputs, output) in enumerate(steps):
             if step:
-                gates = torch.baddbmm(inputs, state.narrow(1, 0, width), transposed)
+                gates = product(state.narrow(1, 0, width), transposed, inputs)
             else:
                 gates = inputs.clone(memory_format=torch.contiguous_format)
             enter, forget, candidate, leave = gates.chunk(4, 2)
@@ -117,15 +99,9 @@ class _Recurrence(Function):
             torch.mul(to_state, squashed, out=to_leave)
             torch.mul(to_gates, torch.addcmul(gates, gates, gates, value=-1), out=to_steps[step])
             if step:
-                returned = torch.bmm(to_steps[step], weight), to_cell.mul_(forget)
-        to_weight = torch.bmm(to_projected[:, widths[0] :].mT, states.index_select(1, previous))
+                returned = product(to_steps[step], weight), to_cell.mul_(forget)
+        to_weight = summed_outer_products(to_projected[:, widths[0] :], take(states, previous))
         return to_projected, to_weight, None, None
-
-
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """[G, N, in] by [G, out, in], plus [G, out]."""
-    result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
-    return result
 
 
 def score(values: Tensor, weight: Tensor) -> Tensor:

@@ -12,9 +12,10 @@ import torch
 from torch import Tensor, nn
 
 from dropscout.models.bilstm.alignment import align
-from dropscout.models.bilstm.kernels import add_rows, linear, recur, score, stack, take
+from dropscout.models.bilstm.kernels import add_rows, recur, score, stack, take
 from dropscout.models.bilstm.layout import Layout
 from dropscout.models.masks import Masks
+from dropscout.models.products import linear
 
 
 class BiLSTM(nn.Module):

@@ -35,7 +35,9 @@ class BayesianSampler(Sampler):
             pending = pending[-MOST_OBSERVATIONS:]
             if pending:
                 posterior = posterior.expecting(self._features(pending))
-            pool = self._climb(pool, self._points([*informative(history.ranked), *pending]), posterior, request)
+            pool = self._climb(
+                pool, self._points([*informative(history.ranked), *pending]), posterior, request
+            )
         return iter(pool)
 
     def estimates(self, history: History) -> Mapping[Configuration, float]:

@@ -85,7 +85,9 @@ class Sampling:
         shape: Params = {}
         while len(members) < widest:
             found = (
-                self._find(replace(target, params={**shape, **target.params}), history, members, rng)
+                self._find(
+                    replace(target, params={**shape, **target.params}), history, members, rng
+                )
                 for target in shares.targets()
                 if all(target.params.get(key, value) == value for key, value in shape.items())
             )

@@ -55,9 +55,15 @@ class Shares:
         for cell in sorted(scope.cells, key=self._effort):
             key = scope.cell(cell)
             count, baselines = self._all[key], self._baselines[key]
-            if scope.space.dropout.baseline and baselines < scope.settings and baselines <= BASELINE_SHARE * count:
+            if (
+                scope.space.dropout.baseline
+                and baselines < scope.settings
+                and baselines <= BASELINE_SHARE * count
+            ):
                 yield Target(cell, NO_DROPOUT)
-            if self._original and self._originals[key] < min(ORIGINAL_SHARE * count, scope.settings):
+            if self._original and self._originals[key] < min(
+                ORIGINAL_SHARE * count, scope.settings
+            ):
                 yield Target(cell, Configuration(self._original, {}))
             if scope.dropouts and count - baselines <= DROPOUT_SHARE * count:
                 yield Target(cell, needs_dropout=True)

@@ -14,8 +14,6 @@ from dropscout.spaces.configuration import Configuration
 MOST_OBSERVATIONS = 128
 """A fit is cubic in its configurations, so a long study is thinned to this many."""
 LEAST_NOISE = 1e-4
-LS=1
-TM=-1
 
 
 def informative(ranked: Sequence[Configuration]) -> list[Configuration]:
@@ -111,8 +109,8 @@ def fit(features: Array, results: Sequence[Sequence[float]]) -> Posterior:
 def most_probable_kernel(features: Array, losses: Array, seeds: Array, scatter: float) -> Kernel:
     """`scatter` is the sum of squares between seeds of the same configuration."""
     count, width = features.shape
-    # Of the logarithms of the kernel's fields. Among many features, each is presumed to matter less.
-    prior_mean = np.array([math.log(LS * math.sqrt(width) / 2)] * width + [0.0, TM, -3.5])
+    # Of the logarithms of the kernel's fields. Among many features, each should matter less.
+    prior_mean = np.array([math.log(math.sqrt(width) / 2)] * width + [0.0, -1.0, -3.5])
     prior_spread = np.array([1.0] * (width + 2) + [1.5])
     additive = _trend_terms(features) @ _trend_terms(features).T
     repeats = seeds.sum() - count
@@ -140,7 +138,12 @@ def most_probable_kernel(features: Array, losses: Array, seeds: Array, scatter: 
 
     bounds = [(-3.0, 5.0)] * width + [(-4.0, 4.0), (-24.0, 4.0), (math.log(LEAST_NOISE), 1.0)]
     best = optimize.minimize(
-        cost, prior_mean, method="L-BFGS-B", jac=True, bounds=bounds, options={"maxfun": 30, "ftol": 1e-4}
+        cost,
+        prior_mean,
+        method="L-BFGS-B",
+        jac=True,
+        bounds=bounds,
+        options={"maxfun": 30, "ftol": 1e-4},
     )
     return Kernel(np.exp(best.x[:width]), *np.exp(best.x[width:]))
 

@@ -24,7 +24,13 @@ def by_hidden_size(configuration):
 
 def planner(space=RANGE, dropout=None, *, sites="abc", packs=1, workers=2, **search):
     return make_planner(
-        sites, space, dropout or {}, search, workers=workers, pack_size=packs, pack_key=by_hidden_size
+        sites,
+        space,
+        dropout or {},
+        search,
+        workers=workers,
+        pack_size=packs,
+        pack_key=by_hidden_size,
     )
 
 
@@ -34,7 +40,9 @@ def run(*tables, record=(), objective=loss, **settings):
     trainings = simulate(first, objective, record, workers=settings.get("workers", 2))
     assert len({(t.configuration, t.seed) for t in trainings}) == len(trainings)
     assert not {t.seed for t in explored(trainings)} & {t.seed for t in confirmed(trainings)}
-    assert all(len({(t.seed, by_hidden_size(t.configuration)) for t in p}) == 1 for p in packs(trainings))
+    assert all(
+        len({(t.seed, by_hidden_size(t.configuration)) for t in p}) == 1 for p in packs(trainings)
+    )
     again = planner(*tables, **settings)
     assert again.propose(trainings, None) is None
     assert again.total(trainings) == len(trainings)

@@ -31,7 +31,9 @@ def test_every_configuration_has_a_point_and_its_own_features(dropout):
     assert len(np.unique(coded.features(points), axis=0)) == len(grid)
 
 
-@pytest.mark.parametrize("dropout", [*TABLES, {"rates": {"low": 0.1, "high": 0.5}, "per_site": True}])
+@pytest.mark.parametrize(
+    "dropout", [*TABLES, {"rates": {"low": 0.1, "high": 0.5}, "per_site": True}]
+)
 def test_drawn_points_and_their_neighbours_are_inside_the_space(dropout):
     coded = encoding(dropout, units=Range(1, 5000, log=True), shift=Range(-1.0, 1.0))
     rng = np.random.default_rng(0)

@@ -8,7 +8,16 @@ from dropscout.search.proposals.planner import Planner
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.space import resolve_space
 from dropscout.spaces.study import Study
-from tests.search.proposals.studies import LISTS, RANGE, confirmed, explored, loss, packs, planner, run
+from tests.search.proposals.studies import (
+    LISTS,
+    RANGE,
+    confirmed,
+    explored,
+    loss,
+    packs,
+    planner,
+    run,
+)
 
 ONE_RATE = {"rates": [0.3]}
 
@@ -71,7 +80,9 @@ def test_baseline_first_tries_placements_at_the_winner_of_each_hidden_size():
         best = {50: 1e-2, 100: 1e-3}[params["hidden_size"]]
         return math.nan if params["learning_rate"] != best else loss(configuration, seed)
 
-    study, trainings = run(LISTS, ONE_RATE, sampler="grid", baseline_first=True, objective=objective)
+    study, trainings = run(
+        LISTS, ONE_RATE, sampler="grid", baseline_first=True, objective=objective
+    )
     assert [bool(t.configuration.dropout) for t in explored(trainings)] == [False] * 4 + [True] * 14
     assert all(t.state == "complete" for t in trainings[4:])
     assert study.total([]) == len(trainings)

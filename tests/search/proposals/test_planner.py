@@ -7,7 +7,15 @@ import pytest
 from benchmarks.simulation import simulate
 from dropscout.errors import InputError
 from dropscout.spaces.catalogue import Site
-from tests.search.proposals.studies import RANGE, confirmation_seeds, confirmed, explored, loss, planner, run
+from tests.search.proposals.studies import (
+    RANGE,
+    confirmation_seeds,
+    confirmed,
+    explored,
+    loss,
+    planner,
+    run,
+)
 
 
 @pytest.mark.parametrize(
@@ -75,8 +83,12 @@ def test_finalists_are_the_best_baseline_the_original_and_distinct_placements():
 
 def test_confirmation_results_never_choose_the_finalists():
     study, trainings = run(budget=40)
-    reversed_scores = [dataclasses.replace(t, validation=-t.validation) for t in confirmed(trainings)]
-    assert planner(budget=40).finalists(explored(trainings) + reversed_scores) == study.finalists(trainings)
+    reversed_scores = [
+        dataclasses.replace(t, validation=-t.validation) for t in confirmed(trainings)
+    ]
+    assert planner(budget=40).finalists(explored(trainings) + reversed_scores) == study.finalists(
+        trainings
+    )
 
 
 def test_trainings_outside_a_narrowed_space_count_but_are_no_finalists():
@@ -97,7 +109,8 @@ def test_every_train_size_is_explored_and_the_largest_confirmed(sampler):
     _, trainings = run(space, sampler=sampler, budget=budget, objective=prefers_little_data)
     for size, has_dropout in itertools.product([100, 0, 1000], [False, True]):
         assert any(
-            t.configuration.params["train_size"] == size and bool(t.configuration.dropout) == has_dropout
+            t.configuration.params["train_size"] == size
+            and bool(t.configuration.dropout) == has_dropout
             for t in explored(trainings)
         )
     assert {t.configuration.params["train_size"] for t in confirmed(trainings)} == {0}

@@ -27,7 +27,9 @@ DROPOUT_TABLES = [
 @pytest.mark.parametrize("dropout", DROPOUT_TABLES)
 def test_every_sampler_spends_the_budget_in_every_form_of_space(sampler, dropout):
     space = {**RANGE, "hidden_size": {"low": 8, "high": 64}, "activation": ["relu", "tanh", "gelu"]}
-    _, trainings = run(space, dropout, sites=SITES, sampler=sampler, budget=26, confirm_seeds=2, packs=2)
+    _, trainings = run(
+        space, dropout, sites=SITES, sampler=sampler, budget=26, confirm_seeds=2, packs=2
+    )
     assert len(trainings) == 26
     configurations = [t.configuration for t in trainings]
     assert {"b": 0.15} in [c.dropout for c in configurations]
@@ -41,7 +43,9 @@ def test_every_sampler_spends_the_budget_in_every_form_of_space(sampler, dropout
 @pytest.mark.parametrize("per_site", [False, True])
 def test_thirty_sites_are_searchable(sampler, per_site):
     sites = [f"s{index}" for index in range(30)]
-    _, trainings = run({}, {"per_site": per_site}, sites=sites, sampler=sampler, budget=24, confirm_seeds=0)
+    _, trainings = run(
+        {}, {"per_site": per_site}, sites=sites, sampler=sampler, budget=24, confirm_seeds=0
+    )
     assert len({frozenset(t.configuration.dropout) for t in trainings}) > 15
 
 
@@ -83,7 +87,9 @@ def test_baseline_first_samples_placements_at_each_tuned_baseline(sampler):
         winner = min(cell[:8], key=lambda t: t.validation).configuration
         assert not any(t.configuration.dropout for t in cell[:8])
         assert len(cell) == 20
-        assert all(t.configuration.dropout and t.configuration.params == winner.params for t in cell[8:])
+        assert all(
+            t.configuration.dropout and t.configuration.params == winner.params for t in cell[8:]
+        )
 
 
 @pytest.mark.parametrize(("sampler", "size"), [("random", 8), ("qmc", 8), ("tpe", 3), ("auto", 3)])
@@ -95,7 +101,12 @@ def test_packs_are_filled_with_members_of_one_shape(sampler, size):
 
 @pytest.mark.parametrize(
     ("scale", "maximize"),
-    [(lambda x: x * 1e-9, False), (lambda x: x - 1e6, False), (lambda x: 1 / x, True), (lambda x: x**200, False)],
+    [
+        (lambda x: x * 1e-9, False),
+        (lambda x: x - 1e6, False),
+        (lambda x: 1 / x, True),
+        (lambda x: x**200, False),
+    ],
 )
 def test_auto_finds_the_best_on_any_scale(scale, maximize):
     study = make_planner("abc", RANGE, {}, {"budget": 56}, maximize=maximize)
@@ -115,14 +126,18 @@ def test_samplers_learn_to_avoid_what_fails_or_is_pruned(sampler, state):
         else t
         for t in first
     ]
-    _, trainings = run(sampler=sampler, budget=36, confirm_seeds=0, record=record, objective=lambda *_: 1.2)
+    _, trainings = run(
+        sampler=sampler, budget=36, confirm_seeds=0, record=record, objective=lambda *_: 1.2
+    )
     assert statistics.median(t.configuration.params["learning_rate"] for t in trainings[30:]) > 3e-3
 
 
 def test_auto_gives_more_seeds_to_contenders_only_where_seeds_matter():
     def repeats(noise):
         def objective(configuration, seed):
-            return loss(configuration, 0) + noise * (loss(configuration, seed) - loss(configuration, 0))
+            return loss(configuration, 0) + noise * (
+                loss(configuration, seed) - loss(configuration, 0)
+            )
 
         _, trainings = run(LISTS, budget=60, confirm_seeds=0, objective=objective)
         return [t for t in trainings if t.seed]

@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from dropscout.search.proposals.surrogate import MOST_OBSERVATIONS, Posterior, fit, informative, most_probable_kernel, warp
+from dropscout.search.proposals.surrogate import (
+    MOST_OBSERVATIONS,
+    Posterior,
+    fit,
+    informative,
+    most_probable_kernel,
+    warp,
+)
 
 
 def test_a_fit_finds_the_noise_and_the_feature_that_matters():
@@ -19,7 +26,9 @@ def test_a_fit_finds_the_noise_and_the_feature_that_matters():
 def test_many_seeds_make_an_estimate_surer():
     rng = np.random.default_rng(0)
     features = rng.random((12, 4))
-    results = [rng.normal(row.sum(), 0.5, 1 if index else 200) for index, row in enumerate(features)]
+    results = [
+        rng.normal(row.sum(), 0.5, 1 if index else 200) for index, row in enumerate(features)
+    ]
     posterior = fit(features, results)
     deviation = posterior.predict(features)[1]
     assert deviation[0] == pytest.approx((posterior.kernel.noise / 200) ** 0.5, rel=0.1)
