@@ -141,7 +141,8 @@ def _overfitting(
         if np.isfinite(gap):
             gaps.append(
                 f"With {dropout_name(score.configuration)}, {units.score(end['train'])} against "
-                f"{units.score(end['validation'])}: a gap of {'-' * int(gap < 0)}{units.amount(gap)}."
+                f"{units.score(end['validation'])}: a gap of "
+                f"{'-' * int(gap < 0)}{units.amount(gap)}."
             )
     if gaps:
         topic = "The overfitting gap is the last training score against the last validation score."

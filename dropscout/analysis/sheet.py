@@ -43,8 +43,7 @@ class Sheet:
 
     def text(self, column: str) -> pd.Series:
         codes, texts = self._texts(column)
-        texts = texts.str.replace(_ESCAPED, "", regex=True).astype(object)
-        return pd.Series(texts.to_numpy()[codes], self.frame.index)
+        return pd.Series(_unescaped(texts).to_numpy()[codes], self.frame.index)
 
     def values(self, column: str) -> pd.Series:
         """Numbers, or else truth values, or else text."""
@@ -60,8 +59,7 @@ class Sheet:
         elif words.isin(["true", "false"]).all():
             values = words == "true"
         else:
-            text = texts.str.replace(_ESCAPED, "", regex=True).astype(object)
-            values = text.where(numbers.isna(), numbers).where(texts != "", None)
+            values = _unescaped(texts).where(numbers.isna(), numbers).where(texts != "", None)
         return pd.Series(values.to_numpy()[codes], cells.index)
 
     def blank(self, column: str) -> pd.Series:
@@ -112,6 +110,10 @@ class Sheet:
             return pd.Series([_number(text.replace(",", ".")) for text in texts], dtype=float)
         texts = [re.sub(f"[{other} ']", "", text) if grouped(text) else text for text in texts]
         return pd.Series([_number(text.replace(mark, ".")) for text in texts], dtype=float)
+
+
+def _unescaped(texts: pd.Series) -> pd.Series:
+    return texts.str.replace(_ESCAPED, "", regex=True).astype(object)
 
 
 def _number(text: str) -> float:
