@@ -71,7 +71,7 @@ class Averages:
         context = pd.factorize(self._context[members])[0]
         slot = context * len(wanted) + label
         sizes = np.bincount(slot, minlength=(context.max() + 1) * len(wanted))
-        whole = sizes.reshape(-1, len(wanted)).all(axis=1)
+        whole = np.asarray(sizes.reshape(-1, len(wanted)).all(axis=1))
         covered = (np.bincount(label, whole[context]) / np.bincount(label)).max()
         # Matches that an adaptive search happened to make count only if they leave out nothing.
         if not (whole.all() if self.cells.trainings.table.adaptive else covered >= 0.5):

@@ -70,7 +70,7 @@ class Cells:
         return int(np.argmax(np.where(among, self.mean, -np.inf)))
 
     def rows_of(self, cell: int) -> Integers:
-        return self.rows[self.cell == cell]
+        return self.rows[np.flatnonzero(self.cell == cell)]
 
     def score(self, cell: int) -> Score:
         trials = self.trainings.trial[self.rows_of(cell)]

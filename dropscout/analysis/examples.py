@@ -39,7 +39,7 @@ class PairedExamples:
     def of_contrast(self, cells: Integers, weights: Floats) -> float:
         light = weights.astype(np.float32)
         product = (light @ self.first[cells]) @ (light @ self.second[cells])
-        return max(0.0, float(product)) / self.first.shape[1] ** 2
+        return max(0.0, float(product / self.first.shape[1] ** 2))
 
     def of_differences(self, these: Integers, those: Integers) -> Floats:
         both = np.concatenate([these, those])

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis import columns
+from dropscout.analysis.cells import EXAMPLE_NOISE
 from dropscout.analysis.columns import FINALIST, SCORES, STUDY_PREFIX, find_column
 from dropscout.analysis.curves import at_best_checkpoints
 from dropscout.analysis.sheet import Sheet, read_sheet
@@ -77,7 +78,9 @@ def read_table(
         notices.append(f"Not treated as settings, as they only label or describe rows: {shown}.")
     if columns.is_test(column):
         notices.append(f"Choices rest on {column}, which is then no longer a fair test score.")
-    finalists = frame["trial"][frame[FINALIST].eq(True)] if {"trial", FINALIST} <= {*names} else []
+    finalists: tuple[int, ...] = ()
+    if {"trial", FINALIST} <= {*names}:
+        finalists = tuple(map(int, frame["trial"][frame[FINALIST].eq(True)]))
     table = TrialTable(
         name=str(facts.get("name", name)),
         frame=frame,
@@ -85,7 +88,7 @@ def read_table(
         column=column,
         adaptive=facts.get("adaptive"),
         notices=tuple(notices),
-        finalists=tuple(map(int, finalists)),
+        finalists=finalists,
         source=None if isinstance(source, pd.DataFrame) else source,
     )
     table = _with_metric(table, facts if column in SCORES else {}, minimize, examples)
@@ -168,7 +171,7 @@ def _column(sheet: Sheet, name: str, metric: str) -> pd.Series:
             )
             raise sheet.error(wrong.index[0], problem)
         return rates
-    if name in (metric, *SCORES, "look", columns.EXAMPLE_NOISE):
+    if name in (metric, *SCORES, "look", EXAMPLE_NOISE):
         return sheet.numbers(name, percent=1)
     if name in ("error", f"{STUDY_PREFIX}name") or name.startswith(KIND_PREFIX):
         return sheet.text(name)

@@ -77,7 +77,9 @@ def _moments(cell: Integers, score: Floats) -> tuple[Floats, Spread]:
     mean = np.asarray(np.bincount(cell, score) / count, dtype=float)
     variance = np.bincount(cell, (score - mean[cell]) ** 2) / np.maximum(count - 1, 1)
     # What is left of equal scores after rounding is no variance.
-    return mean, Spread(np.where(variance > (1e-12 * mean) ** 2, variance, 0), count - 1.0)
+    return mean, Spread(
+        np.where(variance > (1e-12 * mean) ** 2, variance, 0), count.astype(float) - 1
+    )
 
 
 def _seed_effects(

@@ -64,7 +64,7 @@ class Sheet:
 
     def blank(self, column: str) -> pd.Series:
         codes, texts = self._texts(column)
-        return pd.Series((texts == "").to_numpy()[codes], self.frame.index)
+        return pd.Series(texts.str.lower().isin(_MISSING).to_numpy()[codes], self.frame.index)
 
     def numbers(self, column: str, percent: float) -> pd.Series:
         """Refuses other text. `1%` is read as `percent`."""

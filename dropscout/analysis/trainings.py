@@ -79,7 +79,7 @@ class Trainings:
         if self.seed is None or not failed.any():
             return failed
         key = self.configuration * len(failed) + self.seed
-        return failed & ~np.isin(key, key[self.complete])
+        return np.asarray(failed & ~np.isin(key, key[self.complete]))
 
     def errors(self, rows: Mask) -> list[str]:
         """The last line of each message among the rows."""
@@ -99,7 +99,8 @@ class Trainings:
             return self.confirming
         seeds = np.bincount(self.configuration, self.confirming)[self.configuration]
         latest = self.confirming & (self.optional("look", 1) == self.look)
-        return self.confirming & (seeds >= seeds[latest if latest.any() else self.confirming].min())
+        fewest = seeds[latest if latest.any() else self.confirming].min()
+        return np.asarray(self.confirming & (seeds >= fewest))
 
     @cached_property
     def train_size(self) -> Floats:

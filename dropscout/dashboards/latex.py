@@ -1,6 +1,7 @@
 """A report as a LaTeX document, whose paragraphs and tables can be pasted into a paper."""
 
 import re
+import textwrap
 import unicodedata
 
 from dropscout.dashboards.document import Block, Bullets, Code, Document, Paragraph, Table
@@ -33,7 +34,8 @@ _SETTABLE = re.compile(
     r"[ -~\xa1-\xff\u0100-\u0125\u0128-\u0137\u0139-\u013e\u0141-\u0148\u014a-\u0165\u0168-\u017e"
     r"\u2013\u2014\u2018\u2019\u201c\u201d]"
 )
-_ROWS_PER_PAGE = 40
+_LINES_PER_PAGE = 40
+_CELL_WIDTH = 38
 
 
 def latex(document: Document) -> str:
@@ -74,22 +76,38 @@ def _block(block: Block) -> str:
 
 
 def _table(table: Table) -> str:
-    rows = [[_prose(cell) for cell in row] for row in table.rows]
+    cells = [[_wrapped(cell) for cell in row] for row in table.rows]
+    rows = [[_cell(lines) for lines in row] for row in cells]
     for row, column in table.strong:
         rows[row][column] = rf"\textbf{{{rows[row][column]}}}"
+    per_page = max(1, _LINES_PER_PAGE // max(len(lines) for row in cells for lines in row))
     alignment = "l" * table.text_columns + "r" * (len(table.header) - table.text_columns)
-    lines = [_prose(table.caption), r"\nopagebreak"]
-    for start in range(0, len(rows), _ROWS_PER_PAGE):
+    lines = []
+    for start in range(0, len(rows), per_page):
         lines += [
+            # A minipage keeps the caption on its table's page.
+            r"\begin{minipage}{\linewidth}",
+            "Continued." if start else _prose(table.caption),
             r"\begin{center}\small",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             r"\toprule",
             " & ".join(map(_escape, table.header)) + r" \\",
             r"\midrule",
-            *(" & ".join(row) + r" \\" for row in rows[start : start + _ROWS_PER_PAGE]),
+            *(" & ".join(row) + r" \\" for row in rows[start : start + per_page]),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\end{center}",
+            r"\end{minipage}\par",
         ]
     return "\n".join(lines)
+
+
+def _wrapped(text: str) -> list[str]:
+    """Long names would make a table so wide that it is scaled down past reading."""
+    return textwrap.wrap(text, _CELL_WIDTH, break_long_words=False, break_on_hyphens=False) or [""]
+
+
+def _cell(lines: list[str]) -> str:
+    body = r"\\\quad ".join(map(_prose, lines))
+    return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{body}\end{{tabular}}" if len(lines) > 1 else body

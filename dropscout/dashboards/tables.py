@@ -44,7 +44,8 @@ def _in_points(analysis: Analysis) -> str:
 def contenders(analysis: Analysis) -> Table | None:
     found, units = analysis.recommendation, analysis.units
     settings = [contender.score.configuration.params for contender in found.contenders]
-    rows, strong = [], []
+    rows: list[list[str]] = []
+    strong = []
     for contender in found.contenders:
         configuration = contender.score.configuration
         differing = {
@@ -90,7 +91,8 @@ def placements(analysis: Analysis) -> Table | None:
     named = studies_paper(analysis.table)
     rates = sorted({float(at.value) for row in ablation.placements for at in row.levels} | {0.0})
     baseline = [Response("no dropout", (ablation.baseline,), 0, False)] if ablation.baseline else []
-    rows, strong = [], []
+    rows: list[list[str]] = []
+    strong = []
     for response in (*baseline, *ablation.placements):
         scores = {float(level.value): level.best.value for level in response.levels}
         strong.append((len(rows), 2 + rates.index(float(response.reference))))

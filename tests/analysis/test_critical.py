@@ -6,7 +6,7 @@ from dropscout.analysis.critical import dunnett, tail_at_look
 
 
 @pytest.mark.parametrize(
-    ("comparisons", "degrees", "correlation"), [(2, 4, 0.5), (3, 20, 0.5), (9, 60, 0.2)]
+    ("comparisons", "degrees", "correlation"), [(2, 4, 0.5), (3, 24, 0.5), (9, 60, 0.2)]
 )
 def test_critical_values_match_the_multivariate_t(comparisons, degrees, correlation):
     (critical,) = dunnett(0.025, np.array([float(degrees)]), comparisons, correlation)

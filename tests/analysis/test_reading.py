@@ -69,7 +69,7 @@ SAVED = {
     "blank for off": CLEAN.replace(",0,", ",,").replace(",0,", ",,"),
     "dash for off": CLEAN.replace(",0,", ",-,"),
     "one capital": CLEAN.replace("adam,300", "Adam,300"),
-    "units row": HEADER + ",,,,units,,%\n" + "".join(ROWS),
+    "units row": HEADER + ",-,-,,units,,%\n" + "".join(ROWS),
     "markdown fence": f"```csv\n{CLEAN}```\n",
     "mean row": CLEAN + "Mean,0.07,0.15,,,,83.97\n",
     "total row and a remark": CLEAN + "Total,0.35,0.75,,4696,7,419.8\n\nExported on Monday\n",
