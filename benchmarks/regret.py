@@ -1,7 +1,7 @@
 """Regret of the recommended configuration, beside that of stock Optuna's best trial.
 
-    python -m benchmarks.regret [--problems protein naval 5-sites TABLE.csv] [--seeds 40]
-        [--methods auto:100 auto:60 stock-tpe:200 stock-gp:100] [--through-ray] [--cache FILE]
+    python -m benchmarks.regret [--problems protein naval 5-sites TABLE.csv] [--seeds 20]
+        [--methods auto:100 auto:60 stock-tpe:200 stock-gp:100] [--through-ray]
 
 A method is a sampler and a budget; ours includes the default confirmation. It runs on two
 simulated workers, or with `--through-ray` in `dropscout.run`. Stock samplers run one trial at a
@@ -9,10 +9,11 @@ time, with ordered values as integers and with the logarithm of a loss.
 """
 
 import argparse
-import json
+import itertools
 import math
 import os
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ from benchmarks.problems import TABLES, Problem, load_problem
 from benchmarks.simulation import make_planner, simulate
 from dropscout.analysis.analyse import recommendation_for
 from dropscout.analysis.table import TrialTable
+from dropscout.search.allocation import Node
+from dropscout.search.cluster import connect
 from dropscout.spaces.configuration import Configuration
 
 METHODS = ("auto:100", "auto:60", "stock-tpe:100", "stock-tpe:200", "stock-gp:100")
@@ -121,30 +124,18 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("DROPSCOUT_TEST_DATA", "."))
     parser.add_argument("--problems", nargs="+", default=list(TABLES))
     parser.add_argument("--methods", nargs="+", default=METHODS)
-    parser.add_argument("--seeds", type=int, default=40)
+    parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--pack-size", type=int, default=16, help="of the simulated workers")
     parser.add_argument("--through-ray", action="store_true")
-    parser.add_argument("--cache", type=Path, help="keeps the stock samplers' results")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    lines = (
-        options.cache.read_text().splitlines() if options.cache and options.cache.exists() else []
-    )
-    cached = {tuple(key): value for *key, value in map(json.loads, lines)}
-
-    def measure(name: str, method: str, seed: int) -> float:
-        key = (name, method, seed)
-        if key not in cached:
-            cached[key] = regret(name, method, seed, options)
-            if options.cache and method.startswith(tuple(STOCK)):
-                with options.cache.open("a") as file:
-                    print(json.dumps([*key, cached[key]]), file=file)
-        return float(cached[key])
-
     print(f"{'problem':<20}{'method':<16}{'median':>8}{'quartiles':>18}{'mean':>8}")
-    for name in options.problems:
-        for method in options.methods:
-            regrets = [measure(name, method, seed) for seed in range(options.seeds)]
+    with ExitStack() as stack:
+        if options.through_ray:
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            stack.enter_context(connect(None, lambda: Node(2, 0, 0), scratch, None))
+        for name, method in itertools.product(options.problems, options.methods):
+            regrets = [regret(name, method, seed, options) for seed in range(options.seeds)]
             low, median, high = np.quantile(regrets, [0.25, 0.5, 0.75])
             figures = f"{median:8.3f}{low:9.3f}{high:9.3f}{np.mean(regrets):8.3f}"
             print(f"{name:<20}{method:<16}{figures}", flush=True)

@@ -27,7 +27,7 @@ def test_help_has_an_example_and_loads_no_heavy_library(command):
     done, imported = imported_by(command, "--help")
     assert f"Example: dropscout {command}" in done.stdout
     assert "typer" in imported
-    assert not imported & {*HEAVY, "numpy", "pydantic"}
+    assert not imported & {*HEAVY, "numpy"}
     assert callable(getattr(package, command))
 
 

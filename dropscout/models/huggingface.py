@@ -101,7 +101,7 @@ def _transformers() -> Iterator[Any]:
     try:
         import transformers
     except ImportError as error:
-        raise InputError("hf: models need the hf extra: pip install 'dropscout[hf]'") from error
+        raise InputError("hf: models need the hf extra, or: pip install transformers") from error
     logging: Any = transformers.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.autograd import Function
 
 LEAST_MULTIPLICATIONS = 2_500_000
@@ -34,10 +34,14 @@ def product(rows: Tensor, matrix: Tensor, addend: Tensor | None = None) -> Tenso
     """[G, N, in] by [G, in, out], plus [G, N or 1, out]. It records no gradient."""
     if not _suits_onednn(rows, matrix):
         return torch.bmm(rows, matrix) if addend is None else torch.baddbmm(addend, rows, matrix)
+    blocked = _blocked(rows.shape[1])
+    if rows.shape[:2] == (1, blocked):
+        # Detached, since autograd forbids later changes in place to a function's view.
+        whole = _onednn(rows[0], matrix[0])[None].detach()
+        return whole if addend is None else whole.add_(addend)
     result = rows.new_empty(*rows.shape[:2], matrix.shape[2])
     if addend is not None:
         addend = addend.expand_as(result)
-    blocked = _blocked(rows.shape[1])
     for group in range(len(rows)):
         part = _onednn(rows[group, :blocked], matrix[group])
         if addend is None:
@@ -68,6 +72,20 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     """[G, N, in] by [G, out, in], plus [G, out]."""
     result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
     return result
+
+
+def dense(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """As `torch.nn.functional.linear`."""
+    rows = inputs.reshape(1, -1, inputs.shape[-1])
+    if not _suits_onednn(rows, weight.T[None]):
+        return nn.functional.linear(inputs, weight, bias)
+    result = linear(rows, weight[None], None if bias is None else bias[None])
+    return result.view(*inputs.shape[:-1], -1)
+
+
+class Dense(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        return dense(input, self.weight, self.bias)
 
 
 class _Linear(Function):

@@ -15,6 +15,7 @@ from typing import Any
 import psutil
 import ray
 from ray._private import ray_constants
+from ray._private import worker as ray_worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
@@ -147,7 +148,8 @@ def _embedded(machine: Node, folder: Path) -> Iterator[None]:
         stack.callback(_keep_worker_output, home / "session_latest" / "logs", folder / WORKER_LOG)
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.callback(_shut_down, home)
-        with sealed_ray(home):
+        # At Ray's usual priority, any other busy process would starve the workers.
+        with sealed_ray(home), environment({"RAY_worker_niceness": "0"}):
             _init(
                 "local",
                 num_cpus=machine.cpus,
@@ -228,8 +230,11 @@ def _silenced() -> Iterator[None]:
     before = [(each.handlers, each.propagate) for each in loggers]
     for each in loggers:
         each.handlers, each.propagate = [logging.NullHandler()], False
+    # A worker's death is printed whatever `log_to_driver` says, and the study deals with it.
+    ray_worker._worker_logs_enabled = False
     try:
         yield
     finally:
+        ray_worker._worker_logs_enabled = True
         for each, (handlers, propagate) in zip(loggers, before, strict=True):
             each.handlers, each.propagate = handlers, propagate

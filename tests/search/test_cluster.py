@@ -30,7 +30,10 @@ FILES = {
             node = ray.get_runtime_context().get_node_id()
             with open(trial.params["log"], "a") as file:
                 print(node, ray.get_gpu_ids(), trial.device, file=file)
-            time.sleep(1)
+            # Until the slower node has started, the other must not finish the study alone.
+            while len(set(open(trial.params["log"]))) < 2:
+                time.sleep(0.1)
+            time.sleep(0.5)
             return helper.weight() * trial.dropout["a"]
     """,
 }

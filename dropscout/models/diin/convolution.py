@@ -7,6 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from dropscout.models.products import linear
+
 Convolution = Callable[[Tensor], Tensor]
 
 TILE = 4
@@ -27,7 +29,7 @@ def winograd(kernel: Tensor) -> Convolution:
     """F(4 x 4, 3 x 3) of Lavin and Gray (2016): 36 products per 4 x 4 tile in place of 144."""
     from_kernel, from_patch, to_tile = _transforms(kernel.dtype)
     outputs, inputs = kernel.shape[:2]
-    spectrum = (from_kernel @ kernel.permute(2, 3, 1, 0).reshape(9, -1)).view(-1, inputs, outputs)
+    spectrum = (from_kernel @ kernel.permute(2, 3, 0, 1).reshape(9, -1)).view(-1, outputs, inputs)
 
     def convolve(maps: Tensor) -> Tensor:
         pairs, side = maps.shape[:2]
@@ -37,7 +39,7 @@ def winograd(kernel: Tensor) -> Convolution:
         cells = torch.arange(padded.numel() // inputs).view(padded.shape[:3])
         cells = cells.unfold(1, PATCH, TILE).unfold(2, PATCH, TILE).permute(3, 4, 0, 1, 2)
         patches = padded.view(-1, inputs).index_select(0, cells.flatten()).view(PATCH**2, -1)
-        products = (from_patch @ patches).view(PATCH**2, -1, inputs) @ spectrum
+        products = linear((from_patch @ patches).view(PATCH**2, -1, inputs), spectrum)
         result = (to_tile @ products.flatten(1)).view(TILE, TILE, pairs, tiles, tiles, outputs)
         result = result.permute(2, 3, 0, 4, 1, 5).reshape(pairs, tiles * TILE, -1, outputs)
         return result[:, :side, :side] if side % TILE else result

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from dropscout.models.diin.convolution import convolution
 from dropscout.models.masks import Masks
+from dropscout.models.products import dense
 from dropscout.spaces.configuration import Params
 
 CHUNK_VALUES = 2**21
@@ -90,7 +91,7 @@ class DenseNet(nn.Module):
 
     def _interact(self, premises: Tensor, hypotheses: Tensor) -> Tensor:
         interaction = self.masks.apply("interaction", premises[:, :, None] * hypotheses[:, None])
-        return F.linear(interaction, self.scale_down.weight, self.scale_down.bias)
+        return dense(interaction, self.scale_down.weight, self.scale_down.bias)
 
 
 def _stage(chunks: Iterable[Tensor], block: DenseBlock, transition: nn.Linear) -> Tensor:
@@ -98,8 +99,7 @@ def _stage(chunks: Iterable[Tensor], block: DenseBlock, transition: nn.Linear) -
     from_old, from_new = transition.weight.tensor_split([block.inputs], 1)
     pooled = []
     for maps in chunks:
-        mixed = (maps.flatten(0, 2) @ from_old.T).addmm_(grow(maps).flatten(0, 2), from_new.T)
-        mixed = mixed.view(*maps.shape[:3], -1)
+        mixed = dense(maps, from_old) + dense(grow(maps), from_new)
         pooled.append(F.max_pool2d(mixed.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1))
     return torch.cat(pooled) + transition.bias
 

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dropscout.models.masks import Masks
+from dropscout.models.products import Dense
 from dropscout.spaces.configuration import Params
 
 # Finite and added, as in the original: rounding then gives a padding token equal scores, so it
@@ -15,8 +16,8 @@ class Highway(nn.Module):
     def __init__(self, width: int, masks: Masks) -> None:
         super().__init__()
         self.masks = masks
-        self.gate = nn.Linear(width, width)
-        self.transform = nn.Linear(width, width)
+        self.gate = Dense(width, width)
+        self.transform = Dense(width, width)
 
     def forward(self, tokens: Tensor) -> Tensor:
         gate = self.gate(self.masks.apply("highway", tokens)).sigmoid()
@@ -54,8 +55,8 @@ class FuseGate(nn.Module):
     def __init__(self, width: int, masks: Masks) -> None:
         super().__init__()
         self.masks = masks
-        self.from_tokens = nn.ModuleList(nn.Linear(width, width) for _ in range(3))
-        self.from_attended = nn.ModuleList(nn.Linear(width, width) for _ in range(3))
+        self.from_tokens = nn.ModuleList(Dense(width, width) for _ in range(3))
+        self.from_attended = nn.ModuleList(Dense(width, width) for _ in range(3))
 
     def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
         drop = self.masks.apply
@@ -70,9 +71,7 @@ class Encoder(nn.Module):
     def __init__(self, feature_width: int, params: Params, masks: Masks) -> None:
         super().__init__()
         self.width = width = params["hidden_size"] or feature_width
-        self.projection = (
-            nn.Linear(feature_width, width) if params["hidden_size"] else nn.Identity()
-        )
+        self.projection = Dense(feature_width, width) if params["hidden_size"] else nn.Identity()
         self.highway = nn.Sequential(
             *(Highway(width, masks) for _ in range(params["highway_layers"]))
         )

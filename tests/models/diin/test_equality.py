@@ -72,8 +72,25 @@ def test_chunks_and_winograd_change_nothing(monkeypatch):
     compare(tiny_task(), SMALL, RecordedMasks([], CPU), torch.float64, 1e-10)
 
 
-def test_the_original_size_equals_the_transcription_in_single_precision():
-    compare(tiny_task(300), DEFAULTS, RecordedMasks([], CPU), torch.float32, 1e-4, pairs=[0, 3])
+def test_the_original_size_equals_the_transcription():
+    compare(tiny_task(300), DEFAULTS, RecordedMasks([], CPU), torch.float64, 1e-10, pairs=[0, 3])
+
+
+def test_single_precision_stays_close_at_the_original_size():
+    task = tiny_task(300)
+    network = build(task, DEFAULTS, RecordedMasks([], CPU)).module
+    inputs, labels = batch(task, DEFAULTS, [0, 3], CPU)
+    plain = plain_copy(network, DEFAULTS, lambda site, x: x)
+    results = network(inputs), plain(*plain_inputs(inputs))
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+    for result in results:
+        F.cross_entropy(result, labels).backward()
+    ours, theirs = (
+        torch.cat([p.grad.to_dense().flatten() for p in each.parameters()])
+        for each in (network, plain)
+    )
+    # Rounding flips a few ReLUs and maxima, each of which moves a gradient by a finite amount.
+    assert (ours - theirs).norm() < 0.01 * theirs.norm()
 
 
 def test_the_penalised_weights_and_twins_are_the_transcriptions():
