@@ -26,7 +26,7 @@ _SEED_SENTENCES: dict[SeedSource, str] = {
     "repeats": "Seed noise is measured from repeated trainings.",
     "confirmation": "Seed noise is taken from the confirmation's repeated trainings.",
     "scatter": "Seed noise could not be measured for want of repeated trainings, so the scatter "
-    "of scores among similar configurations stands in for it.",
+    "of scores among similar configurations stands in for it. One freak run can mislead that.",
     "unknown": "No configuration was trained twice, so seed noise is unknown and not counted.",
 }
 
