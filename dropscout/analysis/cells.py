@@ -60,7 +60,8 @@ class Cells:
 
     @property
     def noise_known(self) -> bool:
-        return self.seed_source != "unknown" or self.examples is not None
+        # Pairing removes most of the examples' luck, and the rest is far less than seeds can add.
+        return self.seed_source != "unknown" or self.examples_unpaired
 
     @cached_property
     def baseline(self) -> Mask:

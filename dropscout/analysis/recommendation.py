@@ -63,7 +63,7 @@ def _explain(cells: Cells, verdict: Verdict, found: Lead | None, chosen: int) ->
         f"{units.score(ours.value)} against {units.score(theirs.value)} for the best without "
         f"({runs}).{net} gain is {units.gain(found.gain)}."
     )
-    lost = _mishaps(cells, [found.winner, found.rival])
+    lost = _caveats(cells, [found.winner, found.rival])
     margin = units.amount(cells.margin())
     if verdict == "use_dropout":
         return f"Use dropout: {name}", sentences(measured, lost)
@@ -75,13 +75,14 @@ def _explain(cells: Cells, verdict: Verdict, found: Lead | None, chosen: int) ->
     return "Inconclusive: dropout may or may not help", sentences(measured, lost, unsure)
 
 
-def _mishaps(cells: Cells, compared: list[int]) -> str:
+def _caveats(cells: Cells, compared: list[int]) -> str:
     failed = int(cells.failed[compared].sum())
     rows = cells.rows[np.isin(cells.cell, compared)]
     diverged = int(cells.trainings.scores(cells.column)[1][rows].sum())
     return sentences(
         f"{counted(failed, 'more training')} of these two failed." * bool(failed),
         f"The scores of {counted(diverged, 'diverged training')} are capped." * bool(diverged),
+        "Seed noise is unknown." * (cells.seed_source == "unknown"),
     )
 
 
@@ -160,7 +161,7 @@ def _with_next_step(recommendation: Recommendation, cells: Cells, found: Lead) -
     settled = np.zeros(len(counts), dtype=bool)
     for side, distance in sides:
         settled |= dunnett(tail, degrees, int(side.sum()), 0.5) * error < distance
-    if not settled.any() and examples > seeds * have / counts[-1]:
+    if cells.noise_known and not settled.any() and examples > seeds * have / counts[-1]:
         step = sentences(
             "If the estimate holds, more seeds cannot settle this, and only more evaluation data "
             "can: the evaluation set is too small for so slight a difference.",

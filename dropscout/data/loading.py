@@ -75,8 +75,6 @@ def _read_splits(section: DataSection, parses: bool) -> tuple[dict[str, list[Row
 def _prepare(section: DataSection, keep_case: bool, with_tags: bool) -> tuple[Corpus, DataSummary]:
     splits, summary = _read_splits(section, parses=with_tags)
     corpus = encode(splits, summary.labels, keep_case=keep_case)
-    if with_tags and corpus.tags is None:
-        summary = _noting(summary, "Not every pair has parses, so part-of-speech tags are off.")
     if section.embeddings is None:
         return corpus, summary
     vectors, found = read_vectors(Source("embeddings", section.embeddings), corpus.vocabulary())

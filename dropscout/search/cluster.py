@@ -19,7 +19,6 @@ from ray._private import worker as ray_worker
 from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
-import dropscout
 from dropscout.errors import InputError
 from dropscout.search.allocation import Node
 from dropscout.search.user_code import MODULE_PREFIX
@@ -163,7 +162,7 @@ def _embedded(machine: Node, folder: Path) -> Iterator[None]:
 @contextmanager
 def _joined(address: str, folder: Path, code_folder: Path | None) -> Iterator[None]:
     _check_reachable(address)
-    runtime: dict[str, Any] = {"py_modules": [dropscout], "env_vars": QUIET}
+    runtime: dict[str, Any] = {"py_modules": [str(Path(__file__).parents[1])], "env_vars": QUIET}
     if code_folder:
         runtime |= {"working_dir": str(code_folder), "excludes": ["/runs", "study.db", "*.ckpt"]}
         if folder.resolve().is_relative_to(code_folder) and folder.resolve() != code_folder:

@@ -85,11 +85,21 @@ def test_paired_examples_give_the_error_of_their_differences():
     random = np.random.default_rng(0)
     without = random.random(2000) < 0.8
     dropout = without ^ (random.random(2000) < np.where(without, 0.01, 0.15))
-    frame = two_arms([without.mean()], [dropout.mean()])
-    paired = recommended(frame, example_scores={"validation": {0: without, 1: dropout}})
+    frame = two_arms([without.mean()] * 4, [dropout.mean()] * 4)
+    scores = dict(enumerate([without] * 4 + [dropout] * 4))
+    paired = recommended(frame, example_scores={"validation": scores})
     error = (dropout.astype(float) - without).std() / np.sqrt(2000)
     assert width(paired) == pytest.approx(2 * 1.96 * error, rel=0.01)
     assert width(paired) < width(recommended(frame, examples={"validation": 2000})) / 2
+
+
+def test_paired_examples_alone_give_no_verdict_on_single_runs():
+    without = np.arange(2000) < 1600
+    dropout = np.arange(2000) < 1630
+    frame = two_arms([without.mean()], [dropout.mean()])
+    found = recommended(frame, example_scores={"validation": {0: without, 1: dropout}})
+    assert (found.verdict, found.gain.bounded, found.seeds_needed) == ("inconclusive", False, 5)
+    assert "Seed noise is unknown" in found.text
 
 
 def test_the_top_of_a_tie_is_expected_to_fall_back_but_a_clear_winner_is_not():

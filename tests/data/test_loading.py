@@ -51,10 +51,9 @@ def test_tags_and_tokens_come_from_the_parses(parsed):
 
 def test_tags_are_off_unless_every_split_has_parses(parsed, rows, write):
     section = DataSection(train=parsed, validation=write("plain.jsonl", rows[:2]))
-    corpus, summary = load_corpus(section, keep_case=True, with_tags=True)
+    corpus, _ = load_corpus(section, keep_case=True, with_tags=True)
     assert sentence(corpus, 0) == ["Cats", "nap", "(", "often", ")", "."]
     assert corpus.tags is None
-    assert "tags are off" in summary.notices[-1]
 
 
 @pytest.mark.parametrize("parse", ["Cats nap", ["Cats", "nap"]])

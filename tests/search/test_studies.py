@@ -8,10 +8,12 @@ from dataclasses import replace
 
 import optuna
 import pytest
+import torch
 
 import dropscout
 from dropscout import InputError, Study, StudyError
 from dropscout.data import loading
+from dropscout.models.bilstm import task
 from tests.commands import rows, stock_trials
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -110,6 +112,21 @@ def test_a_failing_training_takes_no_other_with_it(tmp_path):
     assert [row["state"] for row in rows(tmp_path)].count("complete") == 5
     for error, reason in zip(errors, ["too wide", "a is broken", "nan"], strict=True):
         assert reason in error
+
+
+def test_a_pack_that_runs_out_of_memory_is_split_until_it_fits(tmp_path, monkeypatch):
+    class Cramped(task.BiLSTMTask):
+        def forward(self, modules, inputs):
+            if len(modules) > 2:
+                torch.empty(2**60, dtype=torch.uint8)
+            return super().forward(modules, inputs)
+
+    monkeypatch.setattr(task, "BiLSTMTask", Cramped)
+    overrides = TINY | {"dropout.rates": [0.1, 0.2, 0.3], "search.confirm_seeds": 0}
+    overrides |= {"resources.pack_size": 7, "training.epochs": 1}
+    record = dropscout.run("quickstart", tmp_path, overrides=overrides, progress=False).table.record
+    assert [training["state"] for training in record["trainings"]] == ["complete"] * 7
+    assert {len(training["pack"]) for training in record["trainings"]} == {1, 2}
 
 
 def test_a_training_that_kills_its_worker_fails_alone(tmp_path):
