@@ -1,12 +1,13 @@
 """The verbs of the command line, for Python. Each imports only what it needs."""
 
+import itertools
 import json
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.files import write_atomically
@@ -105,7 +106,7 @@ def report(
     out: PathLike | None = None,
     metric: str | None = None,
     minimize: bool = False,
-    examples: int | None = None,
+    examples: int | Sequence[int] | None = None,
     ignore: Iterable[str] = (),
     sites: Mapping[str, str] | None = None,
     storage: str | None = None,
@@ -113,6 +114,7 @@ def report(
     """Analyse run folders, CSV files, DataFrames or Optuna studies. The first is the main one.
 
     Reports go to `out`. Without it, a single run's go to its folder and others are not written.
+    `examples` is one number for all tables, or one for each.
     `sites` maps the columns or parameters that hold rates to the names of their sites.
     """
     from dropscout.analysis.analyse import analyse
@@ -123,10 +125,14 @@ def report(
         raise InputError("report: give a run folder or a table")
     options: dict[str, Any] = {"metric": metric, "minimize": minimize, "examples": examples}
     options |= {"ignore": [ignore] if isinstance(ignore, str) else list(ignore), "sites": sites}
-    folders = [Path(s) for s in sources if isinstance(s, str | os.PathLike) and Path(s).is_dir()]
+    folders = [Path(source) for source in sources if _is_folder(source)]
     if len(folders) == len(sources) and (given := [key for key in options if options[key]]):
         raise InputError(f"--{given[0]} is for tables; a run folder has its own settings")
-    tables = [_table(source, storage, options) for source in sources]
+    sizes = _each_tables_examples(examples, len(sources) - len(folders))
+    tables = [
+        _table(source, storage, options | {"examples": None if _is_folder(source) else next(sizes)})
+        for source in sources
+    ]
     analysis = analyse(tables)
     if out is None and len(folders) == len(sources) == 1:
         out = folders[0]
@@ -164,10 +170,23 @@ def rerun(
     return replay(store, prepare(study or Study(**store.header["study"])), trial)
 
 
+def _is_folder(source: object) -> TypeGuard[PathLike]:
+    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
+
+
+def _each_tables_examples(
+    examples: int | Sequence[int] | None, tables: int
+) -> Iterator[int | None]:
+    given = list(examples) if isinstance(examples, Sequence) else [examples]
+    if len(given) not in (1, tables):
+        raise InputError(f"--examples: give one number, or one for each table ({tables})")
+    return itertools.cycle(given)
+
+
 def _table(source: Any, storage: str | None, options: dict[str, Any]) -> "TrialTable":
     from dropscout.analysis.reading import read_table
 
-    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+    if _is_folder(source):
         from dropscout.search.results import trial_table
         from dropscout.search.store import Store
 
@@ -176,8 +195,8 @@ def _table(source: Any, storage: str | None, options: dict[str, Any]) -> "TrialT
         from dropscout.search.results import optuna_frame
 
         frame, minimize = optuna_frame(source)
-        table = read_table(frame, **options | {"metric": "value", "minimize": minimize})
-        return replace(table, name=source.study_name)
+        options = options | {"metric": "value", "minimize": minimize}
+        return replace(read_table(frame, **options), name=source.study_name)
     return read_table(Path(source) if isinstance(source, str | os.PathLike) else source, **options)
 
 

@@ -119,7 +119,8 @@ def report(
     metric: Annotated[str | None, typer.Option(metavar="COL", help="A table's metric.")] = None,
     minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
     examples: Annotated[
-        int | None, typer.Option(metavar="N", help="The examples behind a table's accuracies.")
+        list[int] | None,
+        typer.Option(metavar="N", help="The examples behind a table's accuracies. One per table."),
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COL", help="Skip a column. Repeatable.")
@@ -130,7 +131,7 @@ def report(
     ] = None,
     storage: Storage = None,
 ) -> None:
-    """Analyse runs, or a table of results from any tool, and write the reports."""
+    """Analyse runs, or a table from any tool, and write the reports."""
     from dropscout import api
     from dropscout.dashboards.figures.images import check_format
     from dropscout.dashboards.terminal import print_analysis
@@ -144,7 +145,7 @@ def report(
         out=out,
         metric=metric,
         minimize=minimize,
-        examples=examples,
+        examples=examples or None,
         ignore=ignore or (),
         storage=storage,
     )
@@ -163,7 +164,7 @@ def dashboard(
     ] = "127.0.0.1",
     storage: Storage = None,
 ) -> None:
-    """Serve the Optuna dashboard, read-only, with our figures and recommendation."""
+    """Serve the Optuna dashboard with our figures and recommendation."""
     from dropscout import api
 
     with api.dashboard(folder, port=port, host=host, storage=storage) as served:
@@ -179,7 +180,7 @@ def rerun(
     trial: Annotated[int, typer.Argument(help="Its number in trials.csv.")],
     storage: Storage = None,
 ) -> None:
-    """Repeat one training from its record, compare the two, and save its weights."""
+    """Repeat a recorded training, compare, and save its weights."""
     from dropscout import api
     from dropscout.dashboards.terminal import print_rerun
 

@@ -2,7 +2,6 @@
 
 import copy
 import logging
-import re
 import time
 import warnings
 from collections.abc import Container
@@ -19,6 +18,7 @@ from dropscout.analysis.analyse import analyse
 from dropscout.analysis.results import Analysis
 from dropscout.dashboards.importance import importances
 from dropscout.dashboards.panels import Panels
+from dropscout.dashboards.shown_trials import as_text, shown_trials
 from dropscout.errors import InputError, StudyError
 from dropscout.search.results import trial_table
 from dropscout.search.status import current_status
@@ -28,7 +28,6 @@ from dropscout.search.store import Store
 _log = logging.getLogger(__name__)
 
 _LEAST_PAUSE_SECONDS, _PAUSE_PER_SECOND_READ = 1, 4
-_MARKUP = re.compile(r"<|&(?=#?\w+;)")
 
 
 @dataclass
@@ -118,12 +117,12 @@ class Mirror(InMemoryStorage):
     def _add(self, store: Store) -> int:
         _disconnect(store)
         folder, metric = store.location.folder, store.header["metric"]
-        name = _as_text((folder.resolve() if folder == self._folder else folder).name)
+        name = as_text((folder.resolve() if folder == self._folder else folder).name)
         direction = StudyDirection.MAXIMIZE if metric["maximize"] else StudyDirection.MINIMIZE
         study_id = self.create_new_study([direction], name)
         study = optuna.load_study(study_name=name, storage=self)
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-            study.set_metric_names([_as_text(f"validation {metric['name']}")])
+            study.set_metric_names([as_text(f"validation {metric['name']}")])
         self._runs[study_id] = _Run(folder, Panels(study, f"/report/{study_id}"))
         return study_id
 
@@ -144,7 +143,7 @@ class Mirror(InMemoryStorage):
             renewed = self._add(store)
             self.only_study = None if self.only_study is None else renewed
             return
-        run.trials, run.read = [_shown(trial, state == "running") for trial in trials], said
+        run.trials, run.read = shown_trials(trials, store.header, state == "running"), said
         basis = (state, store.header, _ends(trials))
         if basis != run.analysed:
             run.analysed = basis
@@ -163,21 +162,6 @@ class Mirror(InMemoryStorage):
 
 def _ends(trials: list[FrozenTrial]) -> set[object]:
     return {(t.number, t.datetime_complete) for t in trials if t.state.is_finished()}
-
-
-def _shown(trial: FrozenTrial, driven: bool) -> FrozenTrial:
-    shown = copy.copy(trial)
-    shown.params = {_as_text(name): value for name, value in trial.params.items()}
-    shown.distributions = {_as_text(name): scale for name, scale in trial.distributions.items()}
-    # A driver that was killed could not say that its trainings have stopped.
-    if trial.state == TrialState.RUNNING and not driven:
-        shown.state = TrialState.WAITING
-    return shown
-
-
-def _as_text(name: str) -> str:
-    """The dashboard's plots read tags and its tables do not; an invisible joiner suits both."""
-    return _MARKUP.sub("\\g<0>\N{WORD JOINER}", name)
 
 
 def _disconnect(store: Store) -> None:

@@ -11,6 +11,7 @@ import jinja2
 from dropscout.analysis.results import Analysis
 from dropscout.dashboards.comparison import each_study, verdicts
 from dropscout.dashboards.document import Document
+from dropscout.dashboards.figures.chart import gain_name
 from dropscout.dashboards.figures.gallery import NEEDS, charts
 from dropscout.dashboards.sections import QUESTIONS
 from dropscout.dashboards.trainings_table import MOST_ROWS, trainings_table
@@ -37,6 +38,7 @@ def page(analysis: Analysis, report: Document) -> str:
         verdicts=verdicts(studies) if len(studies) > 1 else None,
         charts=drawn,
         needs=NEEDS,
+        gain_name=gain_name(analysis.units),
         beside=_BESIDE,
         questions=QUESTIONS,
         trainings=len(analysis.table.frame),

@@ -14,7 +14,7 @@ from pathlib import Path
 from socketserver import TCPServer, ThreadingMixIn
 from typing import Any, Self
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import optuna_dashboard
 
@@ -65,7 +65,7 @@ class Dashboard:
 class _Application:
     def __init__(self, mirror: Mirror, private_host: str | None) -> None:
         self._mirror, self._private_host = mirror, private_host
-        self._stock = optuna_dashboard.wsgi(mirror)
+        self._stock: WSGIApplication = optuna_dashboard.wsgi(mirror)
         self._turn = threading.Lock()
 
     def __call__(self, request: WSGIEnvironment, respond: StartResponse) -> Iterable[bytes]:

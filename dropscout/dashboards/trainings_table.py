@@ -23,7 +23,7 @@ def trainings_table(analysis: Analysis) -> list[dict[str, Any]]:
     frame = table.frame.iloc[order[:MOST_ROWS]]
     scores = [table.column, *(name for name in SCORES if name not in table.params)]
     dropout = [name for name in frame.columns if name.startswith((RATE_PREFIX, KIND_PREFIX))]
-    varied = [response.name for response in analysis.ablation.settings]
+    varied = [name for name in table.params if table.frame[name].nunique(dropna=False) > 1]
     columns = []
     for name in dict.fromkeys(("trial", *scores, *dropout, *varied, *_BOOKKEEPING)):
         if name not in frame:

@@ -37,7 +37,7 @@ _TEMPLATE = {
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "xaxis": _AXIS | {"showline": True},
-        "yaxis": _AXIS,
+        "yaxis": _AXIS | {"ticklabelstandoff": 6},
         "hovermode": "closest",
         "hoverlabel": {"bgcolor": "white", "align": "left", "font": {"color": INK}},
         "annotationdefaults": {"showarrow": False},
@@ -69,11 +69,21 @@ class Chart:
 
 def label(text: str, width: int = 60, lines: int = 4) -> str:
     """Wrapped, shortened to `lines`, and escaped: Plotly reads tags, and TeX between dollars."""
-    wrapped = textwrap.wrap(text, width, break_on_hyphens=False)
+    words = " ".join(_abridged(word, width) for word in text.split())
+    wrapped = textwrap.wrap(words, width, break_on_hyphens=False)
     if len(wrapped) > lines:
-        # Names of layers differ most at their ends.
-        wrapped[lines - 1 :] = ["…" + text[1 - width :]]
+        wrapped[lines - 1 :] = ["…" + words[1 - width :]]
     return "<br>".join(html.escape(line, quote=False).replace("$", "&#36;") for line in wrapped)
+
+
+def _abridged(path: str, width: int) -> str:
+    """Shortens each part of a dotted path, as layers may differ only in a number in the middle."""
+    parts, short = path.split("."), path
+    for most in range(width, 3, -1):
+        if len(short) <= width:
+            break
+        short = ".".join(p if len(p) <= most else f"{p[: most - 2]}…{p[-1]}" for p in parts)
+    return short
 
 
 def line_count(labelled: str) -> int:
@@ -106,8 +116,12 @@ def score_title(analysis: Analysis, column: str | None = None, width: int = 40) 
     return label(name + unit, width, 2)
 
 
-def gain_title(units: Units, what: str = "gain") -> str:
-    return label(f"{what} in {units.metric}" + " (points)" * units.accuracy, 44, 2)
+def gain_name(units: Units) -> str:
+    return f"{'gain' if units.maximize else 'reduction'} in {units.metric}"
+
+
+def gain_title(units: Units, prefix: str = "") -> str:
+    return label(prefix + gain_name(units) + " (points)" * units.accuracy, 28, 2)
 
 
 def error_bars(intervals: Sequence[Interval], scale: float) -> Json:

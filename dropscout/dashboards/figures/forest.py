@@ -42,7 +42,7 @@ def gain(analysis: Analysis) -> Chart | None:
         "The best configuration with dropout against the best without. "
         f"Dotted: the smallest gain worth having, {units.amount(analysis.margin)}."
     )
-    return Chart("Gain from dropout", caption, data, layout | {"height": 104, "margin": {"b": 46}})
+    return Chart("Gain from dropout", caption, data, layout | {"height": 104})
 
 
 def site_effects(analysis: Analysis) -> Chart | None:
@@ -69,7 +69,7 @@ def interactions(analysis: Analysis) -> Chart | None:
         return None
     names = [" with ".join(pair.sites) for pair in found]
     series = {"Interaction": [pair.effect for pair in found]}
-    data, layout = _forest(names, series, analysis.units, gain_title(analysis.units, "extra gain"))
+    data, layout = _forest(names, series, analysis.units, gain_title(analysis.units, "extra "))
     caption = f"Left of zero, two sites give less together than the sum of each. {_LINES}"
     return Chart("Sites in pairs", caption, data, layout)
 
@@ -114,7 +114,7 @@ def _converted(found: Interval | None, its: Units, ours: Units) -> Interval | No
 def _forest(
     names: Sequence[str], series: Mapping[str, Sequence[Interval | None]], units: Units, title: str
 ) -> tuple[list[Json], Json]:
-    labels = [label(name, 24, 3) for name in names]
+    labels = [label(name, 30, 3) for name in names]
     several = len(series) > 1
     data = []
     for at, (measure, intervals) in enumerate(series.items()):
@@ -141,9 +141,10 @@ def _forest(
     rows = range(len(names))
     layout = {
         "height": 56 + 28 * several + max(row_height, min(48, 160 // len(names))) * len(names),
+        "margin": {"b": 46},
         "xaxis": {"title": {"text": title}, "rangemode": "tozero"},
         "yaxis": {"tickvals": list(rows), "ticktext": labels, "showgrid": False}
-        | {"range": [len(names) - 0.5, -0.5], "fixedrange": True, "ticklabelstandoff": 6},
+        | {"range": [len(names) - 0.5, -0.5], "fixedrange": True},
         "shapes": [rule("x", 0, "y", color=INK), *map(_stripe, rows[1::2])],
         "showlegend": several,
         "legend": {"x": 1, "xanchor": "right", "y": 1, "yanchor": "bottom"},

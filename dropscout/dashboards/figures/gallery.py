@@ -39,10 +39,10 @@ NEEDS: Mapping[str, str] = {
 
 
 def charts(studies: Sequence[Analysis]) -> dict[str, Chart]:
-    """The first study's figures. Each further one adds its heat map: `placements_2` and on."""
+    """The first study's figures. Of several, also each one's heat map: `placements_1` and on."""
     drawn = {name: draw(studies[0]) for name, draw in _DRAWINGS.items()}
     drawn["studies"] = forest.studies(studies)
-    for number, study in enumerate(studies[1:], start=2):
+    for number, study in enumerate(studies if len(studies) > 1 else (), start=1):
         if chart := rates.heat_map(study):
             drawn[f"placements_{number}"] = replace(
                 chart, title=f"{chart.title}: {study.table.name}"

@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from dropscout.analysis.paper import studies_paper
 from dropscout.analysis.results import Analysis, Interval, SiteEffect
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.wording import placement_name, sentences
+from dropscout.analysis.wording import counted, sentences
 from dropscout.dashboards.figures.chart import FAINT, INK, Chart, Json, hover, label, shade
 from dropscout.dashboards.tables import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.diin import DIIN
 
 _MOST_TALL_ROWS = 8
+_UNKNOWN_NOISE = 8
+"""Times the largest effect: how wide a missing interval counts as."""
 _MEASURES = {
     "confirmed": ("Confirmed", "added to no dropout, on fresh seeds"),
     **{key: EFFECTS[key] for key in ("alone", "average", "tuned")},
@@ -38,11 +40,8 @@ def model(analysis: Analysis) -> Chart | None:
     measures = [key for key in _MEASURES if any(w.measure == key for w in worths.values())]
     annotations, hovers = [], []
     for row, site in enumerate(sites):
-        others = (
-            [other for other in effects[site].together if other != site] if site in effects else []
-        )
-        about = f"only tried with {placement_name(others)}" if others else described.get(site, "")
-        name = label(site, 26, 1)
+        about = _sharing(effects.get(site)) or described.get(site, "")
+        name = label(site, 28, 1)
         name = f"<b>{name}</b>" if tall or site in chosen else name
         name += f" at {chosen[site]:.3g}" if site in chosen else ""
         name += f"<br>{_small(label(_clipped(about)))}" * bool(tall and about)
@@ -99,11 +98,21 @@ def _worth(analysis: Analysis, effect: SiteEffect) -> _Worth | None:
     return next((_Worth(key, at) for key, at in zip(_MEASURES, known, strict=True) if at), None)
 
 
+def _sharing(effect: SiteEffect | None) -> str:
+    others = [site for site in effect.together if site != effect.site] if effect else []
+    if not others:
+        return ""
+    return f"jointly with {others[0] if len(others) == 1 else counted(len(others), 'other site')}"
+
+
 def _strengths(worths: Mapping[str, _Worth], margin: float) -> dict[str, float]:
     """From -1 to 1, against the largest sure effect. One lost in its own noise stays pale."""
     found = {site: worth.interval for site, worth in worths.items()}
+    unknown = _UNKNOWN_NOISE * max(abs(at.estimate) for at in found.values())
     noise = {
-        site: at.high - at.low for site, at in found.items() if at.bounded and at.low < 0 < at.high
+        site: at.high - at.low if at.bounded else unknown
+        for site, at in found.items()
+        if at.low < 0 < at.high
     }
     largest = max([margin, *(abs(at.estimate) for site, at in found.items() if site not in noise)])
     shares = {
@@ -142,7 +151,7 @@ def _traced(table: TrialTable) -> bool:
 
 
 def _clipped(description: str) -> str:
-    return description if len(description) <= 40 else description[:39] + "…"
+    return description if len(description) <= 46 else description[:45] + "…"
 
 
 def _small(text: str) -> str:

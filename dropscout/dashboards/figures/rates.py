@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from dropscout.analysis.results import Analysis, Level, Response
+from dropscout.analysis.trainings import Trainings
 from dropscout.analysis.wording import counted, plain, sentences, settings_name
 from dropscout.dashboards.figures.chart import (
     BETTER,
@@ -23,17 +24,16 @@ from dropscout.dashboards.figures.chart import (
     score_title,
 )
 
-_LONGEST_NAME, _MOST_PLACEMENTS = 30, 32
+_LONGEST_NAME = 30
 _ROW, _DOT_COLUMN, _CELL, _CHARACTER = 26, 15, 42, 6
 _BARE = {"showgrid": False, "showline": False, "fixedrange": True, "ticks": ""}
 
 
 def heat_map(analysis: Analysis) -> Chart | None:
-    placements, baseline = analysis.ablation.placements, analysis.ablation.baseline
-    if not placements:
+    rows, baseline = analysis.ablation.placements, analysis.ablation.baseline
+    if not rows:
         return None
-    units, rows = analysis.units, placements[:_MOST_PLACEMENTS]
-    rates = _rates(rows)
+    units, rates = analysis.units, _rates(rows)
     data = [_cells(analysis, rows, rates)]
     first = -1 if baseline else 0
     height = _ROW * (len(rows) - first)
@@ -42,7 +42,7 @@ def heat_map(analysis: Analysis) -> Chart | None:
         "xaxis": _ticks(list(map(plain, rates)))
         | {"side": "top", "title": {"text": _rate_title(rows)}},
         "yaxis": _ticks([label(row.name, _LONGEST_NAME, 1) for row in rows])
-        | {"range": [len(rows) - 0.5, first - 0.5], "ticklabelstandoff": 6},
+        | {"range": [len(rows) - 0.5, first - 0.5]},
     }
     if baseline:
         across = {"xref": "x domain", "x0": 0, "x1": 1, "y0": -1.46, "y1": -0.54}
@@ -57,7 +57,7 @@ def heat_map(analysis: Analysis) -> Chart | None:
     if dotted:
         sites = [s for s in analysis.table.sites if any(s in row.placement for row in rows)]
         labels_width = _DOT_COLUMN * len(sites) + 10
-        share = labels_width / (labels_width + _CELL * len(rates))
+        share = labels_width / (labels_width + _CELL * max(3, len(rates)))
         above = max(48, 14 + _text_width(sites))
         data.append(_dots(rows, sites))
         layout["xaxis"]["domain"] = [share, 1]
@@ -70,7 +70,7 @@ def heat_map(analysis: Analysis) -> Chart | None:
         f"{' at the best settings' * bool(analysis.ablation.settings)}, best placement first.",
         f"Blue is better than {'no dropout' if baseline else 'the median'}, orange worse.",
         "Dark dots mark the sites of a placement." * dotted,
-        _left_out(placements),
+        _left_out(analysis),
     )
     return Chart("Placement by rate", caption, data, layout, labels_width + _CELL * len(rates))
 
@@ -114,11 +114,10 @@ def _cells(analysis: Analysis, rows: Sequence[Response], rates: Sequence[float])
 
 
 def rate_curves(analysis: Analysis) -> Chart | None:
-    placements = [row for row in analysis.ablation.placements if len(row.levels) > 1]
-    if not placements:
+    rows = [row for row in analysis.ablation.placements if len(row.levels) > 1]
+    if not rows:
         return None
-    rows, baseline = placements[:_MOST_PLACEMENTS], analysis.ablation.baseline
-    rates = _rates(rows)
+    rates, baseline = _rates(rows), analysis.ablation.baseline
     lines = [_line(analysis, response, rank, len(rows)) for rank, response in enumerate(rows)]
     # More bands than these two would overlap into mud.
     bands = _band(analysis, _rates(rows[:1]), rows[0].levels, SERIES[0])
@@ -137,7 +136,6 @@ def rate_curves(analysis: Analysis) -> Chart | None:
         f"A line per placement{', the best in colour' * (len(rows) > len(SERIES))}.",
         f"Bands are 95% intervals of the leader{' and of no dropout' * bool(baseline)}."
         * bool(bands),
-        _left_out(placements),
     )
     return Chart("Score against rate", caption, data, layout)
 
@@ -176,9 +174,11 @@ def _rates(placements: Sequence[Response]) -> list[float]:
     return sorted({float(level.value) for row in placements for level in row.levels})
 
 
-def _left_out(placements: Sequence[Response]) -> str:
-    count = len(placements)
-    return f"The best {_MOST_PLACEMENTS} of {count:,} are drawn." * (count > _MOST_PLACEMENTS)
+def _left_out(analysis: Analysis) -> str:
+    trainings, shown = Trainings(analysis.table), len(analysis.ablation.placements)
+    design = trainings.design
+    count = len(set(design.placements[trainings.complete & (design.size > 0)].tolist()))
+    return f"The best {shown} of {count:,} placements are drawn." * (count > shown)
 
 
 def _ticks(names: Sequence[str]) -> Json:

@@ -108,7 +108,8 @@ def _best_scores(analysis: Analysis, response: Response) -> Json:
 
 
 def _levels_axis(response: Response) -> Json:
-    names = [label("~" * response.binned + plain(at.value), 12, 1) for at in response.levels]
+    width = max(12, 40 // len(response.levels))
+    names = [label("~" * response.binned + plain(at.value), width, 1) for at in response.levels]
     return {
         "title": {"text": label(response.name, 26, 1)},
         "tickvals": list(range(len(names))),
