@@ -1,0 +1,64 @@
+"""A browser tab that reaches only loopback, and remembers what went wrong."""
+
+import itertools
+import re
+
+PHONE = {"width": 390, "height": 844}
+OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:|file:|data:|blob:)")
+MARKS = ".trace .point, .trace .js-line, .hm image"
+
+
+class Tab:
+    def __init__(self, context):
+        self.complaints, self.outside = [], []
+        context.route(OUTSIDE, self._block)
+        self.page = context.new_page()
+        self.page.on("console", self._hear)
+        self.page.on("pageerror", lambda error: self.complaints.append(str(error)))
+
+    def _block(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
+
+    def _hear(self, message):
+        # Plotly warns through `console.trace`. The graphics driver's remarks are not the page's.
+        if message.type in ("error", "trace"):
+            self.complaints.append(message.text)
+
+    def open_report(self, folder):
+        self.page.goto((folder / "report.html").as_uri())
+        self.page.wait_for_selector("body[data-drawn]")
+        return self.page
+
+    def scrolls_sideways(self):
+        return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def drawn(frame, selector, attribute):
+    """The figures that have a mark on the screen, by the value of `attribute`."""
+    return set(
+        frame.locator(selector).evaluate_all(
+            """(figures, [marks, attribute]) => figures
+                .filter((figure) => figure.offsetWidth && figure.querySelector(marks))
+                .map((figure) => figure.getAttribute(attribute))""",
+            [MARKS, attribute],
+        )
+    )
+
+
+def collisions(figure, selector="text"):
+    """The pairs of a figure's texts that overlap by more than their boxes' padding."""
+    boxes = figure.locator(selector).evaluate_all(
+        """(texts) => texts.filter((text) => text.textContent).map((text) =>
+            ({ text: text.textContent, ...text.getBoundingClientRect().toJSON() }))"""
+    )
+    assert boxes
+
+    def overlap(one, other, start, end):
+        return min(one[end], other[end]) - max(one[start], other[start]) > 2
+
+    return [
+        (one["text"], other["text"])
+        for one, other in itertools.combinations(boxes, 2)
+        if overlap(one, other, "left", "right") and overlap(one, other, "top", "bottom")
+    ]

@@ -1,0 +1,88 @@
+"""Studies for the pages to show: stored as a run stores them, but without training or Ray."""
+
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+
+from dropscout import Study
+from dropscout.search.encoding import Parameters
+from dropscout.search.experiment import prepare
+from dropscout.search.header import open_study
+from dropscout.search.storage import Location
+from dropscout.search.store import Store
+from dropscout.spaces.configuration import Configuration
+from dropscout.training.protocol import Evaluation, Outcome, Pack
+
+HOSTILE = "</script><b>&_%"
+
+
+def objective(trial):
+    raise NotImplementedError("results are recorded, not trained")
+
+
+class Recorder:
+    """Stands where the driver does, with scores that the caller chooses."""
+
+    def __init__(self, folder, sites, space=None, storage=None):
+        study = Study(
+            model={"objective": objective, "metric": "accuracy"},
+            space=space or {},
+            dropout={"sites": sites},
+        )
+        experiment = prepare(study)
+        folder.mkdir(parents=True)
+        self.store = Store(Location.of(folder, storage), writing=True)
+        open_study(self.store, experiment, adaptive=False, command=None)
+        self._parameters = Parameters(experiment.space, {})
+
+    def start(self, dropout, params=None, seed=0):
+        pack = Pack((Configuration(dropout, params or {}),), seed)
+        return self.store.add_pack(pack, "explore", self._parameters)[0].number
+
+    def train(self, dropout, params=None, *, score, seed=0, state="complete", epochs=3):
+        number = self.start(dropout, params, seed)
+        curve = tuple(
+            Evaluation(epoch, score * epoch / epochs, epoch, epoch / epochs)
+            for epoch in range(1, epochs + 1)
+        )
+        for evaluation in curve:
+            self.store.report(number, evaluation)
+        error = "ValueError: no" if state == "failed" else None
+        outcome = Outcome(state, 1.0, curve, epochs, {"validation": score}, error=error)
+        circumstances = {"shared_with": [number], "environment": {}, "resumed": False}
+        self.store.finish(number, outcome, circumstances)
+
+    def finish(self):
+        self.store.update_header(finished=True)
+
+
+def stored_grid(folder, site):
+    """`site` at 0.3 makes the best scores, and `late` at 0.3 with hidden_size 8 the worst."""
+    space = {"hidden_size": [8, 16], "train_size": [100, 400]}
+    recorder = Recorder(folder, [site, "late"], space)
+    noise = np.random.default_rng(0)
+    grid = itertools.product([0, 0.1, 0.3], [0, 0.3], *space.values(), range(2))
+    for early, late, hidden, size, seed in grid:
+        ruined = bool(late) and hidden == 8 and early < 0.3
+        score = 0.7 + 0.1 * (early == 0.3) - late / 20 - 0.3 * ruined + noise.normal(0, 0.002)
+        params = {"hidden_size": hidden, "train_size": size}
+        recorder.train({site: early, "late": late}, params, score=score, seed=seed, epochs=2)
+    recorder.finish()
+    return folder
+
+
+def many_sites(count=30, trainings=300):
+    """Each site alone, then random placements. Every third site helps and the rest hurt."""
+    generator = np.random.default_rng(0)
+    on = generator.random((trainings, count)) < 0.12
+    on[: count + 1] = np.eye(count + 1, count)
+    rates = on * generator.choice([0.1, 0.2, 0.3, 0.4, 0.5], (trainings, 1))
+    names = [
+        f"dropout.encoder.layer.{n // 3}.{('attention', 'ffn', 'norm')[n % 3]}"
+        for n in range(count)
+    ]
+    worth = [0.03 * math.cos(2 * math.pi * n / 3) * (1 + n / count) for n in range(count)]
+    accuracy = 0.7 + rates @ worth + generator.normal(0, 0.002, trainings)
+    return pd.DataFrame(rates, columns=names).assign(accuracy=accuracy, trial=range(trainings))
