@@ -35,7 +35,7 @@ def plain_process(rank, options, batch, barrier, rates):
     work = in_turn([plain_work(corpus, params, cell, options.device, True) for cell in cells])
     work()
     barrier.wait()
-    done, wall, _ = measure(work, options.seconds, options.device)
+    done, wall = measure(work, options.seconds, options.device)
     rates.put(done / wall)
 
 
@@ -52,7 +52,7 @@ def our_rate(options, batch):
     packs = np.array_split(CELLS, -(-len(CELLS) // members))
     with borrowed_process(options.device):
         work = in_turn([our_work(corpus, params, list(pack), options.device) for pack in packs])
-        done, wall, _ = measure(work, options.seconds, options.device)
+        done, wall = measure(work, options.seconds, options.device)
     return done / wall
 
 

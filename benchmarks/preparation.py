@@ -1,6 +1,6 @@
 """Time and memory to prepare a corpus of SNLI's size with vectors of GloVe 840B's size.
 
-    python benchmarks/preparation.py [--scale 0.1] [--zip] [--parses]
+    python -m benchmarks.preparation [--scale 0.1] [--zip] [--parses]
 
 The inputs are generated in a temporary folder, about 6 GB at full scale. Each load runs in a fresh
 process, so its time includes Python's start and the imports. Needs Linux or macOS.

@@ -1,6 +1,6 @@
 """What an installed placement adds to a training step, with every site at rate 0 and at 0.1.
 
-python benchmarks/site_overhead.py
+python -m benchmarks.site_overhead
 """
 
 import copy

@@ -3,7 +3,7 @@
     python -m benchmarks.throughput [--device cuda] [--threads N] [--seconds S]
 
 With $DROPSCOUT_TEST_DATA set it reads SNLI there. Otherwise it generates sentences of like
-lengths and word frequencies, and needs only torch and numpy. Word vectors are random and frozen.
+lengths and word frequencies, and needs only torch and numpy. Word vectors are random.
 """
 
 import argparse
@@ -37,13 +37,13 @@ EVALUATED_PAIRS = 1024
 ROUNDS = 3
 
 
-def generated_corpus(train=20_000, words=20_000):
+def generated_corpus(train=20_000, words=20_000, stretch=1):
     """As in SNLI, a premise of about 14 words serves three hypotheses of about 8."""
     random = np.random.default_rng(0)
     pairs = train + EVALUATED_PAIRS
     premises = pairs // 3 + 1
     lengths = np.concatenate([random.gamma(5.5, 2.6, premises), random.gamma(6.5, 1.3, pairs)])
-    offsets = np.concatenate([[0], np.cumsum(lengths.round().clip(2).astype(np.int64))])
+    offsets = np.concatenate([[0], np.cumsum((stretch * lengths).round().clip(2).astype(np.int64))])
     frequencies = 1 / np.arange(1, words + 1) ** 1.2
     tokens = random.choice(words, offsets[-1], p=frequencies / frequencies.sum())
     numbers = np.arange(pairs, dtype=np.int32)
@@ -76,7 +76,7 @@ def plain_work(corpus, params, dropout, device, packed):
     """Like `our_work`, a function that does some work and returns the pairs that it got through."""
     classes = len(corpus.labels)
     model = plain_bilstm.PlainBiLSTM(
-        corpus.vectors, params["hidden_size"], classes, dropout, packed
+        corpus.vectors, params["hidden_size"], classes, dropout, packed, params["tune_embeddings"]
     )
     model.to(device)
     trainable = [parameter for parameter in model.parameters() if parameter.requires_grad]
@@ -114,14 +114,14 @@ def our_work(corpus, params, dropouts, device):
 
 
 def measure(work, seconds, device):
-    """Units of work done, wall seconds and CPU seconds."""
+    """Units of work done, and the seconds that they took."""
     work()
     torch.get_device_module(device).synchronize()
-    done, wall, cpu = 0, time.perf_counter(), time.process_time()
+    done, wall = 0, time.perf_counter()
     while time.perf_counter() - wall < seconds:
         done += work()
     torch.get_device_module(device).synchronize()
-    return np.array([done, time.perf_counter() - wall, time.process_time() - cpu])
+    return np.array([done, time.perf_counter() - wall])
 
 
 def matrix_peak(device):
@@ -133,7 +133,7 @@ def matrix_peak(device):
             multiply(a, b)[0, 0, 0].item()
             return 2 * side**3 / 1e9
 
-        done, wall, _ = measure(work, 1, device)
+        done, wall = measure(work, 1, device)
         return f"{done / wall:,.0f} GFLOP/s"
 
     return f"matrix products peak at {peak(torch.bmm)} in torch.bmm, {peak(product)} in ours"
@@ -154,11 +154,10 @@ def compare(corpus, params, dropout, device, seconds, members):
     with borrowed_process(device):
         for _, (name, work) in itertools.product(range(ROUNDS), (plain | ours).items()):
             totals[name] += measure(work, seconds / ROUNDS, device)
-    rates = {name: total[0] / total[1:] for name, total in totals.items()}
+    rates = {name: done / wall for name, (done, wall) in totals.items()}
     for name, rate in rates.items():
         ratio = rate / rates["packed nn.LSTM"]
-        columns = (f"{r:>9,.0f} {x:5.2f}x" for r, x in zip(rate, ratio, strict=True))
-        print(f"    {name:<24}", *columns, flush=True)
+        print(f"    {name:<24} {rate:>9,.0f} {ratio:5.2f}x", flush=True)
 
 
 def main():
@@ -167,19 +166,22 @@ def main():
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=4, help="for each figure")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument("--tune", action="store_true", help="train the word table too")
+    parser.add_argument("--stretch", type=int, help="generate sentences this many times as long")
     parser.add_argument("--pack", type=int, help="default: the size that a study would use")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     # cuDNN would otherwise run the baseline at a lower precision than ours.
     torch.backends.cudnn.allow_tf32 = False
 
-    folder = os.environ.get("DROPSCOUT_TEST_DATA")
-    corpus = snli_corpus() if folder else generated_corpus()
-    print(f"{'SNLI' if folder else 'generated sentences'}; torch {torch.__version__}", end="; ")
+    real = "DROPSCOUT_TEST_DATA" in os.environ and not options.stretch
+    corpus = snli_corpus() if real else generated_corpus(stretch=options.stretch or 1)
+    print(f"{'SNLI' if real else 'generated sentences'}; torch {torch.__version__}", end="; ")
     print(f"{options.device}; threads: {options.threads}; {matrix_peak(options.device)}")
-    print("pairs a second and ratio to packed nn.LSTM, by wall time and then by CPU time")
+    print("pairs a second and ratio to packed nn.LSTM")
     for width, hidden, batch in (SIZES[name] for name in options.sizes):
         corpus, params = sized(corpus, width, hidden, batch)
+        params["tune_embeddings"] = options.tune
         members = options.pack or BiLSTMTask(corpus).largest_useful_pack(params, options.device)
         print(f"width {width}, H {hidden}, batch {batch}")
         for title, dropout in WORKS.items():

@@ -196,7 +196,8 @@ def _table(source: Any, storage: str | None, options: dict[str, Any]) -> "TrialT
 
         frame, minimize = optuna_frame(source)
         options = options | {"metric": "value", "minimize": minimize}
-        return replace(read_table(frame, **options), name=source.study_name)
+        # A stored study does not say which sampler made it, and most are adaptive.
+        return replace(read_table(frame, **options), name=source.study_name, adaptive=True)
     return read_table(Path(source) if isinstance(source, str | os.PathLike) else source, **options)
 
 

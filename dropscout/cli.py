@@ -1,5 +1,6 @@
 """The command line: it parses, calls the Python API and prints."""
 
+import gc
 import json
 import os
 import signal
@@ -207,3 +208,6 @@ def main() -> None:
         if ending.code == 130:
             print("Interrupted. The same command carries on.", file=sys.stderr)
         raise
+    finally:
+        # Collecting what torch and Ray have loaded would delay the exit by a second.
+        gc.freeze()

@@ -201,6 +201,9 @@ def _shut_down(home: Path) -> None:
         with suppress(psutil.Error):
             if str(home) in " ".join(child.cmdline()):
                 started += [child, *child.children(recursive=True)]
+                # Ray would wait a second for its Python daemons, which hold nothing of ours.
+                if child.name() not in ("gcs_server", "raylet"):
+                    child.kill()
     ray.shutdown()
     for process in started:
         with suppress(psutil.Error):

@@ -14,7 +14,7 @@ from dropscout.spaces.catalogue import Site
 from dropscout.training.protocol import Pack
 
 # Starting Ray and its workers, and writing the reports.
-FIXED_SECONDS = 12.0
+FIXED_SECONDS = 8.0
 # Beyond these, the rest of a study is taken to be like its beginning.
 MOST_TIMED_SHAPES = 6
 MOST_REHEARSED_PACKS = 60
