@@ -2,9 +2,9 @@
 
     python -m benchmarks.study [--contenders dropscout tune pool]
 
-It reads SNLI and GloVe from $DROPSCOUT_TEST_DATA. Each contender is a fresh process that keeps every
-core busy, takes the tokenised corpus from the same cache, and scores SNLI's dev set after each
-epoch. The baselines train packed `nn.LSTM` models from a DataLoader.
+It reads SNLI and GloVe from $DROPSCOUT_TEST_DATA. Each contender is a fresh process that keeps
+every core busy, takes the tokenised corpus from the same cache, and scores SNLI's dev set after
+each epoch. The baselines train packed `nn.LSTM` models from a DataLoader.
 """
 
 import argparse
@@ -166,7 +166,7 @@ def main():
         times.append(seconds)
         print(
             f"{contender:10} {seconds:6.1f} s  {seconds / times[0]:.2f}x  {len(accuracies)} cells, "
-            f"dev accuracy {statistics.fmean(accuracies):.2%} on average, {max(accuracies):.2%} best",
+            f"dev accuracy {statistics.fmean(accuracies):.2%} mean, {max(accuracies):.2%} best",
             flush=True,
         )
 

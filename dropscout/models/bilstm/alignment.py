@@ -14,6 +14,9 @@ from torch.autograd import Function
 from dropscout.models.bilstm.kernels import add_rows, take
 from dropscout.models.bilstm.layout import Bucket, Grid
 
+VECTOR_WIDTH = 16
+"""On shorter rows, torch's softmax for CPUs takes four times as long as its steps one by one."""
+
 
 def align(words: Tensor, buckets: list[Bucket]) -> Tensor:
     """[K, B, 4W] features, the buckets' pairs in turn, from [K, N, W] words."""
@@ -79,7 +82,11 @@ class _Align(Function):
 
 def _attention(affinity: Tensor, over: Grid) -> Tensor:
     by_member = torch.unflatten(affinity, 0, (-1, len(over.barrier)))
-    return (by_member + over.barrier[:, None]).softmax(3).flatten(0, 1)
+    scores = (by_member + over.barrier[:, None]).flatten(0, 1)
+    if scores.is_cpu and scores.shape[2] < VECTOR_WIDTH:
+        weights = scores.sub_(scores.amax(2, keepdim=True)).exp_()
+        return weights.div_(weights.sum(2, keepdim=True))
+    return scores.softmax(2)
 
 
 def _to_scores(attention: Tensor, to_aligned: Tensor, other: Tensor) -> Tensor:
