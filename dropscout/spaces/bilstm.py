@@ -2,18 +2,17 @@
 
 from dropscout.spaces.catalogue import Catalogue, Setting, Site
 from dropscout.spaces.configuration import STANDARD
-from dropscout.spaces.recipe import RECIPE
+from dropscout.spaces.recipe import ONE_ENCODER_RECIPE
 
 _PER_WORD = (STANDARD, "locked", "word")
 
 BILSTM = Catalogue(
     settings={
-        # One encoder serves both sentences, so there is no difference to penalise.
-        **{name: setting for name, setting in RECIPE.items() if name != "encoder_penalty"},
-        "hidden_size": Setting(100, "LSTM units per direction, and the MLP's width", low=1),
+        **ONE_ENCODER_RECIPE,
+        "hidden_size": Setting(100, "LSTM units per direction, and the MLP's width", 1, 4096),
         "tune_embeddings": Setting(False, "train pretrained word vectors too"),
         "embedding_size": Setting(
-            100, "width of the learned word table, used without pretrained vectors", low=1
+            100, "width of the learned word table, used without pretrained vectors", 1, 4096
         ),
     },
     sites=(

@@ -1,9 +1,10 @@
 """The `[data]` table of a study file."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from dropscout.errors import unknown_name
 
@@ -19,11 +20,15 @@ USED_WITH = {
     "validation": ("train", "hub"),
     "test": ("train", "hub"),
     "columns": ("train", "hub"),
+    "labels": ("train", "hub"),
+    "embeddings": ("train", "hub", "synthetic"),
     "config": ("hub",),
     "splits": ("hub",),
 }
 
-Name = Annotated[str, Field(min_length=1)]
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
 
 
 class DataSection(BaseModel):
@@ -31,11 +36,11 @@ class DataSection(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    train: Name | None = None
+    train: str | None = None
     """Like every file, a path or a URL. `archive.zip#member` names one file in a zip."""
-    validation: Name | None = None
-    test: Name | None = None
-    hub: Name | None = None
+    validation: str | None = None
+    test: str | None = None
+    hub: str | None = None
     """A dataset's name on the Hugging Face hub, or a local dataset folder."""
     config: str | None = None
     splits: dict[str, str] = {}
@@ -43,13 +48,27 @@ class DataSection(BaseModel):
     factory: str | Callable[..., Any] | None = None
     synthetic: int | None = Field(None, strict=True, ge=30, le=MAX_SYNTHETIC_PAIRS)
     """Generate this many training pairs."""
-    embeddings: Name | None = None
+    embeddings: str | None = None
     columns: dict[str, str | int] = {}
     """Names, or positions from 0."""
     labels: list[Annotated[str, Field(coerce_numbers_to_str=True)]] = Field(
         [], max_length=MAX_CLASSES
     )
     """Class names in the order of their integers."""
+
+    @field_validator(*FILE_KEYS, "hub", mode="before")
+    @classmethod
+    def _is_a_location(cls, written: object, info: ValidationInfo) -> object:
+        if written is False or written == "":
+            raise ValueError(f"to do without it, remove the key, or --set data.{info.field_name}=")
+        if isinstance(written, str):
+            if re.search(r"[\x00-\x1f]", written):
+                raise ValueError(
+                    f"{written!r} has a control character; put a Windows path in 'single quotes'"
+                )
+            if "://" in written and not is_url(written):
+                raise ValueError(f"{written!r} is neither a path nor an HTTP(S) URL")
+        return written
 
     @field_validator("splits")
     @classmethod

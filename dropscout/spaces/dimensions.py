@@ -3,12 +3,14 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting
 from dropscout.spaces.configuration import Scalar
 
 MOST_VALUES = 10_000
+LARGEST_INTEGER = 2**63 - 1
 RANGE_KEYS = ("low", "high", "log", "step")
 
 
@@ -49,6 +51,9 @@ def parse_dimension(key: str, written: object, setting: Setting | None = None) -
 def parse_value(key: str, value: object, setting: Setting | None) -> Scalar:
     if not isinstance(value, Scalar) or (isinstance(value, float) and not math.isfinite(value)):
         raise InputError(f"{key}: {value!r} is not a finite number, a string or a boolean")
+    whole = isinstance(value, int) or (setting is not None and type(setting.default) is int)
+    if whole and not isinstance(value, str) and abs(value) > LARGEST_INTEGER:
+        raise InputError(f"{key}: a whole number must be below 2^63")
     if setting is None:
         return value
     if isinstance(setting.default, bool | str):
@@ -65,7 +70,7 @@ def parse_value(key: str, value: object, setting: Setting | None) -> Scalar:
     if setting.low is not None and value < setting.low:
         raise InputError(f"{key}: {value!r} is below the least valid value, {setting.low:g}")
     if setting.high is not None and value > setting.high:
-        raise InputError(f"{key}: {value!r} is above the greatest valid value, {setting.high:g}")
+        raise InputError(f"{key}: {value!r} is above the greatest valid value, {setting.high:,}")
     return int(value) if isinstance(setting.default, int) else float(value)
 
 
@@ -89,7 +94,11 @@ def _parse_range(key: str, written: Mapping[str, object], setting: Setting | Non
         return (low,)
     if step is None:
         return Range(low, high, log)
-    if not isinstance(step, int | float) or not (high - low) / MOST_VALUES < step < math.inf:
+    step = parse_value(f"{key}.step", step, None)
+    if isinstance(step, bool | str) or step <= (high - low) / MOST_VALUES:
         raise InputError(f"{key}.step: expected a step that gives at most {MOST_VALUES:,} values")
     count = math.floor((high - low) / step + 1e-9) + 1
-    return parse_dimension(key, [round(low + i * step, 12) for i in range(count)], setting)
+    # In decimal, so that 0.1 + 2 * 0.1 is the 0.3 that a list would hold.
+    exact = (Decimal(str(low)) + i * Decimal(str(step)) for i in range(count))
+    values = [int(value) if isinstance(low + step, int) else float(value) for value in exact]
+    return parse_dimension(key, values, setting)

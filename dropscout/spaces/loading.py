@@ -2,21 +2,35 @@
 
 import json
 import os
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from dropscout.errors import InputError, unknown_name
-from dropscout.spaces.data_section import SOURCES
+from dropscout.spaces.data_section import SOURCES, USED_WITH
 from dropscout.spaces.presets import presets
-from dropscout.spaces.study import Study, Tables, anchor_paths
+from dropscout.spaces.study import SECTIONS, Study, Tables, anchor_paths, unknown_key
 
-# Setting one of these keys replaces the others, so that a preset can be pointed elsewhere.
-ALTERNATIVES = {
-    "data": (SOURCES, ("config", "splits")),
-    "model": (("name", "factory", "objective"), ()),
-    "dropout": (("placements", "design"), ()),
+BARE_TEXT = re.compile(r"(?!true|false|inf|nan)(?:[^\W\d]|[./~])(?:.*\S)?")
+MODEL_SOURCES = ("name", "factory", "objective")
+
+# The keys of its table that an override removes, so that a preset can be pointed elsewhere.
+REPLACES = {
+    **{
+        f"data.{source}": (
+            *SOURCES,
+            "config",
+            "splits",
+            *(key for key, users in USED_WITH.items() if source not in users),
+        )
+        for source in SOURCES
+    },
+    **{f"model.{source}": MODEL_SOURCES for source in MODEL_SOURCES},
+    "dropout.sites": ("placements",),
+    "dropout.design": ("placements",),
+    "dropout.placements": ("design",),
 }
 
 
@@ -25,14 +39,12 @@ def load_study(
 ) -> Study:
     """`overrides` maps `table.key` to a value, or to None to remove the key."""
     tables = source.given() if isinstance(source, Study) else _read(study_file(source))
-    for table, (sources, dependants) in ALTERNATIVES.items():
-        replaces = any((overrides or {}).get(f"{table}.{key}") is not None for key in sources)
-        if replaces and isinstance(tables.get(table), dict):
-            dropped = (*sources, *dependants)
-            tables[table] = {k: v for k, v in tables[table].items() if k not in dropped}
-    for key, value in (overrides or {}).items():
-        if "." not in key:
-            raise InputError(f"--set {key}: name the table too, as in search.budget=200")
+    overrides = overrides or {}
+    for key, value in overrides.items():
+        _check_key(key)
+        for replaced in REPLACES.get(key, ()) if value is not None else ():
+            tables = _with_key(tables, [key.partition(".")[0], replaced], None, key)
+    for key, value in overrides.items():
         tables = _with_key(tables, key.split(".", 2), value, key)
     return Study(**tables)
 
@@ -76,7 +88,9 @@ def format_override(key: str, value: object) -> str:
             return f"[{', '.join(map(toml, item))}]"
         return json.dumps(item, default=str, ensure_ascii=False)
 
-    if value is None or isinstance(value, str | os.PathLike):
+    # Bare text is easier to read, unless it would come back as a number, a list or nothing.
+    bare = isinstance(value, str | os.PathLike) and BARE_TEXT.fullmatch(str(value))
+    if value is None or bare:
         return f"{key}={value or ''}"
     return f"{key}={toml(value)}"
 
@@ -95,9 +109,22 @@ def _read(path: Path) -> Tables:
     return anchor_paths(tables, path.parent)
 
 
+def _check_key(key: str) -> None:
+    """`Study` never sees a key that is removed, so it could not tell that one is misspelt."""
+    if "." not in key:
+        raise InputError(f"--set {key}: name the table too, as in search.budget=200")
+    table, name = key.split(".")[:2]
+    if table not in Study.model_fields:
+        raise InputError(f"--set {key}: {unknown_name('table', table, Study.model_fields)}")
+    if table in SECTIONS and name not in SECTIONS[table].model_fields:
+        raise InputError(unknown_key(table, name))
+
+
 def _with_key(table: object, path: list[str], value: object, key: str) -> Tables:
     if not isinstance(table, dict):
         raise InputError(f"--set {key}: {table!r} is not a table; set the whole value")
     first, *rest = path
+    if value is None and first not in table:
+        return table
     new = _with_key(table.get(first, {}), rest, value, key) if rest else value
     return {name: item for name, item in {**table, first: new}.items() if item is not None}

@@ -4,11 +4,19 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting, Site
 from dropscout.spaces.configuration import KINDS, STANDARD, Configuration, Placement
-from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension, parse_value
+from dropscout.spaces.dimensions import (
+    MOST_VALUES,
+    Dimension,
+    Range,
+    ends,
+    parse_dimension,
+    parse_value,
+)
 from dropscout.spaces.sections import DropoutSection
 
 MOST_SITES = 200
@@ -39,20 +47,20 @@ class DropoutSpace:
     def size(self) -> int | None:
         """The number of `choices`, without listing them. None if the rates are a range."""
         if isinstance(self.rates, Range):
-            return None if self.placements != () else self.baseline + len(self._extra())
+            return None if self.placements != () else self.baseline + len(self._extra)
         rates = len(self.rates)
         ways = {s: len(self.kinds[s]) * (rates if self.per_site else 1) for s in self.sites}
         if self.placements is None:
             count = math.prod(1 + number for number in ways.values()) - 1
         else:
             count = sum(math.prod(ways[site] for site in sites) for sites in self.placements)
-        return self.baseline + len(self._extra()) + count * (1 if self.per_site else rates)
+        return self.baseline + len(self._extra) + count * (1 if self.per_site else rates)
 
     def choices(self) -> Iterator[Configuration]:
         """Every distinct choice of dropout, with empty `params`; no dropout comes first."""
         if self.baseline:
             yield Configuration({}, {})
-        yield from self._extra()
+        yield from self._extra
         listed = () if isinstance(self.rates, Range) else tuple(map(float, self.rates))
         for sites in self._all_placements():
             if self.per_site:
@@ -68,7 +76,7 @@ class DropoutSpace:
         if not configuration.dropout:
             return self.baseline
         choice = Configuration(configuration.dropout, {}, configuration.kinds)
-        return self._is_searched(choice) or choice in self._extra()
+        return self._is_searched(choice) or choice in self._extra
 
     def fixed_choices(self) -> list[Configuration]:
         """`fixed` with its kinds, and empty `params`. The original keeps standard dropout."""
@@ -80,8 +88,10 @@ class DropoutSpace:
             )
         ]
 
-    def _extra(self) -> list[Configuration]:
-        return [c for c in dict.fromkeys(self.fixed_choices()) if not self._is_searched(c)]
+    @cached_property
+    def _extra(self) -> dict[Configuration, None]:
+        """An ordered set of the fixed choices that the search would not reach anyway."""
+        return dict.fromkeys(c for c in self.fixed_choices() if not self._is_searched(c))
 
     def _all_placements(self) -> Iterator[Placement]:
         if self.placements is not None:
@@ -119,8 +129,8 @@ def named_sites(section: DropoutSection, *, listed_only: bool = False) -> list[s
 def resolve_dropout(
     section: DropoutSection, offered: Sequence[Site], baseline: bool
 ) -> DropoutSpace:
-    known = [site.name for site in offered]
-    named = named_sites(section)
+    known = dict.fromkeys(site.name for site in offered)
+    named = dict.fromkeys(named_sites(section))
     for name in named:
         if name not in known:
             listed = any(name in placement for placement in section.placements or [])
@@ -140,6 +150,12 @@ def resolve_dropout(
     lists_none = any(not placement for placement in section.placements or [])
     lists_none |= any(not any(dropout.values()) for dropout in fixed)
     candidates = [dropout for dropout in fixed if any(dropout.values())]
+    kinds = _kinds(section.kinds, offered)
+    if sum(math.prod(len(kinds[site]) for site in dropout) for dropout in candidates) > MOST_VALUES:
+        raise InputError(
+            f"dropout.kinds: the placements with fixed rates have over {MOST_VALUES:,} "
+            "combinations of kinds; give kinds as a table by site"
+        )
     if original and baseline:
         candidates.append(original)
     space = DropoutSpace(
@@ -148,7 +164,7 @@ def resolve_dropout(
         fixed=tuple(candidates),
         rates=_rates(section.rates),
         per_site=section.per_site,
-        kinds=_kinds(section.kinds, offered),
+        kinds=kinds,
         baseline=baseline or lists_none,
         original=original,
     )

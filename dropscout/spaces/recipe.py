@@ -13,7 +13,7 @@ USUAL_LEARNING_RATES = {"adam": 1e-3, "adamw": 1e-3, "adadelta": 0.5, "adagrad":
 
 RECIPE: Mapping[str, Setting] = {
     "l2": Setting(0.0, "weight of half the squared norm of the weight matrices", low=0),
-    "batch_size": Setting(64, "examples per step", low=1),
+    "batch_size": Setting(64, "examples per step", low=1, high=1_000_000),
     "learning_rate": Setting(0.0, "0: the optimizer's usual one", low=0),
     "train_size": Setting(0, "train on a seeded subsample of this size; 0: all", low=0),
     "optimizer": Setting(
@@ -40,6 +40,8 @@ RECIPE: Mapping[str, Setting] = {
         0.0, "relative gain on validation that makes a checkpoint the best", low=0, high=1
     ),
 }
+# With one encoder for both sentences there is no difference to penalise.
+ONE_ENCODER_RECIPE = {key: setting for key, setting in RECIPE.items() if key != "encoder_penalty"}
 
 
 @dataclass(frozen=True)

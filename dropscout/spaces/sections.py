@@ -8,16 +8,19 @@ from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator, 
 
 from dropscout.errors import unknown_name
 from dropscout.spaces.catalogue import Site
+from dropscout.spaces.dimensions import MOST_VALUES
 
 MODEL_NAMES = ("bilstm", "diin")
 HUGGING_FACE_PREFIX = "hf:"
 SAMPLERS = ("auto", "grid", "tpe", "gp", "random", "qmc")
 DEFAULT_BUDGET = 120
 MOST_TRAININGS = 100_000
+MOST_EPOCHS = 100_000
 
 Design = Literal["single_sites", "leave_one_out", "factorial"]
 Count = Annotated[int, Field(ge=1, strict=True)]
 CountOrZero = Annotated[int, Field(ge=0, strict=True)]
+Amount = Annotated[float, Field(ge=0, strict=True)]
 
 
 class Section(BaseModel):
@@ -33,8 +36,8 @@ class ModelSection(Section):
 
     @field_validator("name")
     @classmethod
-    def _is_known(cls, name: str) -> str:
-        if name not in MODEL_NAMES and not re.fullmatch(f"{HUGGING_FACE_PREFIX}.+", name):
+    def _is_known(cls, name: str | None) -> str | None:
+        if name not in (None, *MODEL_NAMES) and not re.match(f"{HUGGING_FACE_PREFIX}.", name or ""):
             raise ValueError(unknown_name("model", name, [*MODEL_NAMES, "hf:MODEL"]))
         return name
 
@@ -48,13 +51,13 @@ class ModelSection(Section):
 
 
 class TrainingSection(Section):
-    epochs: Count | None = None
+    epochs: Annotated[Count, Field(le=MOST_EPOCHS)] | None = None
     patience: CountOrZero = 0
 
 
 class DropoutSection(Section):
     sites: list[InstanceOf[Site] | str] | None = None
-    placements: list[Any] | None = None
+    placements: Annotated[list[Any], Field(max_length=MOST_VALUES)] | None = None
     """Each a list of sites, or a table that fixes each site's rate."""
     design: list[Design] = []
     rates: Any = [0.1, 0.2, 0.3, 0.4, 0.5]
@@ -78,7 +81,7 @@ class SearchSection(Section):
     sampler: Any = "auto"
     """A name, or from Python any Optuna sampler."""
     budget: Annotated[int, Field(ge=1, le=MOST_TRAININGS, strict=True)] | None = None
-    time: Annotated[float, Field(gt=0)] | None = None
+    time: Annotated[Amount, Field(gt=0)] | None = None
     """Seconds, over all runs of the study."""
     seeds: Annotated[Count, Field(le=1000)] = 1
     confirm_seeds: Annotated[CountOrZero, Field(le=1000)] = 5
@@ -88,7 +91,7 @@ class SearchSection(Section):
     """Train without dropout too, whether or not the placements list that."""
     baseline_first: bool = False
     pruner: Literal["safe", "none", "median", "halving"] = "safe"
-    margin: Annotated[float, Field(ge=0)] | None = None
+    margin: Amount | None = None
 
     @field_validator("sampler")
     @classmethod
@@ -122,6 +125,6 @@ class ResourcesSection(Section):
 
     cpus: Count | None = None
     gpus: CountOrZero | None = None
-    gpus_per_trial: Annotated[float, Field(ge=0, le=1)] | None = None
+    gpus_per_trial: Annotated[Amount, Field(le=1)] | None = None
     pack_size: Annotated[Count, Field(le=1024)] | None = None
-    checkpoint_seconds: Annotated[float, Field(gt=0)] = 30.0
+    checkpoint_seconds: Annotated[Amount, Field(gt=0)] = 30.0

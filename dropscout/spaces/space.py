@@ -10,7 +10,7 @@ from dropscout.spaces.catalogue import Catalogue, Site
 from dropscout.spaces.configuration import Configuration, Params, Scalar
 from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension
 from dropscout.spaces.placements import DropoutSpace, resolve_dropout
-from dropscout.spaces.recipe import settle_recipe
+from dropscout.spaces.recipe import check_recipe, settle_recipe
 from dropscout.spaces.study import Study
 
 # Columns of the trial table that a key of the same name would overwrite.
@@ -18,6 +18,7 @@ RESERVED_KEYS = (
     *("trial", "stage", "state", "seed", "validation", "reserved", "test", "best_step"),
     *("seconds", "pack", "look", "error", "finalist", "example_noise"),
 )
+MOST_VARIED_KEYS = 50
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,8 @@ def resolve_params(study: Study, catalogue: Catalogue) -> dict[str, Dimension]:
         if study.model.name and key not in catalogue.settings:
             raise InputError(f"space.{key}: {unknown_name('key', key, catalogue.settings)}")
         params[key] = parse_dimension(f"space.{key}", written, catalogue.settings.get(key))
+    if sum(len(ends(values)) > 1 for values in params.values()) > MOST_VARIED_KEYS:
+        raise InputError(f"space: at most {MOST_VARIED_KEYS} keys may have more than one value")
     return params
 
 
@@ -111,7 +114,12 @@ def probe_params(params: Mapping[str, Dimension], defaults: Params) -> list[Para
     """Settings that between them hold every value: the first of each key, then one varied."""
     first = {**defaults, **{key: ends(values)[0] for key, values in params.items()}}
     varied = [{**first, key: value} for key, values in params.items() for value in ends(values)[1:]]
+    probes: list[Params] = [first, *varied]
+    if not defaults:
+        return probes
     try:
-        return [settle_recipe(probe) if defaults else probe for probe in (first, *varied)]
+        for probe in probes:
+            check_recipe(probe)
     except InputError as error:
         raise InputError(f"space: {error}") from None
+    return [settle_recipe(probe) for probe in probes]

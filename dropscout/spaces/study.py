@@ -46,7 +46,7 @@ class Study(Section):
     search: SearchSection = SearchSection()
     resources: ResourcesSection = ResourcesSection()
 
-    def __init__(self, **tables: Any) -> None:
+    def __init__(self, /, **tables: Any) -> None:
         try:
             super().__init__(**anchor_paths(tables, Path.cwd()))
         except ValidationError as error:
@@ -98,7 +98,8 @@ def anchor_paths(tables: Mapping[str, Any], folder: Path) -> Tables:
     }
 
     def absolute(path: str) -> str:
-        return os.path.normpath(folder.absolute() / Path(path).expanduser())
+        # Path.expanduser raises for a name such as `~$pairs.csv`.
+        return os.path.normpath(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111
 
     def text(table: str, key: str) -> str | None:
         value = anchored[table].get(key) if isinstance(anchored.get(table), dict) else None
@@ -134,21 +135,24 @@ def _plain(value: Any) -> Any:
     return getattr(value, "__qualname__", type(value).__name__)
 
 
+def unknown_key(table: str, key: str) -> str:
+    hint = "; settings of the model and optimizer go in [space]" * (table == "training")
+    return f"{table}.{key}: {unknown_name('key', key, SECTIONS[table].model_fields)}{hint}"
+
+
 def _first_mistake(error: ValidationError) -> str:
     # A misspelt key also shows as a missing one, and the misspelling is the cause.
     mistake = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
     path = [str(part) for part in mistake["loc"][:2]]
     key = ".".join(path)
     if mistake["type"] == "extra_forbidden":
-        if len(path) == 1:
-            return unknown_name("table", path[0], Study.model_fields)
-        problem = unknown_name("key", path[1], SECTIONS[path[0]].model_fields)
-        hint = "; settings of the model and optimizer go in [space]" * (path[0] == "training")
-        return f"{key}: {problem}{hint}"
+        return unknown_key(*path) if path[1:] else unknown_name("table", key, Study.model_fields)
     if mistake["type"] == "missing":
         return f"{key}: this table is required"
     if mistake["type"] == "value_error":
         return f"{key}: {mistake['ctx']['error']}".removeprefix(": ")
     if mistake["type"] in ("model_type", "dict_type"):
         return f"{key}: expected a table of keys, not {mistake['input']!r}"
+    if mistake["type"] == "too_long":
+        return f"{key}: give at most {mistake['ctx']['max_length']:,} values"
     return f"{key}: {mistake['msg'].replace('Input should', 'must')}, not {mistake['input']!r}"

@@ -1,10 +1,11 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropscout import Study
+from dropscout import InputError, Study
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.catalogue import Catalogue, Site
-from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.configuration import KINDS, Configuration
 from dropscout.spaces.loading import load_study
 from dropscout.spaces.space import resolve_space
 
@@ -55,6 +56,21 @@ def test_forty_sites_are_counted_without_listing_them():
     assert space.size() == 2**40
 
 
+def test_spaces_past_the_limits_are_refused_without_listing_them():
+    sites = [Site(f"s{i}", kinds=KINDS) for i in range(201)]
+    fixed = {site.name: 0.1 for site in sites[:40]}
+    with pytest.raises(InputError, match="over 10,000 combinations of kinds"):
+        space_of({"placements": [fixed], "kinds": ["standard", "locked"]}, sites)
+    with pytest.raises(InputError, match="201 sites are past the limit of 200"):
+        space_of({}, sites)
+    with pytest.raises(InputError, match=r"dropout\.placements: give at most 10,000 values$"):
+        space_of({"placements": [["a"]] * 10_001})
+    with pytest.raises(InputError, match="at most 50 keys"):
+        space_of({}, space={f"key{i}": [1, 2] for i in range(51)})
+    with pytest.raises(InputError, match="between 1 and 10,000 values"):
+        space_of({}, space={"width": range(10**12)})
+
+
 def test_designs_name_their_placements():
     assert placements(space_of({"design": "single_sites"})) == {(), ("a",), ("b",), ("c",)}
     left_out = {(), ("a", "b", "c"), ("a", "b"), ("a", "c"), ("b", "c")}
@@ -75,3 +91,5 @@ def test_configurations_that_train_the_same_are_equal():
 def test_a_range_with_a_step_is_a_list():
     space = space_of({"rates": {"low": 0, "high": 0.3, "step": 0.1}})
     assert space.dropout.rates == (0.1, 0.2, 0.3)
+    tiny = {"eps": {"low": 1e-13, "high": 3e-13, "step": 1e-13}}
+    assert space_of({}, space=tiny).params["eps"] == (1e-13, 2e-13, 3e-13)

@@ -45,6 +45,15 @@ def write(tmp_path, text, encoding="utf-8"):
         ("[space]\nl2 = {low = 0, high = 1, log = true}", "a log range needs low above 0"),
         ("[space]\nl2 = {low = 0, high = 1, step = 1e-9}", "at most 10,000 values"),
         ('[space]\noptimizer = ["adam", "adma"]', "unknown optimizer 'adma'"),
+        ('[space]\nevaluate_faster = "0.8"', "space: the steps in evaluate_faster"),
+        ("[space]\nhidden_size = 1_000_000", "above the greatest valid value, 4,096"),
+        ("[space]\nembedding_size = [8, 1e9]", "space.embedding_size: 1000000000.0 is above"),
+        ("[space]\nbatch_size = 1_000_001", "above the greatest valid value, 1,000,000"),
+        ("[space]\nl2_ramp = 1e300", "space.l2_ramp: a whole number must be below"),
+        ("[space]\nl2 = {low = 0, high = 1, step = true}", "space.l2.step: expected a step"),
+        ("[training]\nepochs = 100_001", "training.epochs: must be less than or equal to 100000"),
+        ("[search]\nmargin = true", "search.margin: must be a valid number"),
+        ("[self]\na = 1", "unknown table 'self'"),
         ("[space\n", "not valid TOML"),
         ("", "data.train"),
     ],
@@ -78,13 +87,49 @@ def test_every_preset_can_be_pointed_at_local_files(name):
     assert (study.data.hub, study.data.synthetic, study.data.embeddings) == (None, None, None)
 
 
+def test_setting_sites_replaces_a_presets_placements():
+    dropout = load_study("paper-snli", {"dropout.sites": ["mlp"]}).dropout
+    assert (dropout.sites, dropout.placements) == (["mlp"], None)
+    both = {"dropout.placements": [["mlp"]], "dropout.sites": ["mlp", "embedding"]}
+    assert load_study("paper-snli", both).dropout.placements == [["mlp"]]
+
+
+def test_a_new_source_of_data_keeps_only_the_keys_that_suit_it(tmp_path):
+    path = write(tmp_path, STUDY.replace("[model]", 'test = "/t.csv"\nembeddings = "/v"\n[model]'))
+    assert load_study(path, {"data.train": "/other.csv"}).data.test == "/t.csv"
+    given = load_study(path, {"data.synthetic": 100}).given()
+    assert given["data"] == {"synthetic": 100, "embeddings": "/v"}
+
+
+def test_removing_a_key_that_is_absent_changes_nothing(tmp_path):
+    path = write(tmp_path, STUDY)
+    assert load_study(path, {"space.l2": None}).space is None
+    with pytest.raises(InputError, match="did you mean 'embeddings'"):
+        load_study("snli-small", {"data.embedings": None})
+    with pytest.raises(InputError, match="did you mean 'data'"):
+        load_study("snli-small", {"dta.embeddings": None})
+
+
 def test_an_unknown_study_lists_the_presets():
     with pytest.raises(InputError, match="did you mean 'quickstart'"):
         load_study("quickstrat")
 
 
 @pytest.mark.parametrize(
-    "value", [3, 1e-4, True, "tpe", "a b/é.tsv", None, [[], ["a"]], {"low": 0.1, "high": 0.5}]
+    "value",
+    [
+        3,
+        "3",
+        "true",
+        "[a]",
+        1e-4,
+        True,
+        "tpe",
+        "a b/é.tsv",
+        None,
+        [[], ["a"]],
+        {"low": 0.1, "high": 0.5},
+    ],
 )
 def test_an_override_reads_back_as_it_was_written(value):
     assert parse_overrides([format_override("a.b", value)]) == {"a.b": value}
