@@ -1,6 +1,7 @@
 """From labels as files spell them to one list of classes."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 
 from dropscout.data.layouts import Row, Table, listed
@@ -14,14 +15,15 @@ SYNONYMS = {
     "contradictory": "contradiction",
     "not entailment": "not_entailment",
 }
-NO_LABEL = ("", "-", "-1", "hidden", "nan")
+NO_LABEL = ("", "-", "-1", "hidden", "nan", "na", "n/a", "#n/a", "null")
 INTEGER = re.compile(r"-?\d+")
 NUMBER = re.compile(r"[-+]?\d{0,15}[.,]?\d{1,20}(e[-+]?\d{1,2})?")
 
 
 def class_name(value: object) -> str:
     """One spelling per class: `ENTAILS` is `entailment`, and `1.0` is `1`."""
-    text = "" if value is None else " ".join(str(value).casefold().split())
+    text = "" if value is None else unicodedata.normalize("NFKC", str(value))
+    text = " ".join(text.casefold().split())
     if NUMBER.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return str(int(number))
     return SYNONYMS.get(text, text)

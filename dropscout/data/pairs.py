@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dropscout.data.labels import list_classes, name_labels
+from dropscout.data.labels import class_name, list_classes, name_labels
 from dropscout.data.layouts import Row, Table, listed
 from dropscout.data.readers import is_text
 from dropscout.data.summary import DataSummary, SplitSummary
@@ -91,7 +91,7 @@ def _usable_rows(
         premise = _sentence(row.premise, row, table)
         hypothesis = _sentence(row.hypothesis, row, table)
         if label is None:
-            lost.setdefault("without a gold label", []).append(row.number)
+            lost.setdefault(_why_unlabelled(row, table), []).append(row.number)
         elif not (premise and hypothesis):
             lost.setdefault("with an empty sentence", []).append(row.number)
         else:
@@ -103,6 +103,13 @@ def _usable_rows(
         f"dropped {len(numbers):,} pair(s) {reason}, first at {table.unit} {numbers[0]}"
         for reason, numbers in lost.items()
     ]
+
+
+def _why_unlabelled(row: Row, table: Table) -> str:
+    name = class_name(row.label)
+    if name in ("-1", "na", "n/a", "null") and not table.class_names:
+        return f"labelled {name!r} (if that is a class, list it in data.labels)"
+    return "without a gold label"
 
 
 def _sentence(value: Any, row: Row, table: Table) -> str:

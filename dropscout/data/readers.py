@@ -13,6 +13,8 @@ from dropscout.errors import InputError
 
 # Numbers stay as typed, and NaN is how pandas writes a missing value.
 JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+# How zip and .xlsx, .xls, gzip, bzip2 and xz files begin.
+PACKED = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ")
 
 
 def read_table(source: Source, selection: Selection) -> Table:
@@ -20,6 +22,11 @@ def read_table(source: Source, selection: Selection) -> Table:
     with source.open() as stream:
         if stream.peek(4).startswith(b"PAR1"):
             return _read_parquet(stream.read(), selection, origin)
+        if stream.peek(4).startswith(PACKED):
+            raise InputError(
+                f"{origin}: this is a workbook or is compressed; save a sheet as CSV in UTF-8, and "
+                "end a compressed file's name in .gz, .bz2, .xz or .zip"
+            )
         lines = _decoded(stream, origin)
         head = []
         for line in lines:

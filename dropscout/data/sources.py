@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 from dropscout.data.cache import cache_folder, digest, file_digest, writing
 from dropscout.errors import InputError
+from dropscout.spaces.data_section import is_url
 
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".gz": gzip.open,
@@ -40,13 +41,13 @@ class Source:
         """Changes when the content does. A URL is downloaded once, so it stands for its content."""
         file, member = self._file_and_member()
         with self._reading():
-            return [file if _is_url(file) else file_digest(Path(file)), member]
+            return [file if is_url(file) else file_digest(Path(file)), member]
 
     @contextmanager
     def open(self) -> Iterator[io.BufferedReader]:
         """The decompressed bytes."""
         file, member = self._file_and_member()
-        path = self._download(file) if _is_url(file) else Path(file)
+        path = self._download(file) if is_url(file) else Path(file)
         with self._reading(), ExitStack() as stack:
             stream: Any = stack.enter_context(path.open("rb", buffering=0))
             suffix = path.suffix.lower()
@@ -116,7 +117,3 @@ def brief(error: BaseException) -> str:
     """A library's error as part of a one-line message."""
     text = " ".join(str(error).split()) or type(error).__name__
     return text if len(text) <= 300 else f"{text[:300]}..."
-
-
-def _is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))

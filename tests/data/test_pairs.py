@@ -12,12 +12,27 @@ def labelled(*labels):
     return [(f"Premise {number}.", "Claim.", label) for number, label in enumerate(labels)]
 
 
-@pytest.mark.parametrize("label", ["-", -1, "-1", -1.0, "", None])
+@pytest.mark.parametrize("label", ["-", "#N/A", "", None])
 def test_pairs_without_a_gold_label_are_dropped_and_counted(label, rows, write, load):
     result = load(write("a.jsonl", [*rows, ("P", "H", label)]))
     assert result.train == rows
     assert result.summary.splits["train"] == SplitSummary(3, dropped=1)
     assert "train: dropped 1 pair(s) without a gold label, first at line 4" in result.notices
+
+
+@pytest.mark.parametrize("label", [-1, "-1", -1.0, "NA", "n/a", "NULL"])
+def test_a_label_that_may_be_a_class_is_dropped_with_advice_until_declared(label, write, load):
+    path = write("a.jsonl", labelled("yes", "no", label))
+    result = load(path)
+    assert result.summary.labels == ("no", "yes")
+    assert result.summary.splits["train"] == SplitSummary(2, dropped=1)
+    assert "list it in data.labels), first at line 3" in result.notices
+    assert len(load(path, labels=["no", "yes", label]).train) == 3
+
+
+def test_composed_and_decomposed_accents_are_one_class(write, load):
+    result = load(write("a.jsonl", labelled("li\u00e9", "lie\u0301", "autre")))
+    assert result.summary.labels == ("autre", "li\u00e9")
 
 
 @pytest.mark.parametrize("sentence", ["", " \u00a0", None, float("nan")])
@@ -134,6 +149,11 @@ def test_a_hash_changes_with_its_own_split_alone(field, rows, write, load):
     [
         ({"train": "a", "hub": "b"}, "exactly one of"),
         ({"synthetic": 100, "test": "a"}, "test goes with train or hub"),
+        ({"synthetic": 100, "labels": ["a"]}, "labels goes with train or hub"),
+        ({"factory": "my.py:load", "embeddings": "a"}, "embeddings goes with"),
+        ({"train": "s3://bucket/a.csv"}, "neither a path nor an HTTP"),
+        ({"train": "C:\train.csv"}, "single quotes"),
+        ({"train": "a", "embeddings": False}, "--set data.embeddings="),
         ({"train": "a", "config": "b"}, "config goes with hub"),
         ({"synthetic": 10**9}, "less than or equal to 1000000"),
         ({"hub": "a", "splits": {"dev": "b"}}, "unknown split 'dev'"),

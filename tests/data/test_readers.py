@@ -161,9 +161,11 @@ def test_columns_are_mapped_by_name_or_position(rows, write, load):
         ([("a", "b", "x"), (["a"], "b", "y")], "line 2: a sentence must be text"),
         ([("a", "b", "x"), ("\ud83d", "b", "y")], "line 2: a sentence must be text"),
         ([("a", "b", "x"), ("a" * 10_001, "b", "y")], "line 2: .* the limit is 10,000"),
+        (zipped("as an .xlsx file is"), "a workbook or is compressed"),
+        (gzip.compress(b"premise", mtime=0), r"name in \.gz"),
         (b"PAR1 and no more", "not a whole Parquet file"),
     ],
-    ids=lambda value: str(value)[:30],
+    ids=lambda value: str(value)[:12],
 )
 def test_errors_name_the_key_the_file_and_the_cause(content, message, write, load):
     path = write("bad.txt", content)
