@@ -43,10 +43,8 @@ class Job:
 class Supervisor:
     def __init__(self, experiment: Experiment, store: Store, *, adaptive: bool) -> None:
         self.experiment, self.store = experiment, store
-        self.trainings = {
-            entry.training.number: entry.training
-            for entry in store.entries(experiment.space.defaults)
-        }
+        entries = list(store.entries(experiment.space.defaults))
+        self.trainings = {entry.training.number: entry.training for entry in entries}
         self.queue: deque[Job] = deque()
         self.finished_now = 0
         self._adaptive = adaptive
@@ -55,7 +53,7 @@ class Supervisor:
         self._failures: dict[int, str] | None = {}
         """This run's, until one of its trainings succeeds."""
         store.update_header(scales=self._parameters.scales)
-        self._recover()
+        self._recover({e.training.number: e.outcome["shared_with"] for e in entries if e.outcome})
 
     def unfinished(self) -> list[int]:
         return [number for number, t in self.trainings.items() if t.state == "running"]
@@ -91,7 +89,11 @@ class Supervisor:
                 self.store.report(training.number, evaluation)
         if not self.is_prunable(job):
             return []
-        return [m for m in evaluations if self._should_stop(self.trainings[job.numbers[m]])]
+        return [
+            member
+            for member, evaluation in evaluations.items()
+            if self._should_stop(self.trainings[job.numbers[member]], evaluation.step)
+        ]
 
     def finished(self, job: Job, member: int, outcome: Outcome) -> None:
         training = self.trainings[job.numbers[member]]
@@ -128,16 +130,14 @@ class Supervisor:
     def ended(self, job: Job, ended: Ended) -> None:
         """Splits a pack that could not finish, until the member at fault is alone."""
         left = [number for number in job.numbers if self.trainings[number].state == "running"]
-        checkpoint = self._checkpoints / _checkpoint_name(job)
         if len(left) == 1 == len(job.numbers):
             reason = ended.error or "the training ended without a result"
             self.finished(job, 0, Outcome("failed", 0.0, error=reason))
         else:
             for half in filter(None, (left[len(left) // 2 :], left[: len(left) // 2])):
                 self.queue.appendleft(Job(tuple(half), job.deaths))
-                if checkpoint.is_file():
-                    self._save_checkpoint(self.queue[0], checkpoint.read_bytes())
-        checkpoint.unlink(missing_ok=True)
+                self._pass_on_checkpoint(job, self.queue[0])
+        (self._checkpoints / _checkpoint_name(job)).unlink(missing_ok=True)
 
     def lost(self, job: Job, reason: str) -> None:
         job.deaths += 1
@@ -155,8 +155,8 @@ class Supervisor:
         if self._failures and all(t.state == "failed" for t in self.trainings.values()):
             self._give_up(self._failures)
 
-    def _recover(self) -> None:
-        """Queues the packs that an earlier run left unfinished."""
+    def _recover(self, mates: Mapping[int, list[int]]) -> None:
+        """Queues what an earlier run left unfinished. `mates` are each finished training's pack."""
         space = self.experiment.space
         packs = groupby(list(self.trainings.values()), key=lambda training: training.pack)
         for first, stored in packs:
@@ -168,6 +168,9 @@ class Supervisor:
                 declared, members[0].stage, self._parameters, first=self.store.stored_members(first)
             )
             self.trainings |= {member.number: member for member in members}
+            running = {member.number for member in members if member.state == "running"}
+            # A part that was split off and has finished has no share in the rest.
+            members = [m for m in members if running.intersection(mates.get(m.number, running))]
             for member in members:
                 if member.state == "running" and member.configuration not in space:
                     self.store.withdraw(member.number)
@@ -175,19 +178,31 @@ class Supervisor:
             kept = tuple(member.number for member in members if member.number in self.trainings)
             if numbers := self._to_repeat(kept):
                 self.queue.append(Job(numbers))
+                if len(kept) < len(members):
+                    self._pass_on_checkpoint(Job(tuple(m.number for m in members)), self.queue[-1])
+        if not self.queue:
+            # They may belong to a study that this one replaced, whose trials had these numbers.
+            shutil.rmtree(self._checkpoints, ignore_errors=True)
         self.store.set_state(self.unfinished(), TrialState.RUNNING)
 
     def _save_checkpoint(self, job: Job, checkpoint: bytes) -> None:
         with self.store.location.guarded():
             write_atomically(self._checkpoints / _checkpoint_name(job), checkpoint)
 
+    def _pass_on_checkpoint(self, whole: Job, part: Job) -> None:
+        if (file := self._checkpoints / _checkpoint_name(whole)).is_file():
+            self._save_checkpoint(part, file.read_bytes())
+
     def _to_repeat(self, numbers: tuple[int, ...]) -> tuple[int, ...]:
         left = tuple(number for number in numbers if self.trainings[number].state == "running")
         # A pack that is one computation needs all its members to match its checkpoint and rounding.
         return numbers if left and not self.experiment.study.model.objective else left
 
-    def _should_stop(self, training: Training) -> bool:
-        return training.state != "running" or should_prune(
+    def _should_stop(self, training: Training, step: int) -> bool:
+        if training.state != "running":
+            # It leaves a resumed pack where it left before, as it does in a rerun.
+            return training.state == "pruned" and step >= training.curve[-1].step
+        return should_prune(
             self.experiment.study.search.pruner,
             training,
             [other for other in self.trainings.values() if other is not training],
