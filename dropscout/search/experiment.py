@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
-from dropscout.search.user_code import UserCode, fingerprint
+from dropscout.search.fingerprint import fingerprint
+from dropscout.search.user_code import UserCode, end_loading
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.catalogue import Catalogue, Site
 from dropscout.spaces.configuration import KINDS, Params
@@ -51,6 +52,7 @@ class _Parts:
 
 def prepare(study: Study) -> Experiment:
     """Finds the mistakes that need no data first, since loading data may take minutes."""
+    end_loading()
     catalogue = _catalogue(study)
     params = resolve_params(study, catalogue)
     probes = probe_params(params, catalogue.defaults)

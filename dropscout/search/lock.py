@@ -7,10 +7,12 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dropscout.errors import InputError
+from dropscout.search.user_code import end_loading
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    end_loading()
     file = folder / ".lock"
     lock = FileLock(file, timeout=0)
     try:

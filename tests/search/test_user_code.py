@@ -1,40 +1,20 @@
+from functools import partial
+from pathlib import Path
+
 import pytest
 
 from dropscout import InputError
-from dropscout.search.user_code import UserCode, fingerprint
+from dropscout.search.user_code import UserCode
 
-SCRIPT = """
-import time
-EPOCHS = 3
-STARTED = time.time()
-BUDGET = 10
-
-class Net:
-    width = 8
+UNGUARDED = """
+import dropscout
 
 def train(trial):
-    return Net.width * EPOCHS + STARTED
+    return 7
+
+study = dropscout.Study(model={"objective": __file__ + ":train"}, dropout={"sites": ["a"]})
+print(dropscout.VERB.anything)
 """
-
-
-def fingerprint_of(tmp_path, script):
-    (tmp_path / "my script.py").write_text(script)
-    return fingerprint(UserCode().load("model.objective", f"{tmp_path / 'my script.py'}:train"))
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "same"),
-    [
-        ("BUDGET = 10", "BUDGET = 20", True),
-        ("def train(trial):", "def train( trial ):  # tidied", True),
-        ("EPOCHS = 3", "EPOCHS = 4", False),
-        ("width = 8", "width = 9", False),
-        ("* EPOCHS", "+ EPOCHS", False),
-    ],
-)
-def test_only_code_that_the_function_reaches_counts_as_a_change(tmp_path, old, new, same):
-    before = fingerprint_of(tmp_path, SCRIPT)
-    assert (fingerprint_of(tmp_path, SCRIPT.replace(old, new)) == before) == same
 
 
 @pytest.mark.parametrize(
@@ -42,6 +22,23 @@ def test_only_code_that_the_function_reaches_counts_as_a_change(tmp_path, old, n
     [("my.py:trian", "did you mean 'train'"), ("no.py:train", "no such file"), ("my", "file.py")],
 )
 def test_a_wrong_reference_is_named(tmp_path, reference, expected):
-    (tmp_path / "my.py").write_text(SCRIPT)
+    (tmp_path / "my.py").write_text("def train(trial): ...")
     with pytest.raises(InputError, match=expected):
         UserCode().load("model.objective", str(tmp_path / reference))
+
+
+@pytest.mark.parametrize("verb", ["run(study)", "plan(study)"])
+def test_loading_a_script_without_a_main_guard_starts_no_study(tmp_path, monkeypatch, verb):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my.py").write_text(UNGUARDED.replace("VERB", verb))
+    assert UserCode().load("model.objective", f"{tmp_path / 'my.py'}:train")(None) == 7
+    assert not (tmp_path / "runs").exists()
+
+
+def test_the_codes_folder_is_the_one_from_which_its_package_is_imported():
+    from tests.commands import rows
+
+    for function in (rows, partial(rows)):
+        code = UserCode()
+        code.load("model.objective", function)
+        assert code.folder() == Path(__file__).parents[2]
