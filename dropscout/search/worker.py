@@ -53,6 +53,8 @@ class Relay:
 
     def finished(self, member: int, outcome: Outcome) -> None:
         self.events.put(Finished(member, outcome))
+        if outcome.state == "failed":
+            _check_gpu()
 
     def checkpoint_due(self) -> bool:
         self._asked_at = time.monotonic()
@@ -104,6 +106,8 @@ class PackWorker(tune.Trainable):
             ended = any(isinstance(event, Ended) for event in events)
             return {"update": Update(events, self._relay.fraction), "done": ended}
         if self._idle_since is None:
+            # Tune replaces a worker whose step raises.
+            _check_gpu()
             self._idle_since = time.monotonic()
             return {"update": Update([self._ready])}
         time.sleep(min(LONGEST_IDLE_SECONDS, 0.005 + (time.monotonic() - self._idle_since) / 10))
@@ -119,6 +123,13 @@ class PackWorker(tune.Trainable):
             relay.events.put(Ended(f"{type(error).__name__}: {error}\n{traceback.format_exc()}"))
         else:
             relay.events.put(Ended())
+
+
+def _check_gpu() -> None:
+    """Raises after an error such as a device-side assert, which fails every later use of CUDA."""
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    if cuda and cuda.is_initialized():
+        cuda.synchronize()
 
 
 def _drain(events: "queue.SimpleQueue[Event]") -> list[Event]:

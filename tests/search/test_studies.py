@@ -140,6 +140,34 @@ def test_a_training_that_kills_its_worker_fails_alone(tmp_path):
     assert [(row["dropout.a"], "worker died" in row["error"]) for row in failed] == [("0.2", True)]
 
 
+def test_a_worker_whose_gpu_is_left_broken_is_replaced(tmp_path):
+    def broken(*_):
+        raise RuntimeError("CUDA error: device-side assert triggered")
+
+    def train(trial):
+        # As in CUDA, the error comes back at every later call in the process.
+        if trial.dropout["a"] == 0.1:
+            torch.cuda.is_initialized, torch.cuda.synchronize = lambda: True, broken
+        if torch.cuda.synchronize.__name__ == "broken":
+            broken()
+        return 1.0
+
+    study = study_of(train, dropout={"sites": ["a"]}, resources={"cpus": 1, "pack_size": 3})
+    run(study, tmp_path)
+    failed = [row for row in rows(tmp_path) if row["state"] != "complete"]
+    assert len(rows(tmp_path)) == 6
+    assert [(row["dropout.a"], "device-side" in row["error"]) for row in failed] == [("0.1", True)]
+
+
+def test_an_objective_may_use_the_worker_processes_of_a_data_loader(tmp_path):
+    def train(trial):
+        batches = torch.utils.data.DataLoader(range(5), batch_size=2, num_workers=1)
+        return sum(batch.sum() for batch in batches) + trial.dropout["a"]
+
+    run(study_of(train, dropout={"sites": ["a"], "rates": 0.5}), tmp_path, resources__cpus=1)
+    assert [float(row["validation"]) for row in rows(tmp_path)] == [10, 10.5]
+
+
 def test_when_every_training_raises_the_search_stops_and_loses_no_budget(tmp_path):
     needed = tmp_path / "data.txt"
 
