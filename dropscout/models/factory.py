@@ -53,7 +53,8 @@ class FactoryTask(SitesTask):
             ) from error
         if not isinstance(module, nn.Module):
             raise InputError(f"model.factory must return an nn.Module, not {type(module).__name__}")
-        return module
+        # Sites and sizes are probed on the CPU, and the loop moves the model to its device.
+        return module.cpu()
 
     def batch(
         self, split: str, indices: NDArray[np.int64], params: Params, device: torch.device
@@ -84,7 +85,7 @@ class FactoryTask(SitesTask):
         train = self._splits["train"]
         count = min(3, len(train.labels))
         inputs = train.inputs(np.arange(count))
-        output = predictions(run_example(lambda: call_model(module.cpu().eval(), inputs)))
+        output = predictions(run_example(lambda: call_model(module.eval(), inputs)))
         if output.shape[:1] != (count,):
             raise InputError(
                 f"the model must give a row per example: for {count} it gave {tuple(output.shape)}"

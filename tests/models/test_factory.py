@@ -171,3 +171,9 @@ def test_bad_data_is_refused(given, message):
 def test_a_bad_model_is_refused(build, message):
     with pytest.raises(InputError, match=message):
         task(build)
+
+
+def test_lazy_layers_are_counted_and_penalised():
+    lazy = task(lambda params: nn.Sequential(nn.LazyLinear(16), nn.ReLU(), nn.LazyLinear(3)))
+    assert outcome(lazy, epochs=1, l2=1.0).curve != outcome(lazy, epochs=1, l2=0.0).curve
+    assert LoopTrainer(lazy, Regime(1)).describe(PARAMS)["parameters"] == {"0": 80, "2": 51}

@@ -1,7 +1,9 @@
 import copy
+import gc
 import random
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -128,6 +130,26 @@ def test_a_model_kept_between_trials_must_be_reloaded(reloads):
     _, second = outcomes(objective, Configuration({}, {}), Configuration({"fc1": 0.5}, {}))
     assert second.state == ("complete" if reloads else "failed")
     assert reloads or "an earlier trial has trained" in second.error
+
+
+def test_a_model_is_freed_when_its_training_ends_and_not_at_some_later_collection():
+    models = []
+
+    def remember(model):
+        model.dropout_rate = 0.1
+        models.append(weakref.ref(model))
+        return model
+
+    def objective(trial):
+        model, example = zoo.cnn()
+        return trial.apply(remember(model))(example).sum().item()
+
+    gc.disable()
+    try:
+        assert outcomes(objective)[0].state == "complete"
+        assert models[0]() is None
+    finally:
+        gc.enable()
 
 
 def test_torch_is_imported_only_by_an_objective_that_uses_it():

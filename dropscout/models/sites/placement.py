@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -23,27 +24,34 @@ _FEATURES_LAST = (nn.Embedding, nn.Linear, nn.RNNBase, nn.MultiheadAttention)
 _APPLIED = "_dropscout_applied"
 
 
+@dataclass
+class _Changes:
+    """It does not refer to its model: the cycle would keep the weights until a collection."""
+
+    replaced: list[tuple[nn.Module | None, str, Any]] = field(default_factory=list)
+    """None stands for the model itself."""
+    hooks: list[RemovableHandle] = field(default_factory=list)
+
+
 class Applied:
     """An installed placement. `remove`, or leaving its `with` block, restores the model."""
 
-    def __init__(self, model: nn.Module) -> None:
-        self._model = model
-        self._replaced: list[tuple[nn.Module, str, Any]] = []
-        self._hooks: list[RemovableHandle] = []
+    def __init__(self, model: nn.Module, changes: _Changes) -> None:
+        self._model, self._changes = model, changes
 
     def remove(self) -> None:
-        if self._hooks:
+        if self._changes.hooks:
             forget_compiled_graphs()
         self.discard()
 
     def discard(self) -> None:
         """`remove`, for a model that is never compiled."""
-        for module, attribute, value in reversed(self._replaced):
-            setattr(module, attribute, value)
-        for hook in self._hooks:
+        for module, attribute, value in reversed(self._changes.replaced):
+            setattr(self._model if module is None else module, attribute, value)
+        for hook in self._changes.hooks:
             hook.remove()
-        self._replaced, self._hooks = [], []
-        if vars(self._model).get(_APPLIED) is self:
+        self._changes.replaced, self._changes.hooks = [], []
+        if vars(self._model).get(_APPLIED) is self._changes:
             delattr(self._model, _APPLIED)
 
     def __enter__(self) -> Self:
@@ -53,7 +61,8 @@ class Applied:
         self.remove()
 
     def _set(self, module: nn.Module, attribute: str, value: object) -> None:
-        self._replaced.append((module, attribute, getattr(module, attribute)))
+        owner = None if module is self._model else module
+        self._changes.replaced.append((owner, attribute, getattr(module, attribute)))
         setattr(module, attribute, value)
 
     def _install(self, slots: Mapping[str, Slot], droppers: Mapping[Slot, Dropper]) -> None:
@@ -62,13 +71,13 @@ class Applied:
                 self._set(slot.module, slot.attribute, 0.0)
         for slot, dropper in droppers.items():
             if not slot.attribute or dropper.kind != STANDARD:
-                self._hooks.append(slot.module.register_forward_hook(dropper))
+                self._changes.hooks.append(slot.module.register_forward_hook(dropper))
                 continue
             self._set(slot.module, slot.attribute, dropper.rate)
             # In place, it would overwrite what the activation before it keeps for its gradient.
             if slot.is_module and getattr(slot.module, "inplace", False):
                 self._set(slot.module, "inplace", False)
-        vars(self._model)[_APPLIED] = self
+        vars(self._model)[_APPLIED] = self._changes
 
 
 def apply(
@@ -81,7 +90,7 @@ def apply(
     `word`.
     """
     applied = install(unwrap(model), dropout, kinds or {})
-    if applied._hooks:
+    if applied._changes.hooks:
         forget_compiled_graphs()
     return applied
 
@@ -90,7 +99,7 @@ def install(model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, 
     slots = slots_of(model)
     droppers = _droppers(model, slots, dropout, kinds)
     remove_placement(model)
-    applied = Applied(model)
+    applied = Applied(model, _Changes())
     applied._install(slots, droppers)
     return applied
 
@@ -98,7 +107,7 @@ def install(model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, 
 def remove_placement(model: nn.Module) -> None:
     for module in model.modules():
         if _APPLIED in vars(module):
-            vars(module)[_APPLIED].remove()
+            Applied(module, vars(module)[_APPLIED]).remove()
 
 
 def forget_compiled_graphs() -> None:

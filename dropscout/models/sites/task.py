@@ -35,6 +35,9 @@ class SitesTask(Task):
 
     def build(self, configuration: Configuration, masks: Masks) -> Model:
         module = self.new_module(configuration.params)
+        if any(map(nn.parameter.is_lazy, module.parameters())):
+            # Until its first call a lazy layer has no shape, so L2 would pass it over.
+            call_model(module.eval(), self.example(configuration.params))
 
         def set_rates(rates: Mapping[str, float]) -> None:
             apply(module, rates, {site: configuration.kind(site) for site in rates})
