@@ -167,7 +167,10 @@ def rerun(
     from dropscout.search.store import Store
 
     store = Store.existing(Path(folder), storage)
-    return replay(store, prepare(study or Study(**store.header["study"])), trial)
+    tables = store.header["study"]
+    # The sampler may have been an object, and plays no part in one training.
+    search = tables.get("search", {}) | {"sampler": "auto"}
+    return replay(store, prepare(study or Study(**tables | {"search": search})), trial)
 
 
 def _is_folder(source: object) -> TypeGuard[PathLike]:

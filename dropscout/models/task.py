@@ -29,8 +29,6 @@ class Model:
     """The pairs whose difference `encoder_penalty` penalises."""
     set_rates: Callable[[Mapping[str, float]], None] | None = None
     """For dropout that is not drawn from `Masks`: hears the rates whenever a schedule sets them."""
-    sites_as_run: Callable[[], Mapping[str, Mapping[str, Any]]] | None = None
-    """For dropout that is not drawn from `Masks`: by site, JSON of what was measured there."""
 
 
 class Task(ABC):

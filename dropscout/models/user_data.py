@@ -104,6 +104,8 @@ def _read(name: str, dataset: Any) -> tuple[UserSplit, str]:
         batch = _read_batch(name, dataset, rows[start : start + READING_BATCH])
         for tensor in tensors_in(batch):
             digest.update(_content(name, tensor))
+        # Inputs may also be text.
+        digest.update(repr(map_tensors(batch, lambda _: torch.empty(0))).encode())
         labels.append(batch[1].numpy())
     if type(dataset) is not TensorDataset:
         return UserSplit(dataset, (), rows, np.concatenate(labels)), digest.hexdigest()

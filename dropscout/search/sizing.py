@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from dropscout.errors import InputError
 from dropscout.search.allocation import Allocation, Node, allocate, gpu_count, this_machine
 from dropscout.search.environment import local_gpus
 from dropscout.search.experiment import Experiment
@@ -47,12 +48,20 @@ def size_for(
     """`trainings` is read again whenever a pack is sized."""
     study, trainer = experiment.study, experiment.trainer
     device = "cuda" if gpu_count(study.resources, nodes) else "cpu"
+    keys = {"batch_size", *experiment.space.params}
     footprints: dict[Hashable, Footprint] = {}
 
     def footprint(configuration: Configuration) -> Footprint:
         key = trainer.pack_key(configuration) or configuration
         if key not in footprints:
-            footprints[key] = trainer.footprint(configuration, device)
+            try:
+                footprints[key] = trainer.footprint(configuration, device)
+            except MemoryError:
+                sizes = (f"{k} = {v}" for k, v in configuration.params.items() if k in keys)
+                raise InputError(
+                    f"space: one training does not fit in memory with {', '.join(sizes)}; "
+                    "lower batch_size or the model's size"
+                ) from None
         return footprints[key]
 
     largest = max(

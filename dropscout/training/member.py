@@ -129,7 +129,7 @@ class Member:
         self.seconds = saved["seconds"]
 
     def _as_run(self, step: int, stopped_by: str) -> dict[str, Any]:
-        measured = self.model.sites_as_run() if self.model.sites_as_run else self.masks.as_run()
+        measured = self.masks.as_run()
         last_rates = self.schedule.rates(step - 1)
         sites = {
             site: {

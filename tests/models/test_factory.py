@@ -6,6 +6,7 @@ from torch.utils.data import DataLoader, TensorDataset, random_split
 
 from dropscout.errors import InputError
 from dropscout.models.factory import FactoryTask
+from dropscout.models.user_data import read_user_data
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.recipe import settle_recipe
 from dropscout.spaces.user_models import FACTORY
@@ -119,6 +120,13 @@ def test_hashes_follow_the_content_and_survive_a_random_split():
     changed = X.clone()
     changed[7, 1] += 1
     assert hashes(X) == hashes(X.clone()) != hashes(changed)
+
+
+def test_inputs_that_are_text_are_hashed_too():
+    def hashes(word):
+        return read_user_data(lambda: {"train": [(word, 0), ("b", 1)] * 5}).hashes
+
+    assert hashes("a") == hashes("a") != hashes("c")
 
 
 def test_only_sites_that_every_setting_has_are_offered():

@@ -129,6 +129,12 @@ def test_a_pack_that_runs_out_of_memory_is_split_until_it_fits(tmp_path, monkeyp
     assert {len(training["pack"]) for training in record["trainings"]} == {1, 2}
 
 
+def test_a_model_too_large_for_memory_is_bad_input(monkeypatch):
+    monkeypatch.setattr(task, "classify", lambda *_: torch.empty(2**60, dtype=torch.uint8))
+    with pytest.raises(InputError, match=r"does not fit in memory with .*hidden_size = 24"):
+        dropscout.plan("quickstart")
+
+
 def test_a_training_that_kills_its_worker_fails_alone(tmp_path):
     def train(trial):
         return os._exit(1) if trial.dropout["a"] == 0.2 else 1.0
@@ -247,7 +253,7 @@ def test_rerun_repeats_a_training_that_shared_a_pack(tiny_run):
         dropscout.rerun(folder, 99)
 
 
-def test_rerun_repeats_a_diin_training(tmp_path):
+def test_rerun_repeats_a_diin_training_that_a_sampler_object_chose(tmp_path):
     small = {"length": 8, "blocks": 1, "block_layers": 1, "growth": 2, "char_filters": 4}
     study = Study(
         data={"synthetic": 140},
@@ -255,7 +261,7 @@ def test_rerun_repeats_a_diin_training(tmp_path):
         training={"epochs": 2},
         space=small | {"embedding_size": 8, "dropout_ramp": 0, "evaluate_every": 0},
         dropout={"placements": [{"word": 0.2, "fuse": 0.1}]},
-        search={"baseline": False, "confirm_seeds": 0},
+        search={"baseline": False, "confirm_seeds": 0, "sampler": optuna.samplers.RandomSampler()},
         resources={"cpus": 1},
     )
     run(study, tmp_path)

@@ -38,10 +38,7 @@ class NoisyRegression(Task):
         def set_rates(rates):
             layers[2].p = rates.get("hidden", 0)
 
-        def sites_as_run():
-            return {"hidden": {"p": layers[2].p}}
-
-        return Model(nn.Sequential(*layers), set_rates=set_rates, sites_as_run=sites_as_run)
+        return Model(nn.Sequential(*layers), set_rates=set_rates)
 
 
 REGRESSION = LoopTrainer(NoisyRegression(), Regime(8))
@@ -62,7 +59,8 @@ def test_a_model_with_buffers_global_randomness_and_its_own_dropout_resumes_exac
     whole = train(REGRESSION, config, checkpoints=True)
     resumed = train(REGRESSION, config, checkpoint=whole.checkpoints[4]).outcomes[0]
     assert resumed.curve == whole.outcomes[0].curve
-    assert resumed.as_run["sites"]["hidden"]["p"] == pytest.approx(0.4)
+    assert resumed.as_run["sites"]["hidden"]["last_rate"] == pytest.approx(0.4)
+    assert train(REGRESSION, configuration({"hidden": 0.4})).outcomes[0].curve != resumed.curve
     assert train(REGRESSION, config, seed=1).outcomes[0].curve != resumed.curve
 
 
