@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from dropscout import status
-from tests.commands import dropscout, kill, rows, start, stock_trials, wait_until
+from tests.commands import dropscout, kill, results, rows, start, stock_trials, wait_until
 
 STUDIES = {
     "grid": ["search.seeds=2"],
@@ -47,7 +47,7 @@ def main() -> None:
         print(f"{len(stock_trials(killed))} trials, {len(distinct)} distinct, states {states}")
         if options.study == "grid":
             dropscout(*command, "--out", calm)
-            ends = [[row | {"seconds": None} for row in rows(run)] for run in (killed, calm)]
+            ends = results(killed), results(calm)
             print(f"equal to the undisturbed run's {len(ends[1])} rows: {ends[0] == ends[1]}")
 
 

@@ -199,6 +199,8 @@ def _hide_from_arguments(storage: str | None) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # At the usual threshold, collections take a fifth of the time to import torch and Ray.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="dropscout")
     except (InputError, StudyError, OSError) as error:

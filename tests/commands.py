@@ -69,6 +69,11 @@ def rows(folder):
         return list(csv.DictReader(file))
 
 
+def results(folder):
+    """The rows without what differs between two runs of one study."""
+    return [row | {"seconds": None, "study.name": None} for row in rows(folder)]
+
+
 def stock_trials(folder):
     """As any user of Optuna would read them."""
     return optuna.load_study(study_name=None, storage=f"sqlite:///{folder}/study.db").trials

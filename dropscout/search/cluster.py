@@ -36,6 +36,12 @@ QUIET = {
     # Optuna's storage is the record, so Tune's own snapshots would only cost time.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
 }
+EMBEDDED = {
+    # At Ray's usual priority, any other busy process would starve the workers.
+    "RAY_worker_niceness": "0",
+    # Tune's workers have a runtime environment, so it would never use those started ahead.
+    "RAY_enable_worker_prestart": "0",
+}
 
 
 @dataclass(frozen=True)
@@ -147,8 +153,7 @@ def _embedded(machine: Node, folder: Path) -> Iterator[None]:
         stack.callback(_keep_worker_output, home / "session_latest" / "logs", folder / WORKER_LOG)
         stack.callback(AuthenticationTokenLoader.instance().reset_cache)
         stack.callback(_shut_down, home)
-        # At Ray's usual priority, any other busy process would starve the workers.
-        with sealed_ray(home), environment({"RAY_worker_niceness": "0"}):
+        with sealed_ray(home), environment(EMBEDDED):
             _init(
                 "local",
                 num_cpus=machine.cpus,

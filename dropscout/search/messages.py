@@ -49,7 +49,8 @@ class Ended:
 Event = Ready | Evaluated | Finished | Checkpointed | Ended
 
 
-@dataclass(frozen=True)
+# Tune formats every result for its debug log, which would take seconds for a checkpoint.
+@dataclass(frozen=True, repr=False)
 class Update:
     events: Sequence[Event]
     fraction: float = 0.0

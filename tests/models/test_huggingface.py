@@ -101,5 +101,5 @@ def test_a_model_without_its_tokenizer_is_refused(folder, tmp_path):
 
 def test_the_error_without_transformers_names_the_extra(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    with pytest.raises(InputError, match=r"dropscout\[hf\]"):
+    with pytest.raises(InputError, match="the hf extra"):
         load(folder)

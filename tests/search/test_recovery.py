@@ -12,7 +12,7 @@ from tests.commands import (
     dropscout,
     family,
     kill,
-    rows,
+    results,
     start,
     stock_trials,
     wait_until,
@@ -151,10 +151,10 @@ def test_a_killed_pack_resumes_from_its_checkpoint_and_ends_as_if_undisturbed(tm
     assert "COMPLETE" not in states(killed)
     dropscout(*command, "--out", killed)
 
-    def results(folder):
-        curves = [trial.intermediate_values for trial in stock_trials(folder)]
-        return curves, [row | {"seconds": None} for row in rows(folder)]
+    def curves(folder):
+        return [trial.intermediate_values for trial in stock_trials(folder)]
 
+    assert curves(killed) == curves(calm)
     assert results(killed) == results(calm)
     assert not (killed / "checkpoints").exists()
     record = json.loads((killed / "record.json").read_text())
