@@ -1,6 +1,6 @@
 """Kills a study at random moments, and compares its end with that of an undisturbed run.
 
-python -m benchmarks.kills
+python -m benchmarks.kills {grid,adaptive}
 """
 
 import argparse
@@ -13,9 +13,11 @@ from dropscout import status
 from tests.commands import dropscout, kill, results, rows, start, stock_trials, wait_until
 
 STUDIES = {
-    "grid": ["search.seeds=2"],
+    "grid": ["search.seeds=2", "resources.pack_size=3"],
     "adaptive": ["search.sampler=auto", "search.budget=40", "dropout.placements="],
 }
+# Of 40 or 42. The kills are spread over this many, which reaches into the confirmation.
+KILLED_TRAININGS = 32
 
 
 def main() -> None:
@@ -23,7 +25,7 @@ def main() -> None:
     parser.add_argument("study", choices=STUDIES)
     parser.add_argument("--kills", type=int, default=20)
     options = parser.parse_args()
-    settings = [*STUDIES[options.study], "resources.checkpoint_seconds=0.2"]
+    settings = [*STUDIES[options.study], "training.epochs=20", "resources.checkpoint_seconds=0.2"]
     command = ["run", "quickstart", *(f"--set={setting}" for setting in settings)]
     moments = random.Random(0)
     with tempfile.TemporaryDirectory() as scratch:
@@ -33,7 +35,9 @@ def main() -> None:
             if count % 4:
                 since = time.time()
                 wait_until(lambda since=since: _has_checkpoint(killed, since), process)
-                time.sleep(moments.uniform(0, 2))
+                due = KILLED_TRAININGS * (count - 1) / options.kills
+                wait_until(lambda due=due: _ended(killed) >= due, process)
+                time.sleep(moments.uniform(0, 1))
             else:
                 time.sleep(moments.uniform(1, 8))  # anywhere in the start-up
             if process.poll() is not None:
@@ -49,6 +53,11 @@ def main() -> None:
             dropscout(*command, "--out", calm)
             ends = results(killed), results(calm)
             print(f"equal to the undisturbed run's {len(ends[1])} rows: {ends[0] == ends[1]}")
+
+
+def _ended(folder: Path) -> int:
+    time.sleep(0.3)  # reading the study without a pause would slow it down
+    return sum(count for state, count in status(folder).counts.items() if state != "running")
 
 
 def _has_checkpoint(folder: Path, since: float) -> bool:
