@@ -46,10 +46,13 @@ def current_status(store: Store, trainings: Collection[Training]) -> Status:
     header, beat = store.header, store.heartbeat
     counts = Counter(training.state for training in trainings)
     running = store.is_running()
+    stage: Stage = next((training.stage for training in reversed(list(trainings))), "explore")
+    # A lucky seed of the exploration would outrank the finalists' scores on other seeds.
+    compared = [t for t in trainings if stage == "explore" or t.stage == "confirm"]
     return Status(
         name=store.location.folder.resolve().name,
         state="running" if running else "finished" if header["finished"] else "interrupted",
-        stage=next((training.stage for training in reversed(list(trainings))), "explore"),
+        stage=stage,
         counts=counts,
         total=len(trainings) if header["finished"] else beat.get("total"),
         done=len(trainings) - counts["running"] + beat.get("partial", 0.0),
@@ -57,7 +60,7 @@ def current_status(store: Store, trainings: Collection[Training]) -> Status:
         seconds_left=beat.get("seconds_left"),
         metric=header["metric"]["name"],
         varied=tuple(header["varied"]),
-        leaders=_leaders(trainings, header["metric"]["maximize"]),
+        leaders=_leaders(compared, header["metric"]["maximize"]),
         ending=header.get("ending") if header["finished"] else None,
     )
 

@@ -96,6 +96,7 @@ def test_a_real_effect_is_confirmed_on_fresh_seeds_with_any_optuna_sampler(tmp_p
     }
     assert len(seeds["confirm"]) == 5
     assert not seeds["confirm"] & seeds["explore"]
+    assert {leader.trainings for leader in dropscout.status(tmp_path).leaders} == {5}
 
 
 def test_a_failing_training_takes_no_other_with_it(tmp_path):
