@@ -14,9 +14,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.decision import decide
+from dropscout.analysis.statistics.decision import decide
+from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.trainings import Trainings
 
 SITES = ("first", "second", "third")
 SUBSETS = np.array(list(itertools.product([0, 1], repeat=len(SITES))))
@@ -140,7 +140,7 @@ class World:
 
     def judge(self) -> dict[str, float]:
         """The verdict against the truth, beside simply taking the best trial."""
-        decision = decide(Trainings(self.table()))
+        decision = decide(Rows(self.table()))
         lead, cells = decision.lead, decision.cells
         assert lead
         truth = self.truth[[self.rows[row]["cell"] for row in cells.rows]]

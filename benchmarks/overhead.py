@@ -11,10 +11,10 @@ from pathlib import Path
 import psutil
 
 from dropscout import Study, Trial
-from dropscout.search.driver import search
-from dropscout.search.experiment import prepare
-from dropscout.search.status import Status
-from dropscout.search.storage import Location
+from dropscout.search.execution.driver import search
+from dropscout.search.prepare.experiment import prepare
+from dropscout.search.record.location import Location
+from dropscout.search.record.status import Status
 
 
 def main() -> None:

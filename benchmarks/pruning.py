@@ -19,8 +19,8 @@ from statistics import fmean
 import optuna
 import pandas as pd
 
-from dropscout.search.pruning import should_prune
-from dropscout.search.trainings import Training
+from dropscout.search.proposals.pruning import should_prune
+from dropscout.search.record.training import Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation
 

@@ -24,10 +24,10 @@ import pandas as pd
 import dropscout
 from benchmarks.problems import TABLES, Problem, load_problem
 from benchmarks.simulation import make_planner, simulate
-from dropscout.analysis.analyse import recommendation_for
+from dropscout.analysis.findings.assemble import recommendation_for
 from dropscout.analysis.table import TrialTable
-from dropscout.search.allocation import Node
-from dropscout.search.cluster import connect
+from dropscout.search.execution.cluster import connect
+from dropscout.search.resources.allocation import Node
 from dropscout.spaces.configuration import Configuration
 
 METHODS = ("auto:100", "auto:60", "stock-tpe:100", "stock-tpe:200", "stock-gp:100")

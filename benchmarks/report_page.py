@@ -14,8 +14,8 @@ from pathlib import Path
 import numpy as np
 
 import dropscout
-from dropscout.dashboards.page import page
-from dropscout.dashboards.sections import document
+from dropscout.dashboards.formats.html import page
+from dropscout.dashboards.report.outline import document
 from tests.dashboards.studies import Recorder
 
 SITES = ["embedding", "recurrent", "intra_attention", "inter_attention", "mlp"]

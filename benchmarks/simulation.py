@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from dropscout.search.proposals.planner import Planner
-from dropscout.search.trainings import Training
+from dropscout.search.record.training import Training
 from dropscout.spaces.catalogue import Site
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.dimensions import parse_dimension

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dropscout.api import dashboard, init, plan, report, rerun, run, status
-    from dropscout.dashboards.report import Report
+    from dropscout.dashboards.formats import Report
     from dropscout.errors import InputError, StudyError
     from dropscout.models.sites import apply, find_sites
     from dropscout.spaces.study import Study
@@ -31,7 +31,7 @@ __all__ = [
 # Loaded on first use: `import dropscout` must not cost the seconds that torch and Ray take.
 _MODULES = {
     "InputError": "errors",
-    "Report": "dashboards.report",
+    "Report": "dashboards.formats",
     "Study": "spaces.study",
     "StudyError": "errors",
     "Trial": "training.objective",

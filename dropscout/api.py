@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from dropscout.analysis.table import TrialTable
-    from dropscout.dashboards.report import Report
-    from dropscout.dashboards.server import Dashboard
-    from dropscout.search.planning import Plan
-    from dropscout.search.replay import Rerun
-    from dropscout.search.status import Status
+    from dropscout.dashboards.formats import Report
+    from dropscout.dashboards.live import Dashboard
+    from dropscout.search.execution import Rerun
+    from dropscout.search.record import Status
+    from dropscout.search.resources import Plan
 
 Overrides = Mapping[str, Any] | None
 PathLike = str | os.PathLike[str]
@@ -46,11 +46,11 @@ def plan(study: Study | PathLike, *, overrides: Overrides = None) -> "Plan":
     """Check a study's file, data and model, and estimate its cost, without searching."""
     loaded = load_study(study, overrides)
 
-    from dropscout.search.experiment import prepare
+    from dropscout.search.prepare import prepare
 
     experiment = prepare(loaded)
 
-    from dropscout.search.planning import plan_study
+    from dropscout.search.resources import plan_study
 
     return plan_study(experiment)
 
@@ -75,15 +75,15 @@ def run(
     loaded = load_study(study, overrides)
     folder = Path(out) if out is not None else default_folder(study)
 
-    from dropscout.search.experiment import prepare
-    from dropscout.search.lock import locked
+    from dropscout.search.prepare import prepare
+    from dropscout.search.record import locked
 
     with locked(folder):
         experiment = prepare(loaded)
 
-        from dropscout.dashboards.progress import show_progress
-        from dropscout.search.driver import search
-        from dropscout.search.storage import Location
+        from dropscout.dashboards.terminal import show_progress
+        from dropscout.search.execution import search
+        from dropscout.search.record import Location
 
         location = Location.of(folder, storage)
         command = None if isinstance(study, Study) else _command(study, folder, overrides, address)
@@ -94,8 +94,7 @@ def run(
 
 def status(folder: PathLike, *, storage: str | None = None) -> "Status":
     """A study's progress and leaders, also while it is running."""
-    from dropscout.search.status import current_status
-    from dropscout.search.store import Store
+    from dropscout.search.record import Store, current_status
 
     store = Store.existing(Path(folder), storage)
     return current_status(store, [entry.training for entry in store.entries()])
@@ -117,9 +116,8 @@ def report(
     `examples` is one number for all tables, or one for each.
     `sites` maps the columns or parameters that hold rates to the names of their sites.
     """
-    from dropscout.analysis.analyse import analyse
-    from dropscout.dashboards.export import export
-    from dropscout.dashboards.report import Report
+    from dropscout.analysis.findings import analyse
+    from dropscout.dashboards.formats import Report, export
 
     if not sources:
         raise InputError("report: give a run folder or a table")
@@ -150,7 +148,7 @@ def dashboard(
 
     It returns at once and serves at its `url` until it is closed. Port 0 is any free one.
     """
-    from dropscout.dashboards.server import Dashboard
+    from dropscout.dashboards.live import Dashboard
 
     return Dashboard(Path(folder), storage, host, port)
 
@@ -162,9 +160,9 @@ def rerun(
 
     Pass `study` if its functions are not in a file, as in a notebook.
     """
-    from dropscout.search.experiment import prepare
-    from dropscout.search.replay import replay
-    from dropscout.search.store import Store
+    from dropscout.search.execution import replay
+    from dropscout.search.prepare import prepare
+    from dropscout.search.record import Store
 
     store = Store.existing(Path(folder), storage)
     tables = store.header["study"]
@@ -190,12 +188,11 @@ def _table(source: Any, storage: str | None, options: dict[str, Any]) -> "TrialT
     from dropscout.analysis.reading import read_table
 
     if _is_folder(source):
-        from dropscout.search.results import trial_table
-        from dropscout.search.store import Store
+        from dropscout.search.record import Store, trial_table
 
         return trial_table(Store.existing(Path(source), storage))
     if hasattr(source, "get_trials"):
-        from dropscout.search.results import optuna_frame
+        from dropscout.search.record import optuna_frame
 
         frame, minimize = optuna_frame(source)
         options = options | {"metric": "value", "minimize": minimize}

@@ -105,7 +105,7 @@ def run(
 def status(folder: FolderArgument, storage: Storage = None) -> None:
     """Show a study's progress and leaders, also while it is running."""
     from dropscout import api
-    from dropscout.dashboards.progress import print_status
+    from dropscout.dashboards.terminal import print_status
 
     print_status(api.status(folder, storage=storage))
 
@@ -134,7 +134,7 @@ def report(
 ) -> None:
     """Analyse runs, or a table from any tool, and write the reports."""
     from dropscout import api
-    from dropscout.dashboards.figures.images import check_format
+    from dropscout.dashboards.figures import check_format
     from dropscout.dashboards.terminal import print_analysis
 
     if figures is not None:

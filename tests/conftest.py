@@ -26,8 +26,8 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared_ray():
     """One real Ray for a module's studies, which saves starting one for each."""
-    from dropscout.search.allocation import Node
-    from dropscout.search.cluster import connect
+    from dropscout.search.execution.cluster import connect
+    from dropscout.search.resources.allocation import Node
 
     with (
         tempfile.TemporaryDirectory() as folder,

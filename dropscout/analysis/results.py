@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import Units
-from dropscout.spaces.configuration import Configuration, Placement, Scalar
+from dropscout.spaces.configuration import Configuration, Scalar, Sites
 
 Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
 Status = Literal["supported", "inconclusive", "not_tested"]
@@ -103,7 +103,7 @@ class SiteEffect:
     """What dropout at a site is worth. None where the study lacks that comparison."""
 
     site: str
-    together: Placement
+    together: Sites
     """The site and any that were only ever on with it. The effects are those of them all."""
     average: Interval | None
     """On against off, all else equal."""
@@ -149,7 +149,7 @@ class Response:
     """The level that holds the best configuration."""
     binned: bool
     """Whether each level stands for a range of values around it."""
-    placement: Placement = ()
+    placement: Sites = ()
     """For a rate: the sites whose rate it is."""
     safe: tuple[float, float] | None = None
     """For a rate: the range in which none is measurably worse than the reference or than no

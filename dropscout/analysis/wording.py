@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dropscout.analysis.table import TrialTable
-from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.configuration import Configuration, Placement
 
 if TYPE_CHECKING:
     from dropscout.analysis.results import Interval
@@ -84,7 +84,7 @@ def placement_name(sites: Iterable[str]) -> str:
     return " + ".join(sites) or "no dropout"
 
 
-def dropout_name(configuration: Configuration) -> str:
+def dropout_name(configuration: Configuration | Placement) -> str:
     """Such as `embedding + mlp at 0.2`, or `embedding (locked) at 0.2 + mlp at 0.1`."""
     rates = {
         f"{site} ({configuration.kinds[site]})" if site in configuration.kinds else site: rate

@@ -10,8 +10,8 @@ import numpy as np
 from dropscout.data import synthetic
 from dropscout.data.cache import Entry, cached
 from dropscout.data.corpus import Corpus, Split
-from dropscout.data.encoding import encode
 from dropscout.data.hub import hub_identity, read_hub
+from dropscout.data.indexing import encode
 from dropscout.data.layouts import Row, Selection
 from dropscout.data.pairs import Pairs, prepare_splits
 from dropscout.data.readers import read_table

@@ -1,4 +1,4 @@
-"""A configuration: everything that defines a training except its seed."""
+"""A placement, and a configuration: everything that defines a training except its seed."""
 
 import json
 from collections.abc import Mapping
@@ -8,20 +8,18 @@ from typing import Any
 
 Scalar = bool | int | float | str
 Params = Mapping[str, Any]
-Placement = tuple[str, ...]
+Sites = tuple[str, ...]
 
 STANDARD = "standard"
 KINDS = (STANDARD, "locked", "channel", "word")
 
 
-@dataclass(frozen=True, eq=False)
-class Configuration:
-    """Configurations that train the same are equal: sites at rate 0 are dropped on creation."""
+@dataclass(frozen=True)
+class Placement:
+    """Where a model has dropout. Sites at rate 0 are left out on creation."""
 
     dropout: Mapping[str, float]
     """Site -> probability of dropping, for active sites only."""
-    params: Params
-    """Every effective setting, defaults included."""
     kinds: Mapping[str, str] = field(default_factory=dict)
     """Site -> kind of dropout, for active sites whose kind is not the standard one."""
 
@@ -30,6 +28,36 @@ class Configuration:
         kinds = {s: kind for s, kind in self.kinds.items() if s in active and kind != STANDARD}
         object.__setattr__(self, "dropout", active)
         object.__setattr__(self, "kinds", kinds)
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.dropout.items()), frozenset(self.kinds.items())))
+
+    def kind(self, site: str) -> str:
+        return self.kinds.get(site, STANDARD)
+
+    def with_params(self, params: Params) -> "Configuration":
+        return Configuration(self.dropout, params, self.kinds)
+
+
+NO_DROPOUT = Placement({})
+
+
+@dataclass(frozen=True, eq=False)
+class Configuration:
+    """A placement with its settings. Configurations that train the same are equal."""
+
+    dropout: Mapping[str, float]
+    params: Params
+    """Every effective setting, defaults included."""
+    kinds: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "dropout", self.placement.dropout)
+        object.__setattr__(self, "kinds", self.placement.kinds)
+
+    @cached_property
+    def placement(self) -> Placement:
+        return Placement(self.dropout, self.kinds)
 
     @cached_property
     def key(self) -> str:
@@ -47,4 +75,4 @@ class Configuration:
         return hash(self.key)
 
     def kind(self, site: str) -> str:
-        return self.kinds.get(site, STANDARD)
+        return self.placement.kind(site)

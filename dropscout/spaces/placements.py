@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting, Site
-from dropscout.spaces.configuration import KINDS, STANDARD, Configuration, Placement
+from dropscout.spaces.configuration import KINDS, NO_DROPOUT, STANDARD, Placement, Sites
 from dropscout.spaces.dimensions import (
     MOST_VALUES,
     Dimension,
@@ -27,7 +27,7 @@ NUMBER = Setting(0.0, "")
 class DropoutSpace:
     sites: tuple[str, ...]
     """Those that are searched, in the model's order."""
-    placements: tuple[Placement, ...] | None
+    placements: tuple[Sites, ...] | None
     """The non-empty placements that take `rates`. None: every non-empty subset of `sites`."""
     fixed: tuple[Mapping[str, float], ...]
     """Further candidates whose rates are given, such as the model's original placement."""
@@ -56,10 +56,10 @@ class DropoutSpace:
             count = sum(math.prod(ways[site] for site in sites) for sites in self.placements)
         return self.baseline + len(self._extra) + count * (1 if self.per_site else rates)
 
-    def choices(self) -> Iterator[Configuration]:
-        """Every distinct choice of dropout, with empty `params`; no dropout comes first."""
+    def choices(self) -> Iterator[Placement]:
+        """Every distinct placement; no dropout comes first."""
         if self.baseline:
-            yield Configuration({}, {})
+            yield NO_DROPOUT
         yield from self._extra
         listed = () if isinstance(self.rates, Range) else tuple(map(float, self.rates))
         for sites in self._all_placements():
@@ -70,18 +70,17 @@ class DropoutSpace:
             for rate in rates:
                 dropout = dict(zip(sites, itertools.cycle(rate)))
                 for kinds in itertools.product(*(self.kinds[site] for site in sites)):
-                    yield Configuration(dropout, {}, dict(zip(sites, kinds, strict=True)))
+                    yield Placement(dropout, dict(zip(sites, kinds, strict=True)))
 
-    def __contains__(self, configuration: Configuration) -> bool:
-        if not configuration.dropout:
+    def __contains__(self, choice: Placement) -> bool:
+        if not choice.dropout:
             return self.baseline
-        choice = Configuration(configuration.dropout, {}, configuration.kinds)
         return self._is_searched(choice) or choice in self._extra
 
-    def fixed_choices(self) -> list[Configuration]:
-        """`fixed` with its kinds, and empty `params`. The original keeps standard dropout."""
+    def fixed_choices(self) -> list[Placement]:
+        """`fixed` with its kinds. The original keeps standard dropout."""
         return [
-            Configuration(dropout, {}, dict(zip(dropout, kinds, strict=True)))
+            Placement(dropout, dict(zip(dropout, kinds, strict=True)))
             for dropout in self.fixed
             for kinds in itertools.product(
                 *((STANDARD,) if dropout is self.original else self.kinds[s] for s in dropout)
@@ -89,17 +88,17 @@ class DropoutSpace:
         ]
 
     @cached_property
-    def _extra(self) -> dict[Configuration, None]:
+    def _extra(self) -> dict[Placement, None]:
         """An ordered set of the fixed choices that the search would not reach anyway."""
         return dict.fromkeys(c for c in self.fixed_choices() if not self._is_searched(c))
 
-    def _all_placements(self) -> Iterator[Placement]:
+    def _all_placements(self) -> Iterator[Sites]:
         if self.placements is not None:
             return iter(self.placements)
         sizes = range(1, len(self.sites) + 1)
         return (subset for n in sizes for subset in itertools.combinations(self.sites, n))
 
-    def _is_searched(self, choice: Configuration) -> bool:
+    def _is_searched(self, choice: Placement) -> bool:
         active = tuple(site for site in self.sites if site in choice.dropout)
         rates = set(choice.dropout.values())
         return (
@@ -173,7 +172,7 @@ def resolve_dropout(
     return space
 
 
-def _placements(section: DropoutSection, sites: Placement) -> tuple[Placement, ...] | None:
+def _placements(section: DropoutSection, sites: Sites) -> tuple[Sites, ...] | None:
     groups: list[Sequence[str]] = []
     if section.placements is not None:
         groups = [group for group in section.placements if not isinstance(group, Mapping)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Catalogue, Site
-from dropscout.spaces.configuration import Configuration, Params, Scalar
+from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement, Scalar
 from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension
 from dropscout.spaces.placements import DropoutSpace, resolve_dropout
 from dropscout.spaces.recipe import check_recipe, settle_recipe
@@ -29,12 +29,12 @@ class Space:
     defaults: Params
     """The model's settings, for the keys that `[space]` leaves out. An objective has none."""
 
-    def configuration(self, choice: Configuration, params: Params) -> Configuration:
-        """The dropout of `choice` with `params`, completed by the defaults."""
+    def configuration(self, placement: Placement, params: Params) -> Configuration:
+        """`placement` with `params`, completed by the defaults."""
         settings = {**self.defaults, **params}
         if self.defaults:
             settings = settle_recipe(settings)
-        return Configuration(choice.dropout, settings, choice.kinds)
+        return placement.with_params(settings)
 
     def declared(self, configuration: Configuration) -> dict[str, Scalar]:
         """Its value of each `[space]` key; the key's first value where it has no valid one."""
@@ -54,7 +54,7 @@ class Space:
             key: max(ends(values), key=lambda v: 0 if isinstance(v, str) else v)
             for key, values in self.params.items()
         }
-        return [self.configuration(Configuration({}, {}), params) for params in (first, greatest)]
+        return [self.configuration(NO_DROPOUT, params) for params in (first, greatest)]
 
     def param_count(self) -> int | None:
         """The number of combinations of `params`. None if one is a range."""
@@ -72,8 +72,8 @@ class Space:
                 yield self.configuration(choice, params)
 
     def __contains__(self, configuration: Configuration) -> bool:
-        rebuilt = self.configuration(configuration, self.declared(configuration))
-        return configuration in self.dropout and rebuilt == configuration
+        rebuilt = self.configuration(configuration.placement, self.declared(configuration))
+        return configuration.placement in self.dropout and rebuilt == configuration
 
 
 def combinations(dimensions: Mapping[str, Dimension]) -> Iterator[dict[str, Scalar]]:

@@ -44,6 +44,16 @@ def borrowed_process(device: torch.device) -> Iterator[None]:
             raise
 
 
+@contextmanager
+def torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def seed_global_generators(seed: int, device: torch.device) -> None:
     """Users' models and datasets draw from these. Seeding each step leaves no state to save."""
     random.seed(seed)

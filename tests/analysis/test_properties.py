@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropscout.analysis.analyse import analyse
-from dropscout.analysis.reading import read_table
-from dropscout.dashboards.best_study import best_study
-from dropscout.dashboards.markdown import markdown
-from dropscout.dashboards.report_json import report_json
-from dropscout.dashboards.sections import document
+from dropscout.analysis.findings.assemble import analyse
+from dropscout.analysis.reading.reader import read_table
+from dropscout.dashboards.formats.best_study import best_study
+from dropscout.dashboards.formats.markdown import markdown
+from dropscout.dashboards.formats.report_json import report_json
+from dropscout.dashboards.report.outline import document
 from dropscout.errors import InputError
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from dropscout import Study
-from dropscout.search.encoding import Parameters
-from dropscout.search.experiment import prepare
-from dropscout.search.header import open_study
-from dropscout.search.storage import Location
-from dropscout.search.store import Store
+from dropscout.search.prepare.experiment import prepare
+from dropscout.search.record.compatibility import open_study
+from dropscout.search.record.location import Location
+from dropscout.search.record.parameters import Parameters
+from dropscout.search.record.store import Store
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation, Outcome, Pack
 

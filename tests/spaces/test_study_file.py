@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from dropscout import InputError, Study
-from dropscout.search.experiment import prepare
+from dropscout.search.prepare.experiment import prepare
 from dropscout.spaces.loading import format_override, load_study, parse_overrides
 from dropscout.spaces.presets import presets
 

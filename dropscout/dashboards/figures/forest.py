@@ -21,7 +21,7 @@ from dropscout.dashboards.figures.chart import (
     rule,
     translucent,
 )
-from dropscout.dashboards.tables import EFFECTS
+from dropscout.dashboards.report import EFFECTS
 
 _MOST_INTERVALS = 36
 _LINES = "Lines are 95% intervals."

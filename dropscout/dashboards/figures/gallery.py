@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from dropscout.analysis.results import Analysis
-from dropscout.dashboards.figures import forest, history, model, rates, settings
+from dropscout.dashboards.figures import forest, model, rates, settings, timelines
 from dropscout.dashboards.figures.chart import Chart
 
 _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
@@ -17,8 +17,8 @@ _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
     "rates": rates.rate_curves,
     "model_size": settings.model_size,
     "settings": settings.settings,
-    "curves": history.learning_curves,
-    "progress": history.progress,
+    "curves": timelines.learning_curves,
+    "progress": timelines.progress,
 }
 
 NEEDS: Mapping[str, str] = {

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from dropscout.analysis.paper import studies_paper
+from dropscout.analysis.findings import studies_paper
 from dropscout.analysis.results import Analysis, Interval, SiteEffect
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, sentences
 from dropscout.dashboards.figures.chart import FAINT, INK, Chart, Json, hover, label, shade
-from dropscout.dashboards.tables import EFFECTS
+from dropscout.dashboards.report import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.diin import DIIN
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from dropscout.analysis.results import Analysis, Level, Response
-from dropscout.analysis.trainings import Trainings
+from dropscout.analysis.statistics import Rows
 from dropscout.analysis.wording import counted, plain, sentences, settings_name
 from dropscout.dashboards.figures.chart import (
     BETTER,
@@ -175,7 +175,7 @@ def _rates(placements: Sequence[Response]) -> list[float]:
 
 
 def _left_out(analysis: Analysis) -> str:
-    trainings, shown = Trainings(analysis.table), len(analysis.ablation.placements)
+    trainings, shown = Rows(analysis.table), len(analysis.ablation.placements)
     design = trainings.design
     count = len(set(design.placements[trainings.complete & (design.size > 0)].tolist()))
     return f"The best {shown} of {count:,} placements are drawn." * (count > shown)

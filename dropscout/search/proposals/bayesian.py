@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from scipy import special
 
-from dropscout.search.proposals.encoding import Array, Encoding
+from dropscout.search.proposals.coordinates import Array, Encoding
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.sampler import Request, Sampler
 from dropscout.search.proposals.surrogate import MOST_OBSERVATIONS, Posterior, fit, informative

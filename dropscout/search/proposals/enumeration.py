@@ -5,8 +5,8 @@ from functools import cached_property
 
 from dropscout.search.proposals.history import History, Pair
 from dropscout.search.proposals.packing import Packer
-from dropscout.search.proposals.scope import NO_DROPOUT, Scope
-from dropscout.spaces.configuration import Configuration
+from dropscout.search.proposals.scope import Scope
+from dropscout.spaces.configuration import NO_DROPOUT, Configuration
 from dropscout.training.protocol import Pack
 
 

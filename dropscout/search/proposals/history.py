@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from dropscout.search.trainings import Training
+from dropscout.search.record import Training
 from dropscout.spaces.configuration import Configuration
 
 Pair = tuple[Configuration, int]

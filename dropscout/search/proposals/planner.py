@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 
+from dropscout.search.proposals.adaptive import Sampling
 from dropscout.search.proposals.budget import LEAST_SEEDS, Budget
 from dropscout.search.proposals.enumeration import Enumeration
 from dropscout.search.proposals.finalists import Standings
 from dropscout.search.proposals.history import History, Pair
 from dropscout.search.proposals.packing import Packer
-from dropscout.search.proposals.sampling import Sampling
 from dropscout.search.proposals.scope import Scope
-from dropscout.search.trainings import Proposal, Training
+from dropscout.search.record import Proposal, Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.sections import MOST_TRAININGS, SearchSection
 from dropscout.spaces.space import Space

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dropscout.search.proposals.encoding import Array, Pins
+from dropscout.search.proposals.coordinates import Array, Pins
 from dropscout.search.proposals.history import History
 from dropscout.spaces.configuration import Configuration
 

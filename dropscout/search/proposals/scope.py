@@ -6,14 +6,13 @@ from collections.abc import Iterator
 
 from dropscout.errors import InputError
 from dropscout.search.proposals.history import History
-from dropscout.spaces.configuration import Configuration, Params
+from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement
 from dropscout.spaces.dimensions import MOST_VALUES, Dimension, Range
 from dropscout.spaces.sections import SearchSection
 from dropscout.spaces.space import Space, combinations
 
 TRAIN_SIZE = "train_size"
 HIDDEN_SIZE = "hidden_size"
-NO_DROPOUT = Configuration({}, {})
 
 
 class Scope:
@@ -87,7 +86,7 @@ class Scope:
         return [best[cell] for cell in map(self.cell, self.cells) if cell in best]
 
     def configurations(
-        self, params: Params, choice: Configuration | None = None
+        self, params: Params, choice: Placement | None = None
     ) -> Iterator[Configuration]:
         """Every listed configuration that has `params`, and the dropout of `choice` if given."""
         free = {key: values for key, values in self._listed.params.items() if key not in params}

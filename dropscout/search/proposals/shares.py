@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from dropscout.search.proposals.history import History
-from dropscout.search.proposals.scope import NO_DROPOUT, Scope
-from dropscout.spaces.configuration import Configuration, Params
+from dropscout.search.proposals.scope import Scope
+from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement
 
 # The least that each gets; the sampler places the rest.
 BASELINE_SHARE = 0.2
@@ -21,7 +21,7 @@ class Target:
     """The part of the space that the next configuration should come from."""
 
     params: Params
-    choice: Configuration | None = None
+    choice: Placement | None = None
     needs_dropout: bool = False
 
 
@@ -64,7 +64,7 @@ class Shares:
             if self._original and self._originals[key] < min(
                 ORIGINAL_SHARE * count, scope.settings
             ):
-                yield Target(cell, Configuration(self._original, {}))
+                yield Target(cell, Placement(self._original))
             if scope.dropouts and count - baselines <= DROPOUT_SHARE * count:
                 yield Target(cell, needs_dropout=True)
             yield Target(cell)
@@ -81,7 +81,7 @@ class Shares:
             return
         for params in sorted(scope.winners(history), key=self._effort):
             if self._original and not self._originals[scope.cell(params)]:
-                yield Target(params, Configuration(self._original, {}))
+                yield Target(params, Placement(self._original))
             yield Target(params, needs_dropout=True)
 
     def _effort(self, params: Params) -> float:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, optimize
 
-from dropscout.search.proposals.encoding import Array
+from dropscout.search.proposals.coordinates import Array
 from dropscout.spaces.configuration import Configuration
 
 MOST_OBSERVATIONS = 128

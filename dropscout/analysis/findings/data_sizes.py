@@ -1,0 +1,71 @@
+"""How the best single site changes with the amount of training data."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dropscout.analysis.results import DataSize
+from dropscout.analysis.statistics import Cells, Rows, best_of, explored, gain
+from dropscout.analysis.table import TrialTable
+from dropscout.analysis.wording import counted, listed
+
+
+def training_examples(table: TrialTable, train_size: float) -> int | None:
+    """`train_size` as a number of examples, where a table says 0 or nothing for all of them."""
+    if 0 < train_size < np.inf:
+        return int(train_size)
+    found = (table.record or {}).get("data") or {}
+    examples: int | None = found.get("splits", {}).get("train", {}).get("examples")
+    return examples
+
+
+def data_sizes(studies: Sequence[Rows]) -> tuple[DataSize, ...]:
+    slices = [
+        (trainings, size)
+        for trainings in studies
+        for size in np.unique(trainings.train_size[trainings.complete & ~trainings.confirming])
+    ]
+    if len(slices) < 2:
+        return ()
+    found = filter(None, (_best_site(explored(*at), at[1], len(slices)) for at in slices))
+    return tuple(sorted(found, key=lambda size: size.train_size or np.inf))
+
+
+def trend(sizes: Sequence[DataSize]) -> str | None:
+    if len(sizes) < 2:
+        return None
+    several = len({size.study for size in sizes}) > 1
+
+    def where(size: DataSize) -> str:
+        amount = counted(size.train_size, "training example") if size.train_size else "all the data"
+        if not several:
+            return f"with {amount}"
+        return f"in {size.study}" + (f" ({amount})" if size.train_size else "")
+
+    sites = [next(iter(size.best.configuration.dropout)) for size in sizes]
+    if len(set(sites)) == 1:
+        return f"The leading site is {sites[0]} throughout: {listed(map(where, sizes))}."
+    changes = listed(f"{site} {where(size)}" for site, size in zip(sites, sizes, strict=True))
+    clear = {s for s, size in zip(sites, sizes, strict=True) if size.lead and size.lead.low > 0}
+    if len(clear) < 2:
+        return f"The leading site is {changes}, but that change is within the noise."
+    caveat = " These studies may differ in more than their amount of data." * several
+    return f"The best site changes measurably: {changes}.{caveat}"
+
+
+def _best_site(cells: Cells, train_size: float, comparisons: int) -> DataSize | None:
+    single = cells.design.size == 1
+    if not single.any():
+        return None
+    best = best_of(cells, single)[0]
+    own = cells.design.placed(cells.design.placement(best))
+    sites = len(np.unique(cells.design.placements[single]))
+    table = cells.trainings.table
+    return DataSize(
+        study=table.name,
+        train_size=training_examples(table, train_size),
+        best=cells.score(best),
+        gain=gain(cells, own, cells.baseline, sites * comparisons),
+        lead=gain(cells, own, single & ~own, sites * comparisons),
+        units=cells.trainings.units,
+    )

@@ -1,0 +1,176 @@
+"""Signs that a study's results should be read with care, or that its ranges should move."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from dropscout.analysis.results import Diagnostic, Recommendation, Score
+from dropscout.analysis.statistics import Cells, Mask, Rows
+from dropscout.analysis.table import RATE_PREFIX
+from dropscout.analysis.wording import (
+    counted,
+    dropout_name,
+    listed,
+    placement_name,
+    plain,
+    sentences,
+)
+
+_LATE = 0.85
+"""A best checkpoint past this share of a training suggests that it had further to go."""
+
+
+def diagnose(cells: Cells, recommendation: Recommendation) -> tuple[Diagnostic, ...]:
+    found = [*_lost(cells.trainings), *_majority(cells), *_edges(cells, recommendation)]
+    curves = cells.trainings.table.curves
+    if curves is not None and len(curves):
+        ends = curves.sort_values("step").drop_duplicates("trial", keep="last").set_index("trial")
+        ends = ends.reindex(columns=["step", "epoch", "train", "validation"]).astype(float)
+        found += _cut_short(cells, recommendation, curves, ends)
+        found += [*_overfitting(cells, recommendation, ends), *_underfitting(cells, ends)]
+    return tuple(found)
+
+
+def _where(trainings: Rows, rows: Mask) -> str:
+    design = trainings.design
+    hit, all_rows = np.bincount(design.placements, rows), np.bincount(design.placements)
+    worst = int(np.argmax(hit + hit / all_rows))
+    name = placement_name(design.placement(int(np.argmax(design.placements == worst))))
+    return f"most often with {name} ({hit[worst]:,.0f} of its {all_rows[worst]:,})"
+
+
+def _lost(trainings: Rows) -> Iterator[Diagnostic]:
+    total = counted(len(trainings.state), "training")
+    for verb, rows in (("failed", trainings.failed), ("pruned", trainings.state == "pruned")):
+        if rows.any():
+            errors = trainings.errors(rows)
+            cause = f" The first cause: {errors[0][:200]}" if errors else ""
+            yield Diagnostic(
+                "lost",
+                f"Of {total}, {rows.sum():,} {'ended as ' * (verb == 'pruned')}{verb}, "
+                f"{_where(trainings, rows)}. They have no final score and are left out, which "
+                f"can flatter their placements in every finding.{cause}",
+            )
+    score, diverged = trainings.scores(trainings.table.column)
+    if diverged.any():
+        cap = trainings.units.score(trainings.sign * score[diverged][0])
+        yield Diagnostic(
+            "diverged",
+            f"Of {total}, {diverged.sum():,} diverged, {_where(trainings, diverged)}. Each "
+            f"counts as {cap}, so that it tells against its configuration without swamping means.",
+        )
+
+
+def _majority(cells: Cells) -> Iterator[Diagnostic]:
+    majority, units = cells.trainings.table.majority, cells.trainings.units
+    if majority is None:
+        return
+    size = cells.trainings.table.examples.get(cells.column)
+    luck = 2 * np.sqrt(majority * (1 - majority) / size) if size else cells.margin()
+    guessing = cells.mean <= majority + luck
+    level = f"always answering the commonest class ({units.score(majority)})"
+    if guessing.all():
+        text = (
+            f"No configuration does better than {level}. Mend the training before tuning dropout."
+        )
+        yield Diagnostic("majority", text)
+    elif guessing.any():
+        worst = dropout_name(cells.design.configuration(int(np.argmin(cells.mean))))
+        share = f"{guessing.sum():,} of {counted(len(guessing), 'configuration')}"
+        yield Diagnostic("majority", f"{share} did no better than {level}; the worst is {worst}.")
+
+
+def _edges(cells: Cells, recommendation: Recommendation) -> Iterator[Diagnostic]:
+    chosen, design = recommendation.configuration, cells.design
+    values = {RATE_PREFIX + site: rate for site, rate in chosen.dropout.items()} | {**chosen.params}
+    edges: dict[tuple[str, ...], list[str]] = {}
+    for name, value in values.items():
+        if name == "train_size" or (numbers := design.numbers(name)) is None:
+            continue
+        tried = np.unique(numbers if name in design.params else numbers[numbers > 0])
+        # Of values drawn from a range, the outermost twentieth is its edge.
+        outer = len(tried) // 20
+        if len(tried) > 2 and value and not tried[outer] < value < tried[-1 - outer]:
+            side = "low" if value <= tried[outer] else "high"
+            setting = name if name in design.params else "rate"
+            sites = edges.setdefault((setting, plain(value), side), [])
+            sites += [name.removeprefix(RATE_PREFIX)] * (name not in design.params)
+    if edges:
+        shown = (
+            f"{setting} {value}{f' at {placement_name(sites)}' * bool(sites)} ({side} end)"
+            for (setting, value, side), sites in edges.items()
+        )
+        text = f"Recommended values on the edge of what was tried: {listed(shown)}."
+        yield Diagnostic("edge", f"{text} Better ones may lie beyond.")
+
+
+def _compared(recommendation: Recommendation) -> list[Score]:
+    return [score for score in (recommendation.baseline, recommendation.leader) if score]
+
+
+def _cut_short(
+    cells: Cells, recommendation: Recommendation, curves: pd.DataFrame, ends: pd.DataFrame
+) -> Iterator[Diagnostic]:
+    epochs = cells.trainings.table.setting("training", "epochs") or 0
+    for score in _compared(recommendation):
+        late = 0
+        for trial, curve in curves[curves["trial"].isin(score.trials)].groupby("trial"):
+            end = ends.loc[[trial]].iloc[0]
+            best = curve["step"].iloc[int(np.argmax(cells.trainings.sign * curve["validation"]))]
+            ran_out_of_patience = end["epoch"] < epochs - 0.01
+            late += len(curve) > 1 and best > _LATE * end["step"] and not ran_out_of_patience
+        if 2 * late >= score.trainings:
+            yield Diagnostic(
+                "cut_short",
+                f"With {dropout_name(score.configuration)}, {late} of "
+                f"{counted(score.trainings, 'training')} peaked in the last {1 - _LATE:.0%} of "
+                "the steps. It may still have been improving: more epochs could change the result.",
+            )
+
+
+def _overfitting(
+    cells: Cells, recommendation: Recommendation, ends: pd.DataFrame
+) -> Iterator[Diagnostic]:
+    units, gaps = cells.trainings.units, []
+    for score in _compared(recommendation):
+        end = ends.reindex(score.trials).mean()
+        gap = cells.trainings.sign * (end["train"] - end["validation"])
+        if np.isfinite(gap):
+            gaps.append(
+                f"With {dropout_name(score.configuration)}, {units.score(end['train'])} against "
+                f"{units.score(end['validation'])}: a gap of "
+                f"{'-' * int(gap < 0)}{units.amount(gap)}."
+            )
+    if gaps:
+        topic = "The overfitting gap is the last training score against the last validation score."
+        yield Diagnostic("overfitting", sentences(topic, *gaps))
+
+
+def _underfitting(cells: Cells, ends: pd.DataFrame) -> Iterator[Diagnostic]:
+    if not cells.baseline.any():
+        return
+    trainings = cells.trainings
+    final = trainings.sign * ends["train"].reindex(trainings.trial[cells.rows]).to_numpy()
+    train = np.bincount(cells.cell, final) / cells.count
+    baseline = cells.top(cells.baseline)
+    # Only at the baseline's settings is dropout known to be the cause.
+    settings = cells.design.groups(cells.design.site_columns(cells.design.sites))
+    noise = 2 * np.sqrt(cells.variance + cells.variance[baseline])
+    under = (
+        (settings == settings[baseline])
+        & (cells.mean < cells.mean[baseline] - np.maximum(noise, cells.margin()))
+        & (train < (train[baseline] + cells.mean[baseline]) / 2)
+        & (train < train[baseline])
+    )
+    if under.any():
+        worst = int(np.argmin(np.where(under, cells.mean, np.inf)))
+        theirs, ours = (trainings.units.score(trainings.sign * train[c]) for c in (baseline, worst))
+        yield Diagnostic(
+            "underfitting",
+            f"Too much dropout for this length of training in "
+            f"{counted(int(under.sum()), 'configuration')}: both training and validation scores "
+            f"fall short of no dropout's. The worst, "
+            f"{dropout_name(cells.design.configuration(worst))}, ends at {ours} on training "
+            f"examples, against {theirs}.",
+        )

@@ -1,0 +1,46 @@
+"""Estimates and intervals from a trial table."""
+
+from dropscout.analysis.statistics.ablation import ablate
+from dropscout.analysis.statistics.averages import Averages
+from dropscout.analysis.statistics.cells import EXAMPLE_NOISE, Cells, confirmed, explored
+from dropscout.analysis.statistics.critical import dunnett, tail_at_look
+from dropscout.analysis.statistics.decision import Decision, decide, verdict_of
+from dropscout.analysis.statistics.design import Design
+from dropscout.analysis.statistics.example_noise import PairedExamples
+from dropscout.analysis.statistics.leads import (
+    Lead,
+    best_of,
+    difference_variance,
+    gain,
+    lead,
+    over_baseline,
+)
+from dropscout.analysis.statistics.responses import measurably_worse, shared_rate_response
+from dropscout.analysis.statistics.rows import Rows
+from dropscout.analysis.statistics.seed_noise import Mask
+
+__all__ = [
+    "EXAMPLE_NOISE",
+    "Averages",
+    "Cells",
+    "Decision",
+    "Design",
+    "Lead",
+    "Mask",
+    "PairedExamples",
+    "Rows",
+    "ablate",
+    "best_of",
+    "confirmed",
+    "decide",
+    "difference_variance",
+    "dunnett",
+    "explored",
+    "gain",
+    "lead",
+    "measurably_worse",
+    "over_baseline",
+    "shared_rate_response",
+    "tail_at_look",
+    "verdict_of",
+]

@@ -1,0 +1,247 @@
+"""Trainings grouped into configurations, each with its mean score and its noise."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from dropscout.analysis.results import Score
+from dropscout.analysis.statistics.critical import Floats, tail_at_look
+from dropscout.analysis.statistics.design import Design
+from dropscout.analysis.statistics.example_noise import (
+    Examples,
+    PairedExamples,
+    UnpairedExamples,
+    typical_variance,
+)
+from dropscout.analysis.statistics.rows import Rows
+from dropscout.analysis.statistics.scatter import scatter
+from dropscout.analysis.statistics.seed_noise import (
+    FEWEST_DEGREES,
+    Integers,
+    Mask,
+    Spread,
+    pool,
+    replicate,
+)
+from dropscout.analysis.wording import counted, sentences
+from dropscout.errors import InputError
+
+EXAMPLE_NOISE = "example_noise"
+"""A column of trials.csv that stands in for the per-example scores, which the file lacks."""
+
+SeedSource = Literal["paired", "repeats", "confirmation", "scatter", "unknown"]
+
+_SEED_SENTENCES: dict[SeedSource, str] = {
+    "paired": "Seed noise is measured from repeated trainings, paired by seed.",
+    "repeats": "Seed noise is measured from repeated trainings.",
+    "confirmation": "Seed noise is taken from the confirmation's repeated trainings.",
+    "scatter": "Seed noise could not be measured for want of repeated trainings, so the scatter "
+    "of scores among similar configurations stands in for it. One freak run can mislead that.",
+    "unknown": "No configuration was trained twice, so seed noise is unknown and not counted.",
+}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Arrays have an entry per configuration. Scores are turned so that higher is better."""
+
+    trainings: Rows
+    column: str
+    design: Design
+    rows: Integers
+    """The complete trainings."""
+    cell: Integers
+    """The configuration of each of `rows`."""
+    count: Integers
+    failed: Integers
+    observed: Floats
+    mean: Floats
+    """`observed`, net of what shared seeds add to every score."""
+    best: Floats
+    variance: Floats
+    """Of `mean`, from seeds."""
+    degrees: Floats
+    seed_source: SeedSource
+    examples: Examples | None
+
+    @property
+    def tail(self) -> float:
+        return tail_at_look(self.trainings.look)
+
+    @property
+    def noise_known(self) -> bool:
+        # Pairing removes most of the examples' luck, and the rest is far less than seeds can add.
+        return self.seed_source != "unknown" or self.examples_unpaired
+
+    @cached_property
+    def baseline(self) -> Mask:
+        return np.asarray(self.design.size == 0)
+
+    def top(self, among: Mask) -> int:
+        return int(np.argmax(np.where(among, self.mean, -np.inf)))
+
+    def rows_of(self, cell: int) -> Integers:
+        return self.rows[np.flatnonzero(self.cell == cell)]
+
+    def score(self, cell: int) -> Score:
+        trials = self.trainings.trial[self.rows_of(cell)]
+        return Score(
+            self.design.configuration(cell),
+            self.trainings.sign * float(self.observed[cell]),
+            len(trials),
+            tuple(trials[trials >= 0].tolist()),
+        )
+
+    def margin(self) -> float:
+        """The smallest gain worth having."""
+        table, units = self.trainings.table, self.trainings.units
+        if table.margin is not None:
+            return table.margin
+        if units.accuracy:
+            return 0.5 / units.scale
+        return 0.01 * abs(float(self.mean[self.top(self.baseline | ~self.baseline.any())]))
+
+    def basis(self) -> str:
+        """What intervals on these scores count, and what they cannot."""
+        table = self.trainings.table
+        size = table.examples.get(self.column)
+        examples = counted(size, f"{self.column} example") if size else "the evaluation examples"
+        if self.examples is not None and not self.examples_unpaired:
+            noise = f"The luck of {examples} is counted, paired by example."
+        elif self.examples is not None and size:
+            noise = (
+                f"The luck of an evaluation set of {counted(size, 'example')} is counted without "
+                "pairing, which errs on the wide side."
+            )
+        else:
+            noise = "The luck of the evaluation set is not counted: results hold for this one."
+        return sentences(_SEED_SENTENCES[self.seed_source], noise)
+
+    @property
+    def examples_unpaired(self) -> bool:
+        return isinstance(self.examples, UnpairedExamples) and not self.examples.recorded
+
+    @cached_property
+    def fresh(self) -> bool:
+        """Whether these are a confirmation's trainings."""
+        return bool(self.trainings.confirming[self.rows].all())
+
+
+def explored(trainings: Rows, train_size: float | None = None) -> Cells:
+    """The exploration at one training size: by default the largest that has results."""
+    table = trainings.table
+    usable = trainings.complete & np.isfinite(trainings.scores(table.column)[0])
+    if not usable.any():
+        errors = trainings.errors(trainings.failed)
+        reason = f"; the first failed with: {errors[0]}" if errors else ""
+        raise InputError(f"{table.name} has no complete training to analyse{reason}")
+    stage = ~trainings.confirming if (usable & ~trainings.confirming).any() else usable
+    if train_size is None:
+        train_size = trainings.train_size[usable & stage].max()
+    return _gather(trainings, stage & (trainings.train_size == train_size), table.column)
+
+
+def confirmed(trainings: Rows) -> Cells | None:
+    """The latest confirmation, once each of its configurations has had its seeds."""
+    rows = trainings.finalists
+    done = rows & trainings.complete
+    if not done.any():
+        return None
+    tried = np.bincount(trainings.configuration[rows])
+    tried = tried[tried > 0]
+    if tried.min() < (trainings.table.setting("search", "confirm_seeds") or 2):
+        return None
+    column = trainings.table.column
+    if column == "validation" and np.isfinite(trainings.optional("reserved", np.nan)[done]).all():
+        column = "reserved"
+    cells = _gather(trainings, rows, column)
+    # A confirmation that lacks a side of the comparison cannot replace an exploration with both.
+    sides = trainings.design.size[trainings.complete] == 0
+    return cells if len(np.unique(cells.baseline)) == len(np.unique(sides)) else None
+
+
+def _gather(trainings: Rows, among: Mask, column: str) -> Cells:
+    rows = np.flatnonzero(among & trainings.complete)
+    kept, first, cell = np.unique(
+        trainings.configuration[rows], return_index=True, return_inverse=True
+    )
+    design = trainings.design.take(rows[first])
+    score = trainings.scores(column)[0][rows]
+    seed = _seeds(trainings, rows)
+    mean, own, paired = replicate(cell, seed, score)
+    source: SeedSource = "paired" if paired else "repeats"
+    spread = pool(mean, own)
+    half = (np.arange(len(rows)) if seed is None else seed) % 2
+    examples = _example_noise(trainings, column, rows, cell, half, mean)
+    if own.degrees.sum() < FEWEST_DEGREES and not trainings.confirming[rows].any():
+        if borrowed := _confirmation_spread(trainings, column, seed is not None and not seed.any()):
+            source, spread = "confirmation", Spread.even(len(mean), *borrowed)
+        elif 2 * len(mean) > len(rows) and (rough := scatter(design, mean)):
+            excess = max(rough[0] - typical_variance(examples, np.argsort(-mean)), 0)
+            source, spread = "scatter", Spread.even(len(mean), excess, rough[1])
+    if spread is None:
+        source, spread = "unknown", Spread.even(len(mean), 0, 1)
+    count = np.bincount(cell)
+    best = np.full(len(mean), -np.inf)
+    np.maximum.at(best, cell, score)
+    failed = np.bincount(
+        trainings.configuration[among & trainings.failed], minlength=kept.max() + 1
+    )
+    return Cells(
+        trainings=trainings,
+        column=column,
+        design=design,
+        rows=rows,
+        cell=cell,
+        count=count,
+        failed=failed[kept],
+        observed=np.asarray(np.bincount(cell, score) / count, dtype=float),
+        mean=mean,
+        best=np.maximum(best, mean),
+        # Without a floor, rounding alone could make a lead of equal scores look certain.
+        variance=np.maximum(spread.variance / count, (1e-10 * mean) ** 2),
+        degrees=spread.degrees,
+        seed_source=source,
+        examples=examples,
+    )
+
+
+def _seeds(trainings: Rows, rows: Integers | Mask) -> Integers | None:
+    if trainings.seed is None:
+        return None
+    return np.unique(trainings.seed[rows], return_inverse=True)[1]
+
+
+def _confirmation_spread(
+    trainings: Rows, column: str, one_seed: bool
+) -> tuple[float, float] | None:
+    """A typical finalist's. What a seed adds to all scores is no noise if all had `one_seed`."""
+    rows = trainings.confirming & trainings.complete
+    if not rows.any():
+        return None
+    cell = np.unique(trainings.configuration[rows], return_inverse=True)[1]
+    seed = _seeds(trainings, rows) if one_seed else None
+    mean, own, _ = replicate(cell, seed, trainings.scores(column)[0][rows])
+    if (spread := pool(mean, own)) is None:
+        return None
+    return float(np.median(spread.variance)), float(np.median(spread.degrees))
+
+
+def _example_noise(
+    trainings: Rows, column: str, rows: Integers, cell: Integers, half: Integers, mean: Floats
+) -> Examples | None:
+    table, trials = trainings.table, trainings.trial[rows].tolist()
+    scores = table.example_scores.get(column, {})
+    if scores and all(trial in scores for trial in trials):
+        return PairedExamples.of([scores[trial] for trial in trials], cell, half)
+    recorded = trainings.optional(EXAMPLE_NOISE, np.nan)[rows]
+    if table.column == "validation" and np.isfinite(recorded).all():
+        return UnpairedExamples(np.bincount(cell, recorded**2) / np.bincount(cell), recorded=True)
+    if trainings.units.accuracy and (size := table.examples.get(column)):
+        whole = 100 / trainings.units.scale
+        # Half an example of doubt keeps a perfect score from looking certain.
+        share = (np.clip(np.abs(mean) / whole, 0, 1) * size + 0.5) / (size + 1)
+        return UnpairedExamples(whole**2 * share * (1 - share) / size)
+    return None

@@ -1,0 +1,36 @@
+"""The verdict: use dropout, do not, or cannot tell yet."""
+
+from dataclasses import dataclass
+
+from dropscout.analysis.results import Interval, Verdict
+from dropscout.analysis.statistics.cells import Cells, confirmed, explored
+from dropscout.analysis.statistics.leads import Lead, best_of, over_baseline
+from dropscout.analysis.statistics.rows import Rows
+
+
+@dataclass(frozen=True)
+class Decision:
+    cells: Cells
+    """What it rests on: the confirmation if there is one, else the exploration."""
+    verdict: Verdict
+    lead: Lead | None
+    """Of dropout over none. None unless both were trained."""
+    chosen: int
+    expected: float
+
+
+def decide(trainings: Rows) -> Decision:
+    cells = confirmed(trainings) or explored(trainings)
+    found = over_baseline(cells, ~cells.baseline)
+    if found is None:
+        return Decision(cells, "inconclusive", None, *best_of(cells, cells.count > 0))
+    verdict = verdict_of(found.gain, cells.margin())
+    if verdict == "no_dropout" or found.gain.estimate <= 0:
+        return Decision(cells, verdict, found, found.rival, found.rival_score)
+    return Decision(cells, verdict, found, found.winner, found.rival_score + found.gain.estimate)
+
+
+def verdict_of(gain: Interval, margin: float) -> Verdict:
+    if gain.low > 0:
+        return "use_dropout"
+    return "no_dropout" if gain.high < margin else "inconclusive"

@@ -1,0 +1,79 @@
+"""Noise from the finite evaluation set: the part that no number of seeds removes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dropscout.analysis.statistics.critical import Floats
+from dropscout.analysis.statistics.seed_noise import Integers
+
+
+@dataclass(frozen=True)
+class PairedExamples:
+    """From each example's scores, averaged over either half of a configuration's seeds.
+
+    The two halves covary only through what the configuration does to an example on every seed, so
+    seed noise is not counted a second time.
+    """
+
+    first: NDArray[np.float32]
+    second: NDArray[np.float32]
+    """Configurations by examples, each row centred."""
+
+    @classmethod
+    def of(cls, scores: Sequence[NDArray[Any]], cell: Integers, half: Integers) -> "PairedExamples":
+        counts = np.zeros((2, cell.max() + 1, 1), dtype=np.float32)
+        sums = np.zeros((*counts.shape[:2], len(scores[0])), dtype=np.float32)
+        for row, examples in enumerate(scores):
+            sums[half[row], cell[row]] += examples
+            counts[half[row], cell[row]] += 1
+        sums /= np.maximum(counts, 1)
+        sums -= sums.mean(axis=2, keepdims=True)
+        for side in (0, 1):
+            np.copyto(sums[side], sums[1 - side], where=counts[side] == 0)
+        return cls(sums[0], sums[1])
+
+    def of_contrast(self, cells: Integers, weights: Floats) -> float:
+        light = weights.astype(np.float32)
+        product = (light @ self.first[cells]) @ (light @ self.second[cells])
+        return max(0.0, float(product / self.first.shape[1] ** 2))
+
+    def of_differences(self, these: Integers, those: Integers) -> Floats:
+        both = np.concatenate([these, those])
+        gram = (self.first[both] @ self.second[both].T).astype(float)
+        own = np.diag(gram)
+        variance = (own[:, None] + own - gram - gram.T)[: len(these), len(these) :]
+        return np.asarray(np.maximum(variance, 0) / self.first.shape[1] ** 2)
+
+
+@dataclass(frozen=True)
+class UnpairedExamples:
+    """From one variance per configuration, such as the binomial one.
+
+    The two sides of a comparison count as independent, although models tend to miss the same
+    examples, and averaging within a side removes nothing. Both err on the wide side.
+    """
+
+    variance: Floats
+    recorded: bool = False
+    """Whether each variance is that of a paired difference from the baseline, kept by a run."""
+
+    def of_contrast(self, cells: Integers, weights: Floats) -> float:
+        terms = weights * np.sqrt(self.variance[cells])
+        return float(terms[terms > 0].sum() ** 2 + terms[terms < 0].sum() ** 2)
+
+    def of_differences(self, these: Integers, those: Integers) -> Floats:
+        return np.asarray(self.variance[these, None] + self.variance[those])
+
+
+Examples = PairedExamples | UnpairedExamples
+
+
+def typical_variance(examples: Examples | None, ranked: Integers) -> float:
+    """What the evaluation set adds to one of the leaders, as it is compared with the others."""
+    if examples is None or len(ranked) < 2:
+        return 0.0
+    return float(np.median(examples.of_differences(ranked[:1], ranked[1:12]))) / 2

@@ -1,0 +1,8 @@
+"""A report as files, and as the object that Python callers get."""
+
+from dropscout.dashboards.formats.display import Report
+from dropscout.dashboards.formats.folder import export
+from dropscout.dashboards.formats.html import page
+from dropscout.dashboards.formats.markdown import markdown
+
+__all__ = ["Report", "export", "markdown", "page"]

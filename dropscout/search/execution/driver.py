@@ -1,0 +1,108 @@
+"""One run of a study: opens or resumes its record, and searches until nothing is left."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from dropscout.errors import InputError, StudyError
+from dropscout.search.execution.clock import Clock, Watcher
+from dropscout.search.execution.feeder import Proposer
+from dropscout.search.execution.supervisor import Supervisor
+from dropscout.search.prepare import Experiment
+from dropscout.search.record import Location, Store, encode_configuration, open_study
+from dropscout.search.resources import local_machine, preview, size_for
+
+# How long a cluster may be without any worker for the study before that is an error.
+PATIENCE_SECONDS = 300
+
+
+def search(
+    experiment: Experiment,
+    location: Location,
+    *,
+    address: str | None,
+    command: str | None,
+    watcher: Watcher | None,
+) -> None:
+    """The caller holds the folder's lock."""
+    planner = preview(experiment)
+    store = Store(location, writing=True)
+    if location.external and store.is_running():
+        raise InputError(f"the study {store.name!r} is being run on {store.heartbeat['host']}")
+    open_study(store, experiment, adaptive=planner.adaptive, command=command)
+    supervisor = Supervisor(experiment, store, adaptive=planner.adaptive)
+    clock = Clock(supervisor, watcher)
+    trainings = list(supervisor.trainings.values())
+    total = planner.total(trainings)
+    try:
+        if supervisor.queue or planner.propose(trainings, clock.budget_left):
+            store.update_header(
+                look=store.header["look"] + store.header["finished"], finished=False
+            )
+            clock.tick(total)
+            _train(supervisor, clock, address)
+            trainings = list(supervisor.trainings.values())
+        supervisor.close()
+        finalists = [encode_configuration(finalist) for finalist in planner.finalists(trainings)]
+        store.update_header(finished=True, finalists=finalists, ending=planner.ending(trainings))
+    finally:
+        # A storage that has failed must not hide why the search ended.
+        with suppress(StudyError):
+            supervisor.suspend()
+            store.beat(clock.seconds, running=False, total=total)
+
+
+def _train(supervisor: Supervisor, clock: Clock, address: str | None) -> None:
+    from dropscout.search.execution.cluster import cluster_nodes, connect
+    from dropscout.search.execution.searcher import PackSearcher, run_tuner
+
+    experiment, folder = supervisor.experiment, supervisor.store.location.folder
+    with (
+        _interruptions() as interrupted,
+        connect(address, lambda: local_machine(experiment), folder, experiment.code_folder) as home,
+        # `ray.init` installs a handler of its own.
+        _interruptions(interrupted),
+    ):
+        sizing = size_for(experiment, cluster_nodes(), supervisor.trainings, joined=bool(address))
+        proposer = Proposer(sizing.planner, supervisor)
+        seen_worker = time.monotonic()
+
+        def tick(searcher: PackSearcher) -> bool:
+            nonlocal seen_worker
+            if searcher.has_workers:
+                seen_worker = time.monotonic()
+            elif time.monotonic() - seen_worker > PATIENCE_SECONDS:
+                raise StudyError(f"Ray has had no worker for this study for {PATIENCE_SECONDS} s")
+            searcher.dispatch(clock.budget_left)
+            clock.tick(proposer.total, searcher.jobs)
+            return not (proposer.is_done or interrupted.is_set())
+
+        try:
+            searcher = PackSearcher(supervisor, proposer, sizing.allocation.workers)
+            run_tuner(searcher, tick, experiment.trainer, sizing.allocation, home)
+        finally:
+            proposer.close()
+    if not proposer.is_done:
+        raise KeyboardInterrupt
+
+
+@contextmanager
+def _interruptions(interrupted: threading.Event | None = None) -> Iterator[threading.Event]:
+    """Turns Ctrl-C and SIGTERM into an event, so that Ray ends in order. A second one raises."""
+    event = interrupted or threading.Event()
+
+    def note(*_: object) -> None:
+        if event.is_set():
+            raise KeyboardInterrupt
+        event.set()
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    before = {number: signal.signal(number, note) for number in signals}
+    try:
+        yield event
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,105 @@
+"""Repeating one training from its record."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+
+from dropscout.errors import InputError, StudyError
+from dropscout.files import write_atomically
+from dropscout.search.prepare import Experiment
+from dropscout.search.record import Store, Training, differences, identity
+from dropscout.search.workers import git_commit, local_gpus, software_and_hardware
+from dropscout.training.protocol import Evaluation, Outcome, Pack
+
+
+@dataclass(frozen=True)
+class Rerun:
+    trial: int
+    recorded: tuple[Evaluation, ...]
+    repeated: tuple[Evaluation, ...]
+    recorded_scores: Mapping[str, float]
+    repeated_scores: Mapping[str, float]
+    changes: tuple[str, ...]
+    """How the environment differs from the recorded one."""
+    weights: Path | None
+
+    @property
+    def identical(self) -> bool:
+        return self.recorded == self.repeated and self.recorded_scores == self.repeated_scores
+
+
+class _Replay:
+    """Prunes each member where it was pruned, since a pack's size affects its rounding."""
+
+    wants_weights = True
+
+    def __init__(self, members: Sequence[Training]) -> None:
+        self.outcomes: dict[int, Outcome] = {}
+        self._last_steps = {
+            position: member.curve[-1].step
+            for position, member in enumerate(members)
+            if member.state == "pruned"
+        }
+
+    def progressed(self, fraction: float) -> None:
+        pass
+
+    def evaluated(self, evaluations: Mapping[int, Evaluation]) -> Collection[int]:
+        return [m for m, point in evaluations.items() if point.step == self._last_steps.get(m)]
+
+    def finished(self, member: int, outcome: Outcome) -> None:
+        self.outcomes[member] = outcome
+
+    def checkpoint_due(self) -> bool:
+        return False
+
+    def save_checkpoint(self, checkpoint: bytes) -> None:
+        pass
+
+
+def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
+    entries = {entry.training.number: entry for entry in store.entries(experiment.space.defaults)}
+    finished = [n for n, entry in entries.items() if entry.outcome]
+    recorded = entries[number].outcome if number in entries else None
+    if recorded is None:
+        known = f"{min(finished)} to {max(finished)}" if finished else "none"
+        raise InputError(f"trial {number} is not a finished training; finished: {known}")
+    if changed := differences(store.header["identity"], identity(experiment)):
+        raise InputError(
+            f"trial {number} cannot be repeated after a change in {'; '.join(changed)}"
+        )
+
+    mates = [number] if experiment.study.model.objective else recorded["shared_with"]
+    members = [entries[mate].training for mate in mates if mate in entries]
+    pack = Pack(tuple(member.configuration for member in members), members[0].seed)
+    then = {key: value for key, value in recorded["environment"].items() if key != "place"}
+    device = "cuda" if then["device"] == "cuda" and local_gpus()[0] else "cpu"
+
+    from dropscout.training.process import torch_threads
+
+    observer = _Replay(members)
+    with torch_threads(then["threads"]):
+        experiment.trainer.train(pack, device, observer)
+    outcome = observer.outcomes[members.index(entries[number].training)]
+    if outcome.state == "failed":
+        raise StudyError(f"trial {number} failed when repeated: {outcome.error}")
+
+    weights = None
+    if outcome.weights:
+        weights = store.location.folder / "weights" / f"trial-{number}.safetensors"
+        arrays = {name: np.asarray(array, order="C") for name, array in outcome.weights.items()}
+        write_atomically(weights, safetensors.numpy.save(arrays))
+    now = software_and_hardware(device, then["threads"])
+    now["git_commit"] = git_commit(experiment.code_folder or Path.cwd())
+    return Rerun(
+        trial=number,
+        recorded=entries[number].training.curve,
+        repeated=outcome.curve,
+        recorded_scores=recorded["scores"],
+        repeated_scores=dict(outcome.scores),
+        changes=tuple(differences(then, now)),
+        weights=weights,
+    )

@@ -1,0 +1,163 @@
+"""A study made ready to train: its data loaded, its model built and its space resolved."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dropscout.data.summary import DataSummary
+from dropscout.errors import InputError
+from dropscout.search.prepare.fingerprint import fingerprint
+from dropscout.search.prepare.user_code import UserCode, end_loading
+from dropscout.spaces.bilstm import BILSTM
+from dropscout.spaces.catalogue import Catalogue, Site
+from dropscout.spaces.configuration import KINDS, Params
+from dropscout.spaces.data_section import DataSection
+from dropscout.spaces.diin import DEPENDENT_KEYS, DIIN, check_diin
+from dropscout.spaces.placements import named_sites
+from dropscout.spaces.sections import HUGGING_FACE_PREFIX
+from dropscout.spaces.space import Space, combinations, probe_params, resolve_params, resolve_space
+from dropscout.spaces.study import Study
+from dropscout.spaces.user_models import FACTORY, HUGGINGFACE
+from dropscout.training.protocol import Metric, Regime, Trainer
+
+if TYPE_CHECKING:
+    from dropscout.models.factory import FactoryTask
+    from dropscout.models.huggingface import HuggingFaceTask
+    from dropscout.models.task import Task
+
+
+@dataclass(frozen=True)
+class Experiment:
+    study: Study
+    space: Space
+    sites: Sequence[Site]
+    """All that the model offers."""
+    trainer: Trainer
+    data: DataSummary | None
+    model: Mapping[str, Any]
+    """The trainer's description of the first configuration."""
+    code_folder: Path | None
+    fingerprints: Mapping[str, str]
+    """By key of the study file, a hash of the user's code."""
+
+
+@dataclass(frozen=True)
+class _Parts:
+    trainer: Trainer
+    sites: Sequence[Site]
+    data: DataSummary | None = None
+    notices: Sequence[str] = ()
+
+
+def prepare(study: Study) -> Experiment:
+    """Finds the mistakes that need no data first, since loading data may take minutes."""
+    end_loading()
+    catalogue = _catalogue(study)
+    params = resolve_params(study, catalogue)
+    probes = probe_params(params, catalogue.defaults)
+    if catalogue.sites:
+        resolve_space(study, catalogue, catalogue.sites)
+    if catalogue is DIIN:
+        for keys in DEPENDENT_KEYS:
+            for values in combinations({key: params[key] for key in keys if key in params}):
+                check_diin({**probes[0], **values})
+
+    code = UserCode()
+    if study.data:
+        parts = _our_loop(study, study.data, catalogue, code, probes)
+    else:
+        parts = _users_loop(study, code)
+    metric = parts.trainer.metric
+    if study.search.direction not in (None, "maximize" if metric.maximize else "minimize"):
+        raise InputError(f"search.direction: this model's metric is {metric.name}; remove the key")
+    space = resolve_space(study, catalogue, parts.sites)
+    first, greatest = space.extremes()
+    model = dict(parts.trainer.describe(first.params))
+    if greatest != first:
+        # It refuses a training size that the data cannot fill.
+        parts.trainer.describe(greatest.params)
+    model["notices"] = list(dict.fromkeys([*model.get("notices", ()), *parts.notices]))
+    return Experiment(
+        study=study,
+        space=space,
+        sites=parts.sites,
+        trainer=parts.trainer,
+        data=parts.data,
+        model=model,
+        code_folder=code.folder(),
+        fingerprints={key: fingerprint(function) for key, function in code.functions.items()},
+    )
+
+
+def _catalogue(study: Study) -> Catalogue:
+    if study.model.name:
+        return {"bilstm": BILSTM, "diin": DIIN}.get(study.model.name, HUGGINGFACE)
+    return FACTORY if study.model.factory else Catalogue({})
+
+
+def _users_loop(study: Study, code: UserCode) -> _Parts:
+    from dropscout.training.objective import ObjectiveTrainer
+
+    found = {site.name: site for site in study.dropout.sites or () if isinstance(site, Site)}
+    names = named_sites(study.dropout, listed_only=study.dropout.sites is not None)
+    if not names:
+        raise InputError("dropout.sites: name the sites that the objective can put dropout at")
+    if study.training.patience:
+        raise InputError("training.patience: an objective decides itself when to stop")
+    sites = [found.get(name, Site(name, kinds=KINDS)) for name in names]
+    maximize = study.search.direction != "minimize"
+    metric = Metric(study.model.metric or ("score" if maximize else "loss"), maximize)
+    objective = code.load("model.objective", study.model.objective)
+    return _Parts(ObjectiveTrainer(objective, sites, metric, study.epochs), sites)
+
+
+def _our_loop(
+    study: Study, data: DataSection, catalogue: Catalogue, code: UserCode, probes: Sequence[Params]
+) -> _Parts:
+    notices: Sequence[str] = ()
+    if catalogue.sites:
+        task, summary = _shipped_task(catalogue, data)
+        sites: Sequence[Site] = catalogue.sites
+    else:
+        users = _users_task(study, data, code, probes[0])
+        survey = users.survey(probes, named_sites(study.dropout) or None)
+        task, summary, sites, notices = users, users.summary, survey.sites, survey.notices
+
+    from dropscout.training.trainer import LoopTrainer
+
+    reserve = study.search.confirm_seeds > 0
+    regime = Regime(study.epochs or 0, study.training.patience, reserve, study.search.seed)
+    return _Parts(LoopTrainer(task, regime), sites, summary, notices)
+
+
+def _shipped_task(catalogue: Catalogue, data: DataSection) -> tuple["Task", DataSummary]:
+    from dropscout.data.loading import load_corpus
+
+    corpus, summary = load_corpus(data, keep_case=catalogue is DIIN, with_tags=catalogue is DIIN)
+    if catalogue is DIIN:
+        from dropscout.data.matching import match_classes
+        from dropscout.models.diin.task import DIINTask
+
+        return DIINTask(corpus, match_classes(corpus)), summary
+    from dropscout.models.bilstm.task import BiLSTMTask
+
+    return BiLSTMTask(corpus), summary
+
+
+def _users_task(
+    study: Study, data: DataSection, code: UserCode, params: Params
+) -> "FactoryTask | HuggingFaceTask":
+    if study.model.name:
+        from dropscout.data.loading import load_pairs
+        from dropscout.models.huggingface import HuggingFaceTask
+
+        return HuggingFaceTask(
+            study.model.name.removeprefix(HUGGING_FACE_PREFIX), *load_pairs(data)
+        )
+    build = code.load("model.factory", study.model.factory)
+    load = code.load("data.factory", data.factory)
+
+    from dropscout.models.factory import FactoryTask
+
+    return FactoryTask(build, load, params)

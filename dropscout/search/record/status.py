@@ -1,0 +1,82 @@
+"""How far a study is, and who leads."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from dropscout.search.record.store import Store
+from dropscout.search.record.training import Stage, State, Training
+from dropscout.spaces.configuration import Configuration
+
+LEADERS = 5
+
+
+@dataclass(frozen=True)
+class Leader:
+    configuration: Configuration
+    validation: float
+    """The mean over its complete trainings or, until it has one, their best scores so far."""
+    trainings: int
+    running: bool
+
+
+@dataclass(frozen=True)
+class Status:
+    name: str
+    state: Literal["running", "interrupted", "finished"]
+    stage: Stage
+    counts: Mapping[State, int]
+    total: int | None
+    """Trainings in all. None where only time limits them."""
+    done: float
+    """Trainings finished, and the finished share of those running."""
+    seconds: float
+    seconds_left: float | None
+    metric: str
+    varied: tuple[str, ...]
+    """The settings in which the leaders may differ."""
+    leaders: tuple[Leader, ...]
+    ending: str | None
+
+
+def current_status(store: Store, trainings: Collection[Training]) -> Status:
+    header, beat = store.header, store.heartbeat
+    counts = Counter(training.state for training in trainings)
+    running = store.is_running()
+    stage: Stage = next((training.stage for training in reversed(list(trainings))), "explore")
+    # A lucky seed of the exploration would outrank the finalists' scores on other seeds.
+    compared = [t for t in trainings if stage == "explore" or t.stage == "confirm"]
+    return Status(
+        name=store.location.folder.resolve().name,
+        state="running" if running else "finished" if header["finished"] else "interrupted",
+        stage=stage,
+        counts=counts,
+        total=len(trainings) if header["finished"] else beat.get("total"),
+        done=len(trainings) - counts["running"] + beat.get("partial", 0.0),
+        seconds=beat["seconds"],
+        seconds_left=beat.get("seconds_left"),
+        metric=header["metric"]["name"],
+        varied=tuple(header["varied"]),
+        leaders=_leaders(compared, header["metric"]["maximize"]),
+        ending=header.get("ending") if header["finished"] else None,
+    )
+
+
+def _leaders(trainings: Collection[Training], maximize: bool) -> tuple[Leader, ...]:
+    scores: defaultdict[Configuration, list[float]] = defaultdict(list)
+    running: defaultdict[Configuration, list[float]] = defaultdict(list)
+    for training in trainings:
+        so_far = training.curve if training.state == "running" else ()
+        finite = [point.validation for point in so_far if math.isfinite(point.validation)]
+        if training.state == "complete" and training.validation is not None:
+            scores[training.configuration].append(training.validation)
+        elif finite:
+            running[training.configuration].append(max(finite) if maximize else min(finite))
+    leaders = (
+        Leader(configuration, statistics.fmean(values), len(values), configuration not in scores)
+        for configuration, values in (running | scores).items()
+    )
+    return tuple(sorted(leaders, key=lambda leader: leader.validation, reverse=maximize)[:LEADERS])

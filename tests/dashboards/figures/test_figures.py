@@ -1,0 +1,138 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+import dropscout
+from dropscout.analysis.results import Interval
+from dropscout.dashboards.figures.chart import label
+from dropscout.dashboards.figures.model import model
+from tests import commands
+from tests.dashboards.studies import HOSTILE, many_sites
+
+
+def two_sites(metric, sign):
+    """`good` improves the metric by a tenth of its rate, and `bad` harms it as much."""
+    rows = [
+        (good, bad, seed, 0.5 + sign * (good - bad) / 10 + (seed * (1 + good + 2 * bad)) / 10_000)
+        for good, bad in [(0, 0), (0.1, 0), (0.3, 0), (0, 0.1), (0, 0.3)]
+        for seed in range(3)
+    ]
+    return pd.DataFrame(rows, columns=["dropout.good", "dropout.bad", "seed", metric])
+
+
+def is_blue(colour):
+    red, _, blue = bytes.fromhex(colour[1:])
+    return blue > red
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("accuracy", 1), ("loss", -1)])
+def test_better_is_blue_and_to_the_right_whichever_way_the_metric_points(metric, sign):
+    figures = dropscout.report(two_sites(metric, sign), metric=metric, minimize=sign < 0).figures
+    scale = 100 if metric == "accuracy" else 1
+    assert list(map(is_blue, figures["model"].data[0].marker.color)) == [True, False]
+    assert figures["gain"].data[0].x[0] == pytest.approx(0.03 * scale, rel=0.02)
+    expected = [[0.01 * scale, 0.03 * scale], [-0.01 * scale, -0.03 * scale]]
+    for row, leads in zip(figures["placements"].data[0].z, expected, strict=True):
+        assert list(row) == pytest.approx(leads, rel=0.02)
+    (good,) = (trace for trace in figures["rates"].data if trace.name == "good")
+    assert list(good.y) == pytest.approx([(0.5 + sign * d) * scale for d in (0.01, 0.03)], rel=1e-3)
+    titles = figures["gain"].layout.xaxis.title.text, figures["rates"].layout.yaxis.title.text
+    assert (
+        titles
+        == {
+            "accuracy": ("gain in accuracy (points)", "accuracy (%)"),
+            "loss": ("reduction in loss", "loss (lower is better)"),
+        }[metric]
+    )
+
+
+def test_the_diagram_shows_what_confirmation_found_rather_than_the_exploration():
+    report = dropscout.report(two_sites("accuracy", 1))
+    leader = replace(report.recommendation.contenders[0], gain=Interval(-0.07, -0.08, -0.06))
+    found = replace(report.recommendation, confirmed=True, contenders=(leader,))
+    chart = model(replace(report, recommendation=found))
+    assert not is_blue(chart.data[0]["marker"]["color"][0])
+    assert "confirmed: -7.00 points" in chart.data[0]["hovertext"][0]
+
+
+def test_the_curves_are_those_of_the_winner_and_the_baseline(grid_run, tmp_path):
+    report = dropscout.report(grid_run, out=tmp_path)
+    ends = {trace.name: trace.y[-1] for trace in report.figures["curves"].data if trace.name}
+    winner = label(f"{HOSTILE} at 0.3")
+    assert ends == pytest.approx(
+        {
+            f"validation: {winner}": 80,
+            f"training: {winner}": 100,
+            "validation: no dropout": 70,
+            "training: no dropout": 100,
+        },
+        abs=0.5,
+    )
+
+
+def test_the_best_score_so_far_of_a_loss_only_falls():
+    frame = two_sites("loss", -1).iloc[::-1].assign(trial=range(15), seconds=60.0)
+    figure = dropscout.report(frame, metric="loss", minimize=True).figures["progress"]
+    best = figure.data[-1]
+    assert list(best.y) == sorted(best.y, reverse=True)
+    assert (best.x[-1], best.y[-1]) == (15, frame["loss"].min())
+    assert "minutes" in figure.layout.xaxis.title.text
+
+
+def test_a_heat_map_of_hundreds_of_placements_keeps_the_best_and_says_so(tmp_path):
+    frame = many_sites()
+    cells = dropscout.report(frame, out=tmp_path).figures["placements"].data[0]
+    assert len(cells.z) == 32
+    assert f"<b>{100 * frame['accuracy'].max():.2f}</b>" in cells.text[0]
+    assert "The best 32 of" in (tmp_path / "report.html").read_text()
+
+
+def test_long_paths_that_differ_in_the_middle_stay_distinct():
+    paths = [f"distilbert.transformer.layer.{n}.attention.out_lin" for n in range(12)]
+    paths += [f"feature_extractor.block{n}.convolution.dropout" for n in range(3)]
+    labels = {label(path, 28, 1) for path in paths}
+    assert len(labels) == len(paths)
+    assert max(map(len, labels)) <= 28
+
+
+def test_a_restyled_figure_is_saved_as_changed(chromium, tmp_path):
+    report = dropscout.report(two_sites("accuracy", 1))
+    for name in set(report.figures) - {"rates"}:
+        del report.figures[name]
+    report.figures["rates"].update_layout(xaxis_title_text="my own title", width=333)
+    (path,) = report.save_figures(tmp_path / "new")
+    assert path == tmp_path / "new" / "rates.svg"
+    assert "my own title" in path.read_text()
+    assert 'width="333"' in path.read_text()
+    assert report.save_figures(tmp_path, "png")[0].read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_command_saves_figures_and_refuses_other_formats_first(chromium, tmp_path):
+    two_sites("accuracy", 1).to_csv(tmp_path / "t.csv", index=False)
+    refused = commands.dropscout("report", "t.csv", "--figures", "jpg", cwd=tmp_path, status=2)
+    assert "svg, pdf, png" in refused.stderr
+    assert not (tmp_path / "t-report").exists()
+    done = commands.dropscout("report", "t.csv", "--figures", "pdf", cwd=tmp_path)
+    saved = {path.name: path.read_bytes()[:4] for path in (tmp_path / "t-report/figures").iterdir()}
+    names = ("gain", "model", "sites", "placements", "rates")
+    assert saved == {f"{name}.pdf": b"%PDF" for name in names}
+    assert "t-report/figures/gain.pdf" in done.stdout
+
+
+def test_writing_the_page_does_not_load_plotlys_classes(tmp_path):
+    two_sites("accuracy", 1).to_csv(tmp_path / "t.csv", index=False)
+    code = "import dropscout, sys; dropscout.report('t.csv', out='out'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert "dropscout.dashboards.formats.html" in loaded
+    assert "plotly.basedatatypes" not in loaded
+
+
+def test_each_table_takes_its_own_number_of_examples():
+    frames = [two_sites("accuracy", 1)] * 2
+    tables = dropscout.report(*frames, examples=[100, 900]).tables
+    assert [table.examples["accuracy"] for table in tables] == [100, 900]
+    with pytest.raises(dropscout.InputError, match="one for each table"):
+        dropscout.report(*frames, examples=[1, 2, 3])

@@ -1,0 +1,137 @@
+"""report.html in a real browser."""
+
+import re
+
+import optuna
+import pandas as pd
+import pytest
+
+import dropscout
+from dropscout.dashboards.figures.gallery import NEEDS
+from dropscout.dashboards.terminal.summaries import print_analysis
+from tests.dashboards.browsing import PHONE, collisions, drawn
+from tests.dashboards.studies import HOSTILE, many_sites
+
+
+def figures_on(page):
+    return drawn(page, "[data-figure]", "data-figure")
+
+
+def figure(page, name):
+    return page.locator(f"[data-figure={name}]")
+
+
+def column(page, name):
+    position = page.locator("#trainings th").all_inner_texts().index(name) + 1
+    return page.locator(f"#trainings td:nth-child({position})").all_inner_texts()
+
+
+def test_every_figure_draws_and_the_first_screen_holds_the_verdict(tab, grid_run, tmp_path):
+    report = dropscout.report(grid_run, out=tmp_path)
+    page = tab.open_report(tmp_path)
+    assert figures_on(page) == {*NEEDS, "settings"}
+    assert page.locator(".missing").count() == 0
+    assert page.inner_text("#verdict h2") == f"Use dropout: {HOSTILE} at 0.3"
+    gain = report.recommendation.gain
+    for number in (gain.estimate, gain.low, gain.high):
+        assert f"{100 * number:+.2f}" in page.inner_text(".gain")
+    for part in (page.locator(".gain"), figure(page, "gain"), figure(page, "model")):
+        box = part.bounding_box()
+        assert box["y"] + box["height"] < page.viewport_size["height"]
+
+
+def test_the_trainings_sort_and_filter(tab, grid_run, tmp_path):
+    dropscout.report(grid_run, out=tmp_path)
+    page = tab.open_report(tmp_path)
+    scores = column(page, "validation")
+    assert scores == sorted(scores, reverse=True)
+    page.click("text=Show more")
+    for expected in (range(47, -1, -1), range(48)):
+        page.click("#trainings th >> text=trial")
+        assert column(page, "trial") == list(map(str, expected))
+    page.fill("#trainings input", "400")
+    assert column(page, "train_size") == ["400"] * 24
+
+
+def test_names_of_sites_studies_and_columns_stay_text(tab, tmp_path):
+    rows = [
+        (rate, f"{HOSTILE}{kind}", 1 + rate + kind / 10 + seed / 1000)
+        for rate in (0, 0.1, 0.3)
+        for kind in (1, 2)
+        for seed in (1, 2)
+    ]
+    site, setting, metric, name = (f"{HOSTILE}{end}" for end in ("p", "s", "m", "n"))
+    frame = pd.DataFrame(rows, columns=[f"dropout.{site}", setting, metric])
+    study = optuna.create_study(study_name=name)
+    study.optimize(lambda trial: -trial.suggest_categorical("dropout.a", [0.0, 0.1]), n_trials=30)
+    dropscout.report(frame, study, metric=metric, out=tmp_path)
+
+    page = tab.open_report(tmp_path)
+    assert page.locator("main b, header b").count() == 0
+    assert page.locator("script").count() == 4
+    for where, texts in {
+        "#verdict h2": [site],
+        "#studies table": [name, metric],
+        "#studies h4 >> nth=-1": [name],
+        "#trainings table": [site, setting, metric, f"{HOSTILE}1"],
+        "[data-figure=model]": [site],
+        "[data-figure=sites]": [site, metric],
+        "[data-figure=placements]": [site],
+        "[data-figure=rates]": [site, metric],
+        "[data-figure=settings]": [setting, f"{HOSTILE}1"],
+    }.items():
+        assert [text for text in texts if text not in page.text_content(where)] == [], where
+    figure(page, "model").locator(".point").hover(force=True)
+    assert site in page.text_content(".hovertext")
+
+
+def test_the_papers_tables_are_compared_and_fit_a_phone(tab, real_data, tmp_path):
+    tables = [real_data / "tables" / f"gajbhiye2018_{name}.csv" for name in ("snli", "scitail")]
+    dropscout.report(*tables, examples=[9824, 2126], out=tmp_path)
+    tab.page.set_viewport_size(PHONE)
+    page = tab.open_report(tmp_path)
+    assert not tab.scrolls_sideways()
+    assert figures_on(page) >= {"studies", "placements_1", "placements_2", "data_size"}
+    compared = page.inner_text("#studies table")
+    assert re.search(r"_snli.*84.45%.*86.14%.*_scitail.*74.18%.*77.05%", compared, re.DOTALL)
+    heat_map = figure(page, "placements")
+    published = [f"{accuracy:.2f}" for accuracy in pd.read_csv(tables[0])["accuracy"]]
+    assert sorted(heat_map.locator(".heatmap-label").all_text_contents()) == sorted(published[1:])
+    assert f"no dropout: {published[0]}" in heat_map.text_content()
+    assert collisions(heat_map) == []
+    assert heat_map.bounding_box()["width"] < PHONE["width"]
+    missing = page.locator(".missing").all_inner_texts()
+    assert missing == [NEEDS[name] for name in ("model_size", "curves", "progress")]
+
+
+def test_thirty_sites_stay_legible_on_a_phone(tab, tmp_path):
+    report = dropscout.report(many_sites(), out=tmp_path)
+    tab.page.set_viewport_size(PHONE)
+    page = tab.open_report(tmp_path)
+    assert not tab.scrolls_sideways()
+    for name in ("model", "sites", "placements", "interactions"):
+        assert collisions(figure(page, name)) == [], name
+    for name in ("model", "sites"):
+        assert all(site in figure(page, name).text_content() for site in report.table.sites)
+
+
+def test_a_report_displays_itself_in_a_notebook(tab, grid_run, tmp_path):
+    report = dropscout.report(grid_run, out=tmp_path)
+    tab.page.set_content(f"<h2>The notebook's own</h2>{report._repr_html_()}")
+    frame = tab.page.frame_locator("iframe")
+    frame.locator("body[data-drawn]").wait_for()
+    assert figures_on(frame) == set(report.figures)
+    assert tab.page.evaluate("typeof Plotly") == "undefined"
+    frame.locator("nav >> text=Trainings").click()
+    assert frame.locator("body").evaluate("() => scrollY") > 0
+
+
+@pytest.mark.parametrize("rates", [[0.0], [0.0, 0.0], [0.2], [0.2, 0.4], [0.0, 0.2]])
+def test_the_least_of_studies_makes_a_page_that_says_what_to_run(rates, tmp_path, capsys):
+    report = dropscout.report(pd.DataFrame({"dropout.a": rates, "accuracy": 0.5}), out=tmp_path)
+    text = (tmp_path / "report.html").read_text()
+    for name, need in NEEDS.items():
+        assert (f'data-figure="{name}"' in text) == (name in report.figures)
+        assert (need.partition(":")[0] in text) == (name not in report.figures)
+    print_analysis(report, tmp_path)
+    assert report.recommendation.headline in capsys.readouterr().out
