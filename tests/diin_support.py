@@ -6,7 +6,7 @@ import torch
 from dropscout.data.corpus import Corpus, Split
 from dropscout.data.matching import match_classes
 from dropscout.models.diin.task import DIINTask
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.diin import DIIN
 

@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Configuration, Params
 
 

@@ -4,7 +4,10 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any
+
+from dropscout.errors import InputError
 
 Scalar = bool | int | float | str
 Params = Mapping[str, Any]
@@ -12,6 +15,17 @@ Sites = tuple[str, ...]
 
 STANDARD = "standard"
 KINDS = (STANDARD, "locked", "channel", "word")
+RATE_RULE = "a rate is the probability of dropping, in [0, 1)"
+
+
+def is_rate(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < 1
+
+
+def check_rate(where: str, value: object) -> None:
+    if not is_rate(value):
+        shown = f"{value:g}" if isinstance(value, float) else repr(value)
+        raise InputError(f"{where}: {RATE_RULE}; not {shown}")
 
 
 @dataclass(frozen=True)

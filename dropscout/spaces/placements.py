@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting, Site
-from dropscout.spaces.configuration import KINDS, NO_DROPOUT, STANDARD, Placement, Sites
+from dropscout.spaces.configuration import KINDS, NO_DROPOUT, STANDARD, Placement, Sites, check_rate
 from dropscout.spaces.dimensions import (
     MOST_VALUES,
     Dimension,
@@ -187,8 +187,7 @@ def _placements(section: DropoutSection, sites: Sites) -> tuple[Sites, ...] | No
 
 def _rate(key: str, written: object) -> float:
     rate = float(parse_value(key, written, NUMBER))
-    if not 0 <= rate < 1:
-        raise InputError(f"{key}: a rate is the probability of dropping, in [0, 1); not {rate:g}")
+    check_rate(key, rate)
     return rate
 
 

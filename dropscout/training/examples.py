@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dropscout.errors import InputError
-from dropscout.models.masks import derive_seed
+from dropscout.models.dropout import derive_seed
 from dropscout.models.task import Task
 from dropscout.spaces.configuration import Params
 from dropscout.training.protocol import Regime

@@ -8,7 +8,7 @@ from collections.abc import Collection, Sequence
 import torch
 from torch import Tensor
 
-from dropscout.models.masks import derive_seed
+from dropscout.models.dropout import derive_seed
 from dropscout.models.task import Task
 from dropscout.training.examples import Examples, Subset
 from dropscout.training.member import Member

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
-from dropscout.models.masks import Masks, derive_seed
+from dropscout.models.dropout import Masks, derive_seed
 from dropscout.models.task import Task
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.optimizers import Chain

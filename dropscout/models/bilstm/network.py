@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from dropscout.models.bilstm.alignment import align
 from dropscout.models.bilstm.kernels import add_rows, recur, score, stack, take
 from dropscout.models.bilstm.layout import Layout
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Axes, Masks
 from dropscout.models.products import linear
 
 
@@ -103,19 +103,6 @@ def _both_ways(members: Sequence[BiLSTM], name: str) -> Tensor:
 
 
 def _drop(members: Sequence[BiLSTM], site: str, values: Tensor, layout: Layout) -> Tensor:
-    """Each member's dropout on its part of [K, rows, width]."""
-    pack = [member.masks for member in members]
-    kinds = {masks.configuration.kind(site) for masks in pack if masks.active(site)}
-    if not kinds:
-        return values
-    _, rows, width = values.shape
-
-    def draw(pack: list[Masks], kind: str) -> Tensor:
-        if kind == "locked":
-            return take(Masks.draw_together(pack, site, (layout.widths[0], width)), layout.sentence)
-        return Masks.draw_together(pack, site, (rows, 1 if kind == "word" else width))
-
-    if len(kinds) == 1:
-        return values * draw(pack, *kinds)
-    each = [draw([masks], masks.configuration.kind(site)).expand(1, rows, width) for masks in pack]
-    return values * torch.cat(each)
+    """Each member's dropout on [K, rows, width]. Sites whose rows are pairs are only standard."""
+    axes = Axes(values.shape[1:], packed=(layout.widths[0], layout.sentence))
+    return Masks.apply_together([member.masks for member in members], site, values, axes)

@@ -12,7 +12,7 @@ from dropscout.data.corpus import Corpus
 from dropscout.models.bilstm.kernels import stack
 from dropscout.models.bilstm.layout import lay_out
 from dropscout.models.bilstm.network import BiLSTM, classify
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.models.task import Model, Task
 from dropscout.spaces.configuration import Configuration, Params
 

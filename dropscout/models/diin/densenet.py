@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from dropscout.models.diin.convolution import convolution
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.models.products import dense
 from dropscout.spaces.configuration import Params
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.models.products import Dense
 from dropscout.spaces.configuration import Params
 

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from dropscout.data.corpus import Corpus
 from dropscout.models.diin.inputs import TAG_SLOTS, Inputs
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Params
 
 

@@ -8,7 +8,7 @@ from dropscout.models.diin.densenet import DenseNet
 from dropscout.models.diin.encoder import Encoder
 from dropscout.models.diin.features import Features
 from dropscout.models.diin.inputs import Inputs
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Params
 
 INITIALIZERS = {

@@ -14,7 +14,7 @@ from dropscout.errors import InputError
 from dropscout.models.diin.features import Features
 from dropscout.models.diin.inputs import Inputs, PairReader
 from dropscout.models.diin.network import INITIALIZERS, Network
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.models.task import Model, Task
 from dropscout.spaces.configuration import Configuration, Params
 from dropscout.spaces.diin import check_diin

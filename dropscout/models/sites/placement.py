@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any, Self
 
 import torch
@@ -11,9 +10,9 @@ from torch import nn
 from torch.utils.hooks import RemovableHandle
 
 from dropscout.errors import InputError, unknown_name
-from dropscout.models.sites.masks import Dropper
+from dropscout.models.dropout import Dropper
 from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
-from dropscout.spaces.configuration import KINDS, STANDARD
+from dropscout.spaces.configuration import KINDS, STANDARD, check_rate
 
 CONVOLUTIONS = (
     *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
@@ -144,7 +143,7 @@ def _droppers(
     droppers: dict[Slot, Dropper] = {}
     for site, rate in dropout.items():
         members = resolve(str(site), slots)
-        _check_rate(site, rate)
+        check_rate(f"site {site!r}", rate)
         kind = kinds.get(site, STANDARD)
         for slot in members if rate > 0 else ():
             if slot in droppers:
@@ -158,10 +157,3 @@ def _droppers(
             channels_first = convolutional and not isinstance(slot.module, _FEATURES_LAST)
             droppers[slot] = Dropper(site, float(rate), kind, batch_first, channels_first)
     return droppers
-
-
-def _check_rate(site: str, rate: object) -> None:
-    if isinstance(rate, bool) or not isinstance(rate, Real) or not 0 <= float(rate) < 1:
-        raise InputError(
-            f"the rate at {site!r} is {rate!r}: a rate is the probability of dropping, in [0, 1)"
-        )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from torch import jit, nn
 
 from dropscout.errors import InputError, unknown_name
+from dropscout.spaces.configuration import is_rate
 
 _RATE_NAME = re.compile(r"dropout|drop_?(rate|prob|p$)|p_?drop")
 # Other regularisers, and probabilities of keeping, hide under similar names.
@@ -51,7 +52,7 @@ def slots_of(model: nn.Module) -> dict[str, Slot]:
             continue
         is_dropout = any("Dropout" in kind.__name__ for kind in type(module).__mro__)
         if path:
-            own = is_dropout and _is_rate(vars(module).get("p"))
+            own = is_dropout and is_rate(vars(module).get("p"))
             slots[path] = Slot(path, module, "p" if own else None)
         for attribute in _rate_attributes(module):
             name = f"{path}.{attribute}".lstrip(".")
@@ -94,13 +95,9 @@ def _rate_attributes(module: nn.Module) -> Iterator[str]:
         return
     for name, value in vars(module).items():
         if (
-            _is_rate(value)
+            is_rate(value)
             and _RATE_NAME.search(name)
             and not _NOT_A_RATE.search(name)
             and not re.search("DropPath|StochasticDepth", type(module).__name__)
         ):
             yield name
-
-
-def _is_rate(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.models.sites.placement import apply
 from dropscout.models.sites.probe import call_model, seeded
 from dropscout.models.sites.survey import Survey, survey

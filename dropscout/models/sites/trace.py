@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 from torch.overrides import TorchFunctionMode
 
-from dropscout.models.sites.masks import Features, map_features
+from dropscout.models.dropout import Features, map_features
 
 _ACTIVATIONS = frozenset(
     "relu relu6 leaky_relu prelu rrelu elu selu celu gelu silu mish tanh sigmoid softplus "  # noqa: SIM905

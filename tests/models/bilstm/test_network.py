@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 from benchmarks import plain_bilstm
 from dropscout.models.bilstm.task import BiLSTMTask
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.bilstm import BILSTM
 from tests.bilstm_support import SITES, configuration, on_each_device, tiny_corpus
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 
 from benchmarks.plain_diin import plain_copy, plain_inputs
 from dropscout.models.diin import convolution, densenet
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Configuration
 from tests.bilstm_support import on_each_device
 from tests.diin_support import CPU, DEFAULTS, SITES, SMALL, batch, build, tiny_task

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from dropscout.errors import InputError
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.diin import FEATURES
 from dropscout.training.protocol import Regime

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from torch.nn.utils.rnn import PackedSequence
 
 from dropscout.errors import InputError
+from dropscout.models.dropout.kinds import DROP, Axes
 from dropscout.spaces.configuration import STANDARD
 
 Features = Tensor | PackedSequence
@@ -32,47 +33,29 @@ class Dropper:
         if isinstance(module, nn.RNNBase):
             sequence, state = output
             # An LSTM's cell state is its memory, not an output. The final state has no time axis.
-            return self._drop(sequence), map_features(state, self._drop_state)
-        dropped = map_features(output, self._drop)
+            return self._drop_features(sequence), map_features(state, self._drop_state)
+        dropped = map_features(output, self._drop_features)
         if dropped is None:
             raise InputError(f"site {self.site!r} gives no floating-point tensor to drop")
         return dropped
 
-    def _drop(self, features: Features) -> Features:
+    def _drop_features(self, features: Features) -> Features:
         if isinstance(features, PackedSequence):
-            return features._replace(data=self._drop_packed(features))
-        if self.kind == STANDARD:
-            return F.dropout(features, self.rate)
-        return features * self._mask(features, self._mask_shape(list(features.shape)))
+            data, sizes = features.data, features.batch_sizes  # one time step after another
+            sequence_of_token = (torch.arange(int(sizes[0])) < sizes[:, None]).nonzero()[:, 1]
+            packed = int(sizes[0]), sequence_of_token.to(data.device, non_blocking=True)
+            return features._replace(data=self._drop(data, Axes(data.shape, packed=packed)))
+        time = None if features.ndim < 3 else 1 if self.batch_first else 0
+        return self._drop(features, Axes(features.shape, time, self.channels_first))
 
     def _drop_state(self, state: Any) -> Tensor:
-        if self.kind == "word":
-            dropped: Tensor = state * self._mask(state, [*state.shape[:-1], 1])
-            return dropped
-        return F.dropout(state, self.rate)
+        return self._drop(state, Axes(state.shape))
 
-    def _drop_packed(self, packed: PackedSequence) -> Tensor:
-        data = packed.data  # (tokens, features), one time step after another
+    def _drop(self, values: Tensor, axes: Axes) -> Tensor:
         if self.kind == STANDARD:
-            return F.dropout(data, self.rate)
-        if self.kind == "word":
-            return data * self._mask(data, [len(data), 1])
-        sizes = packed.batch_sizes
-        sequence_of_token = (torch.arange(int(sizes[0])) < sizes[:, None]).nonzero()[:, 1]
-        return data * self._mask(data, [int(sizes[0]), data.shape[1]])[sequence_of_token]
-
-    def _mask_shape(self, shape: list[int]) -> list[int]:
-        if self.kind == "word":
-            return [*shape[:-1], 1]
-        if len(shape) < 3:
-            return shape
-        if self.kind == "channel" and self.channels_first:
-            return shape[:2] + [1] * (len(shape) - 2)
-        shape[1 if self.batch_first else 0] = 1
-        return shape
-
-    def _mask(self, like: Tensor, shape: list[int]) -> Tensor:
-        return F.dropout(like.new_ones(shape), self.rate)
+            # Torch's own operator, which a GPU runs as one kernel.
+            return F.dropout(values, self.rate)
+        return DROP[self.kind](values, axes, lambda s: F.dropout(values.new_ones(s), self.rate))
 
 
 def map_features(output: Any, change: Callable[[Features], Features]) -> Any:

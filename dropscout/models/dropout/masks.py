@@ -2,12 +2,14 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from dropscout.models.dropout.kinds import DROP, Axes
 from dropscout.spaces.configuration import Configuration
 
 LEVELS = 2**16
@@ -46,11 +48,23 @@ class Masks:
     def active(self, site: str) -> bool:
         return self.rates.get(site, 0) > 0
 
-    def apply(self, site: str, values: Tensor, shape: Sequence[int] | None = None) -> Tensor:
-        """Drops with a fresh mask. A `shape` with ones shares the mask along those axes."""
+    def apply(self, site: str, values: Tensor, axes: Axes | None = None) -> Tensor:
+        """The site's kind of dropout, with a fresh mask."""
         if not self.active(site):
             return values
-        return values * self.draw(site, values.shape if shape is None else shape)
+        drop = DROP[self.configuration.kind(site)]
+        return drop(values, axes or Axes(values.shape), partial(self.draw, site))
+
+    @staticmethod
+    def apply_together(pack: Sequence["Masks"], site: str, values: Tensor, axes: Axes) -> Tensor:
+        """Each member's dropout on its part of [members, *axes.shape]."""
+        kinds = {masks.configuration.kind(site) for masks in pack if masks.active(site)}
+        if not kinds:
+            return values
+        if len(kinds) == 1:
+            return DROP[kinds.pop()](values, axes, partial(Masks.draw_together, pack, site))
+        parts = zip(pack, values.unbind(), strict=True)
+        return torch.stack([masks.apply(site, part, axes) for masks, part in parts])
 
     def draw(self, site: str, shape: Sequence[int]) -> Tensor:
         """A fresh mask for an active site: 0 where dropped, 1 / (1 - rate) elsewhere."""

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from dropscout.models.masks import Masks
+from dropscout.models.dropout import Masks
 from tests.bilstm_support import configuration, on_each_device
 
 
