@@ -19,7 +19,7 @@ from benchmarks import plain_bilstm
 from benchmarks.snli import snli_files
 from dropscout.data.corpus import Corpus, Split
 from dropscout.models.bilstm.task import BiLSTMTask
-from dropscout.models.products import product
+from dropscout.models.ops import product
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.loop import PackRun

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from dropscout.models.products import product, summed_outer_products
+from dropscout.models.ops import product, summed_outer_products
 
 
 def _tanh(values: Tensor, minus_one: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ from dropscout.models.bilstm.alignment import align
 from dropscout.models.bilstm.kernels import add_rows, recur, score, stack, take
 from dropscout.models.bilstm.layout import Layout
 from dropscout.models.dropout import Axes, Masks
-from dropscout.models.products import linear
+from dropscout.models.ops import linear
 
 
 class BiLSTM(nn.Module):

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from dropscout.models.products import linear
+from dropscout.models.ops import linear
 
 Convolution = Callable[[Tensor], Tensor]
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from dropscout.models.diin.convolution import convolution
 from dropscout.models.dropout import Masks
-from dropscout.models.products import dense
+from dropscout.models.ops import dense
 from dropscout.spaces.configuration import Params
 
 CHUNK_VALUES = 2**21

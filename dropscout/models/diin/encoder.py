@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from dropscout.models.dropout import Masks
-from dropscout.models.products import Dense
+from dropscout.models.ops import Dense
 from dropscout.spaces.configuration import Params
 
 # Finite and added, as in the original: rounding then gives a padding token equal scores, so it

@@ -3,31 +3,19 @@
 The choice rests on the processor and the shapes, never on timing, so that a training repeats.
 """
 
-import functools
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.autograd import Function
 
+from dropscout.models.ops import onednn
+
 LEAST_MULTIPLICATIONS = 2_500_000
 """In one group. A smaller product does not repay the cost of calling oneDNN."""
 ROW_BLOCK = 32
 MOST_UNBLOCKED_ROWS = 256
 """oneDNN compiles a kernel for each shape, so it gets whole blocks of a longer, varying axis."""
-
-
-@functools.cache
-def onednn_is_faster() -> bool:
-    """MKL, which `torch.bmm` calls, leaves AVX-512 unused on AMD's processors: half the speed."""
-    details = Path("/proc/cpuinfo")
-    return (
-        torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-        and torch.backends.cpu.get_cpu_capability() == "AVX512"
-        and details.is_file()
-        and "AuthenticAMD" in details.read_text()
-    )
 
 
 def product(rows: Tensor, matrix: Tensor, addend: Tensor | None = None) -> Tensor:
@@ -37,13 +25,13 @@ def product(rows: Tensor, matrix: Tensor, addend: Tensor | None = None) -> Tenso
     blocked = _blocked(rows.shape[1])
     if rows.shape[:2] == (1, blocked):
         # Detached, since autograd forbids later changes in place to a function's view.
-        whole = _onednn(rows[0], matrix[0])[None].detach()
+        whole = onednn.multiply(rows[0], matrix[0])[None].detach()
         return whole if addend is None else whole.add_(addend)
     result = rows.new_empty(*rows.shape[:2], matrix.shape[2])
     if addend is not None:
         addend = addend.expand_as(result)
     for group in range(len(rows)):
-        part = _onednn(rows[group, :blocked], matrix[group])
+        part = onednn.multiply(rows[group, :blocked], matrix[group])
         if addend is None:
             result[group, :blocked] = part
         else:
@@ -64,7 +52,7 @@ def summed_outer_products(left: Tensor, right: Tensor) -> Tensor:
     blocked = _blocked(left.shape[1])
     result = torch.bmm(left[:, blocked:].mT, right[:, blocked:])
     for group, total in enumerate(result):
-        total += _onednn(left[group, :blocked].T, right[group, :blocked])
+        total += onednn.multiply(left[group, :blocked].T, right[group, :blocked])
     return result
 
 
@@ -111,17 +99,10 @@ def _suits_onednn(left: Tensor, right: Tensor) -> bool:
         rows * inner * right.shape[2] >= LEAST_MULTIPLICATIONS
         and left.is_cpu
         and left.dtype == torch.float32
-        and onednn_is_faster()
+        and onednn.is_faster()
+        and onednn.is_available()
     )
 
 
 def _blocked(rows: int) -> int:
     return rows if rows <= MOST_UNBLOCKED_ROWS else rows - rows % ROW_BLOCK
-
-
-def _onednn(left: Tensor, right: Tensor) -> Tensor:
-    # The operator that torch's compiler emits; `torch.mm` reaches oneDNN only at lower precision.
-    if not (right.is_contiguous() or right.T.is_contiguous()):
-        right = right.contiguous()
-    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, None, "none", [], "")
-    return result
