@@ -11,6 +11,7 @@ from dropscout.models.bilstm.task import BiLSTMTask
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.data_section import DataSection
+from dropscout.training.process import keep_freed_memory
 from dropscout.training.protocol import Pack, Regime
 from dropscout.training.trainer import LoopTrainer
 
@@ -35,6 +36,7 @@ class Printer:
 
 
 def main():
+    keep_freed_memory()
     corpus, _ = load_corpus(DataSection(**snli_files()))
     params = BILSTM.defaults | SETTINGS
     trainer = LoopTrainer(BiLSTMTask(corpus), Regime(epochs=6))

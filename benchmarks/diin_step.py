@@ -22,7 +22,7 @@ from dropscout.models.diin.task import DIINTask
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.diin import DIIN
 from dropscout.training.loop import PackRun
-from dropscout.training.process import borrowed_process
+from dropscout.training.process import borrowed_process, keep_freed_memory
 from dropscout.training.protocol import Pack, Regime
 
 SIZES = {
@@ -80,6 +80,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--size", choices=SIZES, default="original")
     options = parser.parse_args()
+    keep_freed_memory()
     torch.set_num_threads(options.threads)
     device, task = options.device, generated_task()
     on_one_core = device.type == "cpu" and options.threads == 1

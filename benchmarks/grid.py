@@ -16,7 +16,7 @@ from torch import multiprocessing
 from benchmarks.throughput import SIZES, generated_corpus, measure, our_work, plain_work, sized
 from dropscout.models.bilstm.task import BiLSTMTask
 from dropscout.spaces.presets import presets
-from dropscout.training.process import borrowed_process
+from dropscout.training.process import borrowed_process, keep_freed_memory
 
 TABLE = tomllib.loads(presets()["paper-snli"].read_text())["dropout"]
 CELLS = [{}] + [dict.fromkeys(s, rate) for s in TABLE["placements"] if s for rate in TABLE["rates"]]
@@ -63,6 +63,7 @@ def main():
     parser.add_argument("--processes", type=int, nargs="+", default=[1, 2, 4, 8])
     parser.add_argument("--seconds", type=float, default=8, help="for each figure")
     options = parser.parse_args()
+    keep_freed_memory()
     torch.set_num_threads(1)
     for batch in options.batches:
         ours = our_rate(options, batch)

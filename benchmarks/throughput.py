@@ -23,7 +23,7 @@ from dropscout.models.ops import product
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.loop import PackRun
-from dropscout.training.process import borrowed_process
+from dropscout.training.process import borrowed_process, keep_freed_memory
 from dropscout.training.protocol import Pack, Regime
 
 SIZES = {"small": (50, 50, 32), "medium": (300, 100, 64), "paper": (300, 300, 64)}
@@ -170,6 +170,7 @@ def main():
     parser.add_argument("--stretch", type=int, help="generate sentences this many times as long")
     parser.add_argument("--pack", type=int, help="default: the size that a study would use")
     options = parser.parse_args()
+    keep_freed_memory()
     torch.set_num_threads(options.threads)
     # cuDNN would otherwise run the baseline at a lower precision than ours.
     torch.backends.cudnn.allow_tf32 = False

@@ -1,4 +1,4 @@
-"""The process-wide settings that a training borrows, and gives back."""
+"""The process-wide settings that training needs."""
 
 import ctypes
 import platform
@@ -10,20 +10,26 @@ import numpy as np
 import torch
 
 _MEBIBYTE = 2**20
-# glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD: (while training, afterwards). They
-# cannot be read, so the second values are those to which glibc itself adapts under large tensors.
-_MALLOC_OPTIONS = {
-    -1: (1024 * _MEBIBYTE, 64 * _MEBIBYTE),
-    -2: (64 * _MEBIBYTE, _MEBIBYTE // 8),
-    -3: (32 * _MEBIBYTE, 32 * _MEBIBYTE),
-}
+# glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD.
+_MALLOC_OPTIONS = {-1: 1024 * _MEBIBYTE, -2: 64 * _MEBIBYTE, -3: 32 * _MEBIBYTE}
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 # Told by their text, since only the CUDA allocator's error has a class of its own.
 _OUT_OF_MEMORY = ("DefaultCPUAllocator", "bad_alloc", "out of memory", "STATUS_ALLOC_FAILED")
 
 
+def keep_freed_memory() -> None:
+    """Otherwise each step's tensors go back to the system, and return as page faults.
+
+    Only for a process that is ours: glibc's options can be neither read nor restored.
+    """
+    if _GLIBC:
+        for option, value in _MALLOC_OPTIONS.items():
+            _GLIBC.mallopt(option, value)
+
+
 @contextmanager
 def borrowed_process(device: torch.device) -> Iterator[None]:
-    """Sets the process up for training, and reports any lack of memory as MemoryError."""
+    """Sets the process up for training until it exits. Any lack of memory is a MemoryError."""
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
@@ -34,8 +40,9 @@ def borrowed_process(device: torch.device) -> Iterator[None]:
         # Weights that L2 drives towards zero become denormal, which many CPUs compute slowly.
         stack.callback(torch.set_flush_denormal, _flushes_denormals())
         torch.set_flush_denormal(True)
-        if platform.libc_ver()[0] == "glibc":
-            stack.enter_context(_freed_memory_kept())
+        if _GLIBC:
+            # What one pack freed goes back to the system before the next.
+            stack.callback(_GLIBC.malloc_trim, 0)
         try:
             yield
         except RuntimeError as error:
@@ -65,17 +72,3 @@ def seed_global_generators(seed: int, device: torch.device) -> None:
 
 def _flushes_denormals() -> bool:
     return bool(torch.tensor(torch.finfo(torch.float32).tiny) / 4 == 0)
-
-
-@contextmanager
-def _freed_memory_kept() -> Iterator[None]:
-    """Otherwise each step's tensors go back to the system, and return as page faults."""
-    libc = ctypes.CDLL(None)
-    for option, (value, _) in _MALLOC_OPTIONS.items():
-        libc.mallopt(option, value)
-    try:
-        yield
-    finally:
-        for option, (_, value) in _MALLOC_OPTIONS.items():
-            libc.mallopt(option, value)
-        libc.malloc_trim(0)

@@ -78,6 +78,9 @@ class PackWorker(tune.Trainable):
         self._trainer: Trainer = ray.get(shared["trainer"][0])
         self._device: str = shared["device"]
         if torch := sys.modules.get("torch"):
+            from dropscout.training.process import keep_freed_memory
+
+            keep_freed_memory()
             torch.set_num_threads(shared["threads"])
         context = ray.get_runtime_context()
         self._ready = Ready(
