@@ -4,11 +4,11 @@ Scores are in the metric's own units, and a gain or an effect is positive when i
 improvement, whichever way the metric points. Text is plain: each format escapes it.
 """
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import Units
 from dropscout.spaces.configuration import Configuration, Scalar, Sites
@@ -16,22 +16,6 @@ from dropscout.spaces.configuration import Configuration, Scalar, Sites
 Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
 Status = Literal["supported", "inconclusive", "not_tested"]
 Question = Literal["single_site", "multi_site", "rate_range", "model_size"]
-
-
-@dataclass(frozen=True)
-class Interval:
-    """An estimate with its 95% interval, which is infinite where the noise is unknown."""
-
-    estimate: float
-    low: float
-    high: float
-
-    @property
-    def bounded(self) -> bool:
-        return math.isfinite(self.low)
-
-    def __neg__(self) -> "Interval":
-        return Interval(-self.estimate, -self.high, -self.low)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.configuration import Configuration, Placement
-
-if TYPE_CHECKING:
-    from dropscout.analysis.results import Interval
 
 
 @dataclass(frozen=True)
@@ -38,12 +36,12 @@ class Units:
         """The size of a difference, with its unit."""
         return self.signed(abs(difference))[1:] + self._unit
 
-    def gain(self, gain: "Interval") -> str:
+    def gain(self, gain: Interval) -> str:
         """For a sentence."""
         bounds = f"95% interval {self._bounds(gain)}" if gain.bounded else "no interval"
         return f"{self.signed(gain.estimate)}{self._unit} ({bounds})"
 
-    def brief(self, gain: "Interval | None") -> str:
+    def brief(self, gain: Interval | None) -> str:
         """For a table."""
         if gain is None:
             return ""
@@ -53,7 +51,7 @@ class Units:
     def _unit(self) -> str:
         return " points" if self.accuracy else ""
 
-    def _bounds(self, gain: "Interval") -> str:
+    def _bounds(self, gain: Interval) -> str:
         return f"{self.signed(gain.low)} to {self.signed(gain.high)}"
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dropscout.analysis.findings.data_sizes import training_examples
-from dropscout.analysis.results import Finding, Interval, Question
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Finding, Question
 from dropscout.analysis.statistics import Cells, gain, verdict_of
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import listed, placement_name

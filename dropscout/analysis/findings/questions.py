@@ -9,15 +9,8 @@ from typing import Any
 import numpy as np
 
 from dropscout.analysis.findings.data_sizes import trend
-from dropscout.analysis.results import (
-    Ablation,
-    DataSize,
-    Finding,
-    Interval,
-    Response,
-    Score,
-    Status,
-)
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Ablation, DataSize, Finding, Response, Score, Status
 from dropscout.analysis.statistics import (
     Averages,
     Cells,

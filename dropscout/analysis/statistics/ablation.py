@@ -7,7 +7,8 @@ from math import comb
 
 import numpy as np
 
-from dropscout.analysis.results import Ablation, Interaction, Interval, SiteEffect
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Ablation, Interaction, SiteEffect
 from dropscout.analysis.statistics.averages import Averages
 from dropscout.analysis.statistics.cells import Cells
 from dropscout.analysis.statistics.leads import gain

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.results import Interval
+from dropscout.analysis.interval import Interval
 from dropscout.analysis.statistics.cells import Cells
 from dropscout.analysis.statistics.critical import Floats, student
 from dropscout.analysis.statistics.seed_noise import FEWEST_DEGREES, Integers, Mask

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from dropscout.analysis.results import Interval, Verdict
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Verdict
 from dropscout.analysis.statistics.cells import Cells, confirmed, explored
 from dropscout.analysis.statistics.leads import Lead, best_of, over_baseline
 from dropscout.analysis.statistics.rows import Rows

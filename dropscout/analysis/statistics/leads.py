@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dropscout.analysis.results import Interval
+from dropscout.analysis.interval import Interval
 from dropscout.analysis.statistics.cells import Cells
 from dropscout.analysis.statistics.critical import Floats, dunnett
 from dropscout.analysis.statistics.example_noise import typical_variance

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dropscout.analysis.results import Interval, Level, Response
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Level, Response
 from dropscout.analysis.statistics.averages import Averages
 from dropscout.analysis.statistics.cells import Cells
 from dropscout.analysis.statistics.critical import Floats, student

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from dropscout.analysis.results import Analysis, Interval
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import Units
 
 if TYPE_CHECKING:

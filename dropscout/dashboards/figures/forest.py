@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from dropscout.analysis.results import Analysis, Interval
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import Units, counted, dropout_name, placement_name, sentences
 from dropscout.dashboards.figures.chart import (
     BLUE,

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dropscout.analysis.findings import studies_paper
-from dropscout.analysis.results import Analysis, Interval, SiteEffect
+from dropscout.analysis.interval import Interval
+from dropscout.analysis.results import Analysis, SiteEffect
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, sentences
 from dropscout.dashboards.figures.chart import FAINT, INK, Chart, Json, hover, label, shade

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dropscout
-from dropscout.analysis.results import Interval
+from dropscout.analysis.interval import Interval
 from dropscout.dashboards.figures.chart import label
 from dropscout.dashboards.figures.model import model
 from tests import commands

@@ -1,0 +1,20 @@
+"""An estimate with its uncertainty."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its 95% interval, which is infinite where the noise is unknown."""
+
+    estimate: float
+    low: float
+    high: float
+
+    @property
+    def bounded(self) -> bool:
+        return math.isfinite(self.low)
+
+    def __neg__(self) -> "Interval":
+        return Interval(-self.estimate, -self.high, -self.low)
