@@ -8,8 +8,7 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-RATE_PREFIX = "dropout."
-KIND_PREFIX = "kind."
+from dropscout.spaces.columns import RATE_PREFIX
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class TrialTable:
     record: Mapping[str, Any] | None = None
     """The content of `record.json`."""
     finalists: tuple[int, ...] = ()
-    """The trials of the latest confirmation, baseline included. Empty: derived from the frame."""
+    """The trials of the latest confirmation, baseline included. Empty: all that confirm."""
     source: Path | None = None
     """The file that it was read from, which no export may replace."""
 

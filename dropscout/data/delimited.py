@@ -1,21 +1,23 @@
 """CSV and TSV, as corpora are published and as spreadsheets save them."""
 
 import csv
-import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from dropscout.data.fields import (
+    DELIMITERS,
+    Header,
+    Record,
+    possible_headers,
+    stripped,
+    tsv_records,
+)
 from dropscout.data.labels import is_usual_label
 from dropscout.data.layouts import Layout, Selection, Table, pick, plain_name
 from dropscout.errors import InputError
 from dropscout.spaces.data_section import ROLES
 
-DELIMITERS = "\t,;|"
 HEADER_SEARCH_LINES = 30
-QUOTED = re.compile(r'"(?:[^"]|"")*+"')
-
-Record = tuple[int, list[str]]
-"""A line's number and its fields."""
 
 
 def read_delimited(lines: Sequence[str], selection: Selection, origin: str) -> Table:
@@ -24,7 +26,9 @@ def read_delimited(lines: Sequence[str], selection: Selection, origin: str) -> T
     layout = selection.require(names, origin) if names else _positions(selection)
     if skipped := sum(1 for line in lines[:start] if line.strip().strip(DELIMITERS)):
         table.notices.append(f"skipped {skipped} line(s) above the table")
-    records = _tsv(lines, start) if delimiter == "\t" else _csv(lines, start, delimiter, table)
+    records = (
+        tsv_records(lines, start) if delimiter == "\t" else _csv(lines, start, delimiter, table)
+    )
     width = len(names)
     needed = max(at for at in layout if at is not None) + 1
     # GLUE's SNLI and MultiNLI have one to five annotators' labels, and then the gold label.
@@ -34,12 +38,12 @@ def read_delimited(lines: Sequence[str], selection: Selection, origin: str) -> T
     for number, fields in records:
         if not any(map(str.strip, fields)):
             continue
-        if names and fields[0].strip() == names[0] and _stripped(fields) == names:
+        if names and fields[0].strip() == names[0] and stripped(fields) == names:
             headers += 1
             continue
-        width = width or max(needed, len(_stripped(fields)))
+        width = width or max(needed, len(stripped(fields)))
         if annotators is not None and len(fields) != width and len(fields) > annotators + 1:
-            last = fields[-1] if len(fields) < width else _stripped(fields)[-1]
+            last = fields[-1] if len(fields) < width else stripped(fields)[-1]
             fields = [*(fields + [""] * width)[: width - 1], last]
         if len(fields) < needed or any(map(str.strip, fields[width:])):
             raise InputError(
@@ -54,21 +58,15 @@ def read_delimited(lines: Sequence[str], selection: Selection, origin: str) -> T
     return table
 
 
-def _find_start(
-    lines: Sequence[str], selection: Selection, origin: str
-) -> tuple[str, int, list[str]]:
-    """The delimiter, the index of the table's first line, and its header if it has one."""
+def _find_start(lines: Sequence[str], selection: Selection, origin: str) -> Header:
+    """A table without a header has no names, and starts at its first row."""
     head = islice((item for item in enumerate(lines) if item[1].strip()), HEADER_SEARCH_LINES)
-    candidates = [
-        (delimiter, index, _stripped(_fields_alone(line, delimiter)))
-        for index, line in head
-        for delimiter in DELIMITERS
-    ]
+    candidates = list(possible_headers(head))
     by_name = any(isinstance(column, str) for column in selection.columns.values())
     by_position = bool(selection.columns) and not by_name
     if not by_position:
         for candidate in candidates:
-            if selection.find(candidate[2]):
+            if selection.find(candidate.names):
                 return candidate
     if not by_name:
         needed = max(at or 0 for at in _positions(selection)) + 1
@@ -78,29 +76,14 @@ def _find_start(
             # SciTail has no header: premise, hypothesis, label.
             like_scitail = wide and len(wide[0][1]) == 3 and is_usual_label(wide[0][1][2])
             if like_scitail or (by_position and 2 * len(wide) > len(rows)):
-                return delimiter, wide[0][0], []
+                return Header(delimiter, wide[0][0], [])
     likeliest = max(DELIMITERS, key=lambda d: sum(c[0] == d and len(c[2]) > 1 for c in candidates))
     header = max((c[2] for c in candidates if c[0] == likeliest), key=len)
     raise selection.unrecognised(header, origin)
 
 
-def _fields_alone(line: str, delimiter: str) -> list[str]:
-    if delimiter == "\t":
-        return next(_tsv([line], 0))[1]
-    within_limit = line[: csv.field_size_limit()]
-    return next(csv.reader([within_limit], delimiter=delimiter, skipinitialspace=True))
-
-
 def _positions(selection: Selection) -> Layout:
     return tuple(int(selection.columns.get(role, usual)) for usual, role in enumerate(ROLES))
-
-
-def _stripped(fields: list[str]) -> list[str]:
-    """Without the spaces and the empty last columns that spreadsheets leave."""
-    result = [field.strip() for field in fields]
-    while result and not result[-1]:
-        result.pop()
-    return result
 
 
 def _skip_unnamed_header(table: Table) -> None:
@@ -109,28 +92,6 @@ def _skip_unnamed_header(table: Table) -> None:
     if others and not is_usual_label(first.label) and all(first.label != r.label for r in others):
         table.rows = others
         table.notices.append(f"took line {first.number} for a header")
-
-
-def _tsv(lines: Sequence[str], start: int) -> Iterator[Record]:
-    """One row a line, always.
-
-    Published corpora leave quotation marks as they are, even unclosed ones. Spreadsheets wrap every
-    field that has one, so marks are syntax only in a file where all such fields are wrapped.
-    """
-    body = lines[start:]
-    fields_with_marks = (
-        field for line in body if '"' in line for field in _split(line, False) if '"' in field
-    )
-    quoted = all(QUOTED.fullmatch(field.strip()) for field in fields_with_marks)
-    for number, line in enumerate(body, start + 1):
-        yield number, _split(line, quoted)
-
-
-def _split(line: str, quoted: bool) -> list[str]:
-    fields = line.rstrip("\n").split("\t")
-    if quoted and '"' in line:
-        return [text.strip()[1:-1].replace('""', '"') if '"' in text else text for text in fields]
-    return fields
 
 
 def _csv(lines: Sequence[str], start: int, delimiter: str, table: Table) -> Iterator[Record]:

@@ -7,17 +7,13 @@ from dataclasses import dataclass
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Catalogue, Site
+from dropscout.spaces.columns import SITE_PREFIXES, is_own_column
 from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement, Scalar
 from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension
 from dropscout.spaces.placements import DropoutSpace, resolve_dropout
 from dropscout.spaces.recipe import check_recipe, settle_recipe
 from dropscout.spaces.study import Study
 
-# Columns of the trial table that a key of the same name would overwrite.
-RESERVED_KEYS = (
-    *("trial", "stage", "state", "seed", "validation", "reserved", "test", "best_step"),
-    *("seconds", "pack", "look", "error", "finalist", "example_noise"),
-)
 MOST_VARIED_KEYS = 50
 
 
@@ -88,11 +84,11 @@ def resolve_params(study: Study, catalogue: Catalogue) -> dict[str, Dimension]:
         return dict(catalogue.usual_space)
     params = {}
     for key, written in study.space.items():
-        if key == "keep_prob" or key.startswith(("dropout.", "kind.")):
+        if key == "keep_prob" or key.startswith(SITE_PREFIXES):
             raise InputError(
                 f"space.{key}: rates go in dropout.rates, as probabilities of dropping"
             )
-        if key in RESERVED_KEYS or key.startswith("study."):
+        if is_own_column(key):
             raise InputError(f"space.{key}: the trial table has a column of this name; rename it")
         if study.model.name and key not in catalogue.settings:
             raise InputError(f"space.{key}: {unknown_name('key', key, catalogue.settings)}")

@@ -7,7 +7,6 @@ import pandas as pd
 
 from dropscout.analysis.results import Diagnostic, Recommendation, Score
 from dropscout.analysis.statistics import Cells, Mask, Rows
-from dropscout.analysis.table import RATE_PREFIX
 from dropscout.analysis.wording import (
     counted,
     dropout_name,
@@ -16,6 +15,7 @@ from dropscout.analysis.wording import (
     plain,
     sentences,
 )
+from dropscout.spaces.columns import RATE_PREFIX
 
 _LATE = 0.85
 """A best checkpoint past this share of a training suggests that it had further to go."""

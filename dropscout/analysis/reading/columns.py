@@ -5,17 +5,13 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from dropscout.analysis.statistics import EXAMPLE_NOISE
-from dropscout.analysis.table import KIND_PREFIX, RATE_PREFIX
 from dropscout.errors import InputError, unknown_name
-
-STUDY_PREFIX = "study."
-"""Columns of trials.csv that repeat a fact about the whole study on every row."""
-FINALIST = "finalist"
-SCORES = ("validation", "reserved", "test")
-BOOKKEEPING = (
-    *("trial", "stage", "state", "seed", *SCORES, "best_step", "seconds", "pack", "look", "error"),
-    *(FINALIST, EXAMPLE_NOISE),
+from dropscout.spaces.columns import (
+    BOOKKEEPING,
+    RATE_PREFIX,
+    SCORES,
+    SITE_PREFIXES,
+    is_own_column,
 )
 
 _SPLITS = "val|valid|validation|dev|eval|test|train|training|best|final|mean|top"
@@ -38,7 +34,7 @@ def _words(name: str) -> str:
 def canonical(name: str) -> str:
     """Our own columns in any letter case. A site keeps its case unless the prefix lost its own."""
     lower = name.lower()
-    recased = lower.startswith((RATE_PREFIX, KIND_PREFIX)) and not name[0].islower()
+    recased = lower.startswith(SITE_PREFIXES) and not name[0].islower()
     return lower if recased or lower in BOOKKEEPING else name
 
 
@@ -47,10 +43,6 @@ def find_column(name: str, columns: Sequence[str], option: str) -> str:
     if not matches:
         raise InputError(f"{option}: {unknown_name('column', name, columns)}")
     return matches[0]
-
-
-def is_ours(name: str) -> bool:
-    return name in BOOKKEEPING or name.startswith((RATE_PREFIX, KIND_PREFIX, STUDY_PREFIX))
 
 
 def is_outcome(name: str, values: pd.Series) -> bool:
@@ -82,7 +74,7 @@ def metric_column(frame: pd.DataFrame, source: str) -> str:
     if "validation" in frame:
         return "validation"
     # Beside a run's scores `error` is a message; in other tables it may be the score.
-    others = [name for name in frame.columns if name == "error" or not is_ours(name)]
+    others = [name for name in frame.columns if name == "error" or not is_own_column(name)]
     outcomes = [name for name in others if is_outcome(name, frame[name].head(1000))]
     likely = [name for name in outcomes if not is_test(name)]
     held_out = [name for name in likely if re.search(r"\b(val|dev|eval)", _words(name))]

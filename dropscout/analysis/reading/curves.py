@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.reading import columns
-from dropscout.analysis.table import KIND_PREFIX, RATE_PREFIX, TrialTable
+from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted
+from dropscout.spaces.columns import SITE_PREFIXES
 
 _FEWEST_POINTS = 3
 
@@ -57,7 +58,7 @@ def _trainings(
     frame: pd.DataFrame, params: Sequence[str], clock: str, labels: Sequence[str]
 ) -> pd.Series | None:
     """The training of each row, if the rows are curves that all start at the same time."""
-    keys = [name for name in frame.columns if name.startswith((RATE_PREFIX, KIND_PREFIX))]
+    keys = [name for name in frame.columns if name.startswith(SITE_PREFIXES)]
     keys += [*params, *["seed"] * ("seed" in frame)]
     # Without a seed, replicates are told apart by a column that names them.
     for naming in ([], *([name] for name in ("trial", *labels) if name in frame)):

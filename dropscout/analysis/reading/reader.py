@@ -12,13 +12,22 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.reading import columns
-from dropscout.analysis.reading.columns import FINALIST, SCORES, STUDY_PREFIX, find_column
+from dropscout.analysis.reading.columns import find_column
 from dropscout.analysis.reading.curves import at_best_checkpoints
 from dropscout.analysis.reading.sheet import Sheet, read_sheet
-from dropscout.analysis.statistics import EXAMPLE_NOISE
-from dropscout.analysis.table import KIND_PREFIX, RATE_PREFIX, TrialTable
+from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, listed
 from dropscout.errors import InputError, unknown_name
+from dropscout.spaces.columns import (
+    EXAMPLE_NOISE,
+    FINALIST,
+    KIND_PREFIX,
+    RATE_PREFIX,
+    SCORES,
+    SITE_PREFIXES,
+    STUDY_PREFIX,
+    is_own_column,
+)
 
 _UNFINISHED = "unfinished"
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std|sd):?", re.IGNORECASE)
@@ -54,7 +63,7 @@ def read_table(
         column = columns.metric_column(sheet.frame, sheet.name)
     else:
         column = find_column(metric, names, "--metric")
-    if column.startswith((RATE_PREFIX, KIND_PREFIX)):
+    if column.startswith(SITE_PREFIXES):
         raise InputError(f"--metric: {column} describes dropout, not its result")
     notices: list[str] = []
     sheet = _results_only(sheet, column, notices)
@@ -67,7 +76,7 @@ def read_table(
     if "state" in frame and (unfinished := frame["state"] == _UNFINISHED).any():
         notices.append(f"Left out as unfinished: {counted(int(unfinished.sum()), 'row')}.")
         frame = frame[~unfinished]
-    params, labels = [key for key in names if key != column and not columns.is_ours(key)], []
+    params, labels = [key for key in names if key != column and not is_own_column(key)], []
     # Our own file holds nothing but settings beside the bookkeeping.
     if "metric" not in facts:
         labels = columns.labels(frame, params)

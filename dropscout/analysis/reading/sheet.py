@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.table import RATE_PREFIX
+from dropscout.data.fields import possible_headers
 from dropscout.errors import InputError
+from dropscout.spaces.columns import RATE_PREFIX
 
 _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _ESCAPED = re.compile(r"^'(?='*[=+\-@\t\r])")
@@ -137,20 +138,21 @@ def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
         raise InputError(
             f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
         ) from error
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    names = "|".join([r"dropout\.[^\s,;|\"]", *(rf"{re.escape(k)}(?![\w.])" for k in known)])
-    found = re.search(
-        rf"(^|[,;\t|])[^\S\n]*\"?[^\S\n]*({names})", text, re.IGNORECASE | re.MULTILINE
-    )
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    patterns = [
+        rf"{re.escape(RATE_PREFIX)}[^\s,;|\"]",
+        *(rf"{re.escape(k)}(?![\w.])" for k in known),
+    ]
+    rate = re.compile("|".join(patterns), re.IGNORECASE)
+    headers = possible_headers(item for item in enumerate(lines) if rate.search(item[1]))
+    found = next((h for h in headers if any(rate.match(n.lstrip('" ')) for n in h.names)), None)
     if found is None:
-        first = text.strip().partition("\n")[0][:200]
+        first = next((line.lstrip() for line in lines if line.strip()), "")[:200]
         raise InputError(f"{path} has no dropout.<site> column; it starts with {first!r}")
-    start = text.rfind("\n", 0, found.end()) + 1
-    above, body = text.count("\n", 0, start), text[start:]
-    delimiter = max(",;\t|", key=re.sub('"[^"]*"', "", body.partition("\n")[0]).count)
+    delimiter, above, _ = found
     try:
         frame = pd.read_csv(
-            io.StringIO("\n" * above + body),
+            io.StringIO("\n" * above + "\n".join(lines[above:])),
             sep=delimiter,
             skiprows=above,
             header=None,

@@ -2,11 +2,10 @@
 
 from dropscout.analysis.statistics.ablation import ablate
 from dropscout.analysis.statistics.averages import Averages
-from dropscout.analysis.statistics.cells import EXAMPLE_NOISE, Cells, confirmed, explored
+from dropscout.analysis.statistics.cells import Cells, example_errors, explored
 from dropscout.analysis.statistics.critical import dunnett, tail_at_look
 from dropscout.analysis.statistics.decision import Decision, decide, verdict_of
 from dropscout.analysis.statistics.design import Design
-from dropscout.analysis.statistics.example_noise import PairedExamples
 from dropscout.analysis.statistics.leads import (
     Lead,
     best_of,
@@ -20,21 +19,19 @@ from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.statistics.seed_noise import Mask
 
 __all__ = [
-    "EXAMPLE_NOISE",
     "Averages",
     "Cells",
     "Decision",
     "Design",
     "Lead",
     "Mask",
-    "PairedExamples",
     "Rows",
     "ablate",
     "best_of",
-    "confirmed",
     "decide",
     "difference_variance",
     "dunnett",
+    "example_errors",
     "explored",
     "gain",
     "lead",

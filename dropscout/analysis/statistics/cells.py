@@ -27,9 +27,7 @@ from dropscout.analysis.statistics.seed_noise import (
 )
 from dropscout.analysis.wording import counted, sentences
 from dropscout.errors import InputError
-
-EXAMPLE_NOISE = "example_noise"
-"""A column of trials.csv that stands in for the per-example scores, which the file lacks."""
+from dropscout.spaces.columns import EXAMPLE_NOISE
 
 SeedSource = Literal["paired", "repeats", "confirmation", "scatter", "unknown"]
 
@@ -160,6 +158,20 @@ def confirmed(trainings: Rows) -> Cells | None:
     # A confirmation that lacks a side of the comparison cannot replace an exploration with both.
     sides = trainings.design.size[trainings.complete] == 0
     return cells if len(np.unique(cells.baseline)) == len(np.unique(sides)) else None
+
+
+def example_errors(trainings: Rows) -> Floats:
+    """For each row, the standard error that the evaluation set adds to its gain over the baseline.
+
+    NaN without per-example scores. A table that records these needs no such scores for its verdict.
+    """
+    errors = np.full(len(trainings.state), np.nan)
+    for cells in (explored(trainings), confirmed(trainings)):
+        if cells and isinstance(cells.examples, PairedExamples) and cells.baseline.any():
+            baseline = np.array([cells.top(cells.baseline)])
+            variance = cells.examples.of_differences(np.arange(len(cells.mean)), baseline)
+            errors[cells.rows] = np.sqrt(variance[cells.cell, 0]) * (cells.cell != baseline)
+    return errors
 
 
 def _gather(trainings: Rows, among: Mask, column: str) -> Cells:

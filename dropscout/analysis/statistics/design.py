@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.seed_noise import Integers, Mask
-from dropscout.analysis.table import KIND_PREFIX, RATE_PREFIX, TrialTable
+from dropscout.analysis.table import TrialTable
+from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SITE_PREFIXES
 from dropscout.spaces.configuration import STANDARD, Configuration, Sites
 
 _MOST_CATEGORIES = 20
@@ -104,7 +105,7 @@ class Design:
         return tuple(site for site, on in zip(self.sites, self.active[row], strict=True) if on)
 
     def site_columns(self, sites: Collection[str]) -> list[str]:
-        return [prefix + site for site in sites for prefix in (RATE_PREFIX, KIND_PREFIX)]
+        return [prefix + site for site in sites for prefix in SITE_PREFIXES]
 
     def groups(self, apart_from: Collection[str] = ()) -> Integers:
         """A number for each combination of the other columns, in order of appearance."""

@@ -13,8 +13,8 @@ from dropscout.analysis.statistics.cells import Cells
 from dropscout.analysis.statistics.critical import Floats, student
 from dropscout.analysis.statistics.leads import gain
 from dropscout.analysis.statistics.seed_noise import Mask
-from dropscout.analysis.table import RATE_PREFIX
 from dropscout.analysis.wording import placement_name
+from dropscout.spaces.columns import RATE_PREFIX
 from dropscout.spaces.configuration import Sites
 
 _MOST_LEVELS = 10

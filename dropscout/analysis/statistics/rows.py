@@ -95,12 +95,7 @@ class Rows:
         """The rows of the latest confirmation."""
         if self.table.finalists:
             return self.confirming & np.isin(self.trial, self.table.finalists)
-        if not self.confirming.any():
-            return self.confirming
-        seeds = np.bincount(self.configuration, self.confirming)[self.configuration]
-        latest = self.confirming & (self.optional("look", 1) == self.look)
-        fewest = seeds[latest if latest.any() else self.confirming].min()
-        return np.asarray(self.confirming & (seeds >= fewest))
+        return self.confirming
 
     @cached_property
     def train_size(self) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.design import Design
 from dropscout.analysis.statistics.seed_noise import FEWEST_DEGREES, outlying
-from dropscout.analysis.table import RATE_PREFIX
+from dropscout.spaces.columns import RATE_PREFIX
 
 _Residuals = tuple[Floats, Floats, float]
 """The smoothed score at each residual, its square, and the degrees of freedom of one."""

@@ -5,14 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.reading import SCORES
 from dropscout.analysis.results import Analysis
 from dropscout.analysis.statistics import Rows
-from dropscout.analysis.table import KIND_PREFIX, RATE_PREFIX
 from dropscout.analysis.wording import plain
+from dropscout.spaces.columns import RATE_PREFIX, SCORES, SITE_PREFIXES
 
 MOST_ROWS = 5000
-_BOOKKEEPING = ("stage", "state", "seed", "best_step", "seconds", "error")
+_LAST_COLUMNS = ("stage", "state", "seed", "best_step", "seconds", "error")
 
 
 def trainings_table(analysis: Analysis) -> list[dict[str, Any]]:
@@ -22,10 +21,10 @@ def trainings_table(analysis: Analysis) -> list[dict[str, Any]]:
     order = np.argsort(np.where(trainings.complete, -merit, np.inf), kind="stable")
     frame = table.frame.iloc[order[:MOST_ROWS]]
     scores = [table.column, *(name for name in SCORES if name not in table.params)]
-    dropout = [name for name in frame.columns if name.startswith((RATE_PREFIX, KIND_PREFIX))]
+    dropout = [name for name in frame.columns if name.startswith(SITE_PREFIXES)]
     varied = [name for name in table.params if table.frame[name].nunique(dropna=False) > 1]
     columns = []
-    for name in dict.fromkeys(("trial", *scores, *dropout, *varied, *_BOOKKEEPING)):
+    for name in dict.fromkeys(("trial", *scores, *dropout, *varied, *_LAST_COLUMNS)):
         if name not in frame:
             continue
         codes, distinct = pd.factorize(frame[name])

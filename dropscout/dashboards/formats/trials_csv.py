@@ -3,22 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.reading import FINALIST, STUDY_PREFIX, escape_formula
-from dropscout.analysis.statistics import EXAMPLE_NOISE, PairedExamples, Rows, confirmed, explored
+from dropscout.analysis.reading import escape_formula
+from dropscout.analysis.statistics import Rows, example_errors
 from dropscout.analysis.table import TrialTable
+from dropscout.spaces.columns import EXAMPLE_NOISE, FINALIST, STUDY_PREFIX
 
 
 def trials_csv(table: TrialTable) -> str:
     trainings, frame = Rows(table), table.frame.copy()
     if trainings.confirming.any():
         frame[FINALIST] = trainings.finalists
-    noise = np.full(len(frame), np.nan)
-    for cells in (explored(trainings), confirmed(trainings)):
-        if cells and isinstance(cells.examples, PairedExamples) and cells.baseline.any():
-            baseline = np.array([cells.top(cells.baseline)])
-            variance = cells.examples.of_differences(np.arange(len(cells.mean)), baseline)
-            noise[cells.rows] = np.sqrt(variance[cells.cell, 0]) * (cells.cell != baseline)
-    if np.isfinite(noise).any():
+    if np.isfinite(noise := example_errors(trainings)).any():
         frame[EXAMPLE_NOISE] = noise
     facts = {
         "name": table.name,

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from optuna.distributions import FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from dropscout.analysis.table import RATE_PREFIX
 from dropscout.search.record import Json
+from dropscout.spaces.columns import RATE_PREFIX
 
 _MARKUP = re.compile(r"<|&(?=#?\w+;)")
 _ALMOST_ZERO = 1e-12
