@@ -25,8 +25,8 @@ class Model:
     module: nn.Module
     penalised: Sequence[nn.Parameter] | None = None
     """The weights under L2. None: every trainable parameter with two axes or more."""
-    twins: Sequence[tuple[nn.Parameter, nn.Parameter]] = ()
-    """The pairs whose difference `encoder_penalty` penalises."""
+    add_penalty_gradients: Callable[[], None] | None = None
+    """For a penalty of the model's own. Called after each backward pass, before clipping."""
     set_rates: Callable[[Mapping[str, float]], None] | None = None
     """For dropout that is not drawn from `Masks`: hears the rates whenever a schedule sets them."""
 

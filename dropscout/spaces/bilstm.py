@@ -1,14 +1,15 @@
 """The sites and settings of the BiLSTM with attention of Gajbhiye et al. (2018)."""
 
-from dropscout.spaces.catalogue import Catalogue, Setting, Site
+from dropscout.spaces.catalogue import ModelSpec, Setting, Site
 from dropscout.spaces.configuration import STANDARD
-from dropscout.spaces.recipe import ONE_ENCODER_RECIPE
+from dropscout.spaces.recipe import RECIPE
 
 _PER_WORD = (STANDARD, "locked", "word")
 
-BILSTM = Catalogue(
+BILSTM = ModelSpec(
+    task="dropscout.models.bilstm.task:BiLSTMTask",
     settings={
-        **ONE_ENCODER_RECIPE,
+        **RECIPE,
         "hidden_size": Setting(100, "LSTM units per direction, and the MLP's width", 1, 4096),
         "tune_embeddings": Setting(False, "train pretrained word vectors too"),
         "embedding_size": Setting(

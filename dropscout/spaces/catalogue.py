@@ -1,9 +1,9 @@
 """What a model offers to a study: its dropout sites and its settings."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from dropscout.spaces.configuration import STANDARD, Scalar
+from dropscout.spaces.configuration import STANDARD, Params, Scalar
 
 
 @dataclass(frozen=True)
@@ -45,3 +45,23 @@ class Catalogue:
     @property
     def defaults(self) -> dict[str, Scalar]:
         return {key: setting.default for key, setting in self.settings.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec(Catalogue):
+    """All that a study needs of a built-in model. The report draws `sites` in their order.
+
+    Code is named as `module:attribute`, and imported only when a study is prepared.
+    """
+
+    task: str
+    """The `Task`, which takes the corpus and then the results of `task_arguments`."""
+    task_arguments: tuple[str, ...] = ()
+    """Functions of the corpus."""
+    keep_case: bool = False
+    with_tags: bool = False
+    """As in `load_corpus`."""
+    check: Callable[[Params], None] = lambda params: None
+    """Raises InputError for settings that are valid alone but not together."""
+    dependent_keys: tuple[tuple[str, ...], ...] = ()
+    """The groups of settings whose every combination goes through `check`."""

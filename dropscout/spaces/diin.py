@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from dropscout.errors import InputError
-from dropscout.spaces.catalogue import Catalogue, Setting, Site
+from dropscout.spaces.catalogue import ModelSpec, Setting, Site
 from dropscout.spaces.configuration import Params, Scalar
 from dropscout.spaces.recipe import RECIPE
 
@@ -20,16 +20,42 @@ _ORIGINAL_RECIPE: dict[str, Scalar] = {
     "l2": 9e-5,
     "l2_ramp": _RAMP,
     "dropout_ramp": _RAMP,
-    "encoder_penalty": 1e-3,
     "evaluate_every": 1000,
     "evaluate_faster": "0.872:500>0.878:100",
     "min_improvement": 4e-4,
 }
 
-DIIN = Catalogue(
+
+def check_diin(params: Params) -> None:
+    if not any(params[feature] for feature in FEATURES):
+        raise InputError(f"space: turn on at least one of {', '.join(FEATURES)}")
+    if params["length"] < 2 ** params["blocks"]:
+        raise InputError(
+            f"space.length: {params['blocks']} blocks each halve the length, so it must be at "
+            f"least {2 ** params['blocks']}, not {params['length']}"
+        )
+    if params["char_features"] and params["char_window"] > params["word_length"]:
+        raise InputError(
+            f"space.char_window: {params['char_window']} is more than the word_length of "
+            f"{params['word_length']}"
+        )
+
+
+DIIN = ModelSpec(
+    task="dropscout.models.diin.task:DIINTask",
+    task_arguments=("dropscout.data.matching:match_classes",),
+    keep_case=True,
+    with_tags=True,
+    check=check_diin,
+    dependent_keys=(
+        FEATURES,
+        ("length", "blocks"),
+        ("char_features", "char_window", "word_length"),
+    ),
     settings={
         **RECIPE,
         **{key: replace(RECIPE[key], default=value) for key, value in _ORIGINAL_RECIPE.items()},
+        "encoder_penalty": Setting(1e-3, "weight of half the encoders' squared difference", low=0),
         "length": Setting(48, "tokens to which each sentence is cut or padded", low=2, high=256),
         "word_features": Setting(True, "use word vectors"),
         "char_features": Setting(True, "use a convolution over each word's characters"),
@@ -66,23 +92,3 @@ DIIN = Catalogue(
     # Scaled, because a short training would end before the ramps had brought in any dropout or L2.
     usual_space={"l2": (9e-6, 9e-5), "schedule_steps": (_RAMP,)},
 )
-
-
-DEPENDENT_KEYS = (FEATURES, ("length", "blocks"), ("char_features", "char_window", "word_length"))
-"""The groups of settings that `check_diin` weighs against each other."""
-
-
-def check_diin(params: Params) -> None:
-    """Raises InputError for settings that are valid alone but not together."""
-    if not any(params[feature] for feature in FEATURES):
-        raise InputError(f"space: turn on at least one of {', '.join(FEATURES)}")
-    if params["length"] < 2 ** params["blocks"]:
-        raise InputError(
-            f"space.length: {params['blocks']} blocks each halve the length, so it must be at "
-            f"least {2 ** params['blocks']}, not {params['length']}"
-        )
-    if params["char_features"] and params["char_window"] > params["word_length"]:
-        raise InputError(
-            f"space.char_window: {params['char_window']} is more than the word_length of "
-            f"{params['word_length']}"
-        )

@@ -29,9 +29,6 @@ RECIPE: Mapping[str, Setting] = {
     "schedule_steps": Setting(
         0, "scale both ramps as if the training lasted this many steps; 0: unscaled", low=0
     ),
-    "encoder_penalty": Setting(
-        0.0, "weight of half the squared difference of a model's two encoders", low=0
-    ),
     "evaluate_every": Setting(0, "steps between evaluations; 0: after each epoch", low=0),
     "evaluate_faster": Setting(
         "never", "score:steps intervals once the best score passes each, as 0.872:500>0.878:100"
@@ -40,8 +37,6 @@ RECIPE: Mapping[str, Setting] = {
         0.0, "relative gain on validation that makes a checkpoint the best", low=0, high=1
     ),
 }
-# With one encoder for both sentences there is no difference to penalise.
-ONE_ENCODER_RECIPE = {key: setting for key, setting in RECIPE.items() if key != "encoder_penalty"}
 
 
 @dataclass(frozen=True)

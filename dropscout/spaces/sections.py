@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator, model_validator
 
 from dropscout.errors import unknown_name
+from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Site
 from dropscout.spaces.dimensions import MOST_VALUES
 
-MODEL_NAMES = ("bilstm", "diin")
 HUGGING_FACE_PREFIX = "hf:"
 SAMPLERS = ("auto", "grid", "tpe", "gp", "random", "qmc")
 DEFAULT_BUDGET = 120
@@ -37,8 +37,8 @@ class ModelSection(Section):
     @field_validator("name")
     @classmethod
     def _is_known(cls, name: str | None) -> str | None:
-        if name not in (None, *MODEL_NAMES) and not re.match(f"{HUGGING_FACE_PREFIX}.", name or ""):
-            raise ValueError(unknown_name("model", name, [*MODEL_NAMES, "hf:MODEL"]))
+        if name not in (None, *BUILT_IN) and not re.match(f"{HUGGING_FACE_PREFIX}.", name or ""):
+            raise ValueError(unknown_name("model", name, [*BUILT_IN, "hf:MODEL"]))
         return name
 
     @model_validator(mode="after")

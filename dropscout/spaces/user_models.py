@@ -4,11 +4,9 @@ from dataclasses import replace
 
 from dropscout.spaces.catalogue import Catalogue
 from dropscout.spaces.configuration import Scalar
-from dropscout.spaces.recipe import ONE_ENCODER_RECIPE
+from dropscout.spaces.recipe import RECIPE
 
-FACTORY = Catalogue(
-    ONE_ENCODER_RECIPE, usual_space={"l2": (0.0, 1e-4), "learning_rate": (1e-3, 3e-3)}
-)
+FACTORY = Catalogue(RECIPE, usual_space={"l2": (0.0, 1e-4), "learning_rate": (1e-3, 3e-3)})
 """Any other key of `[space]` is for the user's `build`."""
 
 _FINE_TUNING: dict[str, Scalar] = {
@@ -21,7 +19,7 @@ _FINE_TUNING: dict[str, Scalar] = {
 HUGGINGFACE = Catalogue(
     {
         name: replace(setting, default=_FINE_TUNING.get(name, setting.default))
-        for name, setting in ONE_ENCODER_RECIPE.items()
+        for name, setting in RECIPE.items()
     },
     usual_space={"learning_rate": (2e-5, 5e-5)},
 )

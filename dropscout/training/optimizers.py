@@ -51,7 +51,7 @@ class Chain:
         self._parameters = [p for p in model.module.parameters() if p.requires_grad]
         matrices = [p for p in self._parameters if p.ndim > 1]
         self._penalised = set(matrices if model.penalised is None else model.penalised)
-        self._twins = model.twins if params.get("encoder_penalty") else ()
+        self._add_penalty_gradients = model.add_penalty_gradients
         self._params = params
         self._lowest_loss = math.inf
         self._stalled = 0
@@ -73,7 +73,8 @@ class Chain:
     def step(self, l2: float) -> None:
         """Uses up the parameters' gradients."""
         stage = self.stages[len(self.switches)]
-        self._penalise_twins()
+        if self._add_penalty_gradients:
+            self._add_penalty_gradients()
         parts = self._take_gradients()
         weights = [part.of(self._parameters[part.index]) for part in parts]
         gradients = [part.gradient for part in parts]
@@ -122,12 +123,6 @@ class Chain:
             state = self._state_of(index, self.stages[len(self.switches)])
             for ours, theirs in zip(state, tensors, strict=True):
                 ours.copy_(theirs)
-
-    def _penalise_twins(self) -> None:
-        for first, second in self._twins:
-            pull = (first - second).mul_(self._params["encoder_penalty"])
-            first.grad = pull if first.grad is None else first.grad.add_(pull)
-            second.grad = -pull if second.grad is None else second.grad.sub_(pull)
 
     def _take_gradients(self) -> list[_Part]:
         parts = []

@@ -5,6 +5,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
+from dropscout.models.diin.encoder import add_tying_gradients
 from dropscout.models.task import Model
 from dropscout.training.optimizers import Chain
 from tests.bilstm_support import configuration
@@ -31,8 +32,9 @@ def twin_networks():
 @pytest.mark.parametrize("clip_norm", [0, 0.5, 100])
 def test_updates_equal_torch_on_the_penalised_loss(name, clip_norm):
     ours, theirs, batches = twin_networks()
-    model = Model(ours, twins=[(ours[0].weight, ours[2].weight)])
-    chain = chain_for(model, optimizer=name, clip_norm=clip_norm, encoder_penalty=0.3)
+    tied = [(ours[0].weight, ours[2].weight)]
+    model = Model(ours, add_penalty_gradients=lambda: add_tying_gradients(tied, 0.3))
+    chain = chain_for(model, optimizer=name, clip_norm=clip_norm)
     optimizer = TORCH_OPTIMIZERS[name](theirs.parameters())
     first, second = theirs[0].weight, theirs[2].weight
     for batch in batches:

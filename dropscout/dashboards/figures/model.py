@@ -12,7 +12,7 @@ from dropscout.analysis.wording import counted, sentences
 from dropscout.dashboards.figures.chart import FAINT, INK, Chart, Json, hover, label, shade
 from dropscout.dashboards.report import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
-from dropscout.spaces.diin import DIIN
+from dropscout.spaces.built_in import BUILT_IN
 
 _MOST_TALL_ROWS = 8
 _UNKNOWN_NOISE = 8
@@ -140,10 +140,9 @@ def _chain(count: int, row_height: int, ordered: bool) -> Json:
 
 
 def _descriptions(table: TrialTable) -> Mapping[str, str]:
-    if studies_paper(table):
-        return {site.name: site.description for site in BILSTM.sites}
-    sites = DIIN.sites if table.setting("model", "name") == "diin" else ()
-    return {site.name: site.description for site in sites}
+    # A table from elsewhere names no model, but may have the paper's sites.
+    spec = BILSTM if studies_paper(table) else BUILT_IN.get(table.setting("model", "name"))
+    return {site.name: site.description for site in spec.sites} if spec else {}
 
 
 def _traced(table: TrialTable) -> bool:

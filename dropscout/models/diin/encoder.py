@@ -1,5 +1,7 @@
 """A highway network for both sentences, then self-attention and a fuse gate for each."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
@@ -88,7 +90,7 @@ class Encoder(nn.Module):
             )
         ]
 
-    def twins(self) -> list[tuple[nn.Parameter, nn.Parameter]]:
+    def tied_weights(self) -> list[tuple[nn.Parameter, nn.Parameter]]:
         """The premise's matrices, each with its counterpart for the hypothesis."""
         return [
             (first, second)
@@ -96,3 +98,11 @@ class Encoder(nn.Module):
             for first, second in zip(premise.parameters(), hypothesis.parameters(), strict=True)
             if first.dim() > 1
         ]
+
+
+def add_tying_gradients(pairs: Iterable[tuple[Tensor, Tensor]], weight: float) -> None:
+    """The gradients of `weight` / 2 * |first - second|^2, for each pair."""
+    for first, second in pairs:
+        gradient = (first.detach() - second.detach()).mul_(weight)
+        first.grad = gradient if first.grad is None else first.grad.add_(gradient)
+        second.grad = -gradient if second.grad is None else second.grad.sub_(gradient)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 
 from dropscout.data.corpus import Corpus
 from dropscout.errors import InputError
+from dropscout.models.diin.encoder import add_tying_gradients
 from dropscout.models.diin.features import Features
 from dropscout.models.diin.inputs import Inputs, PairReader
 from dropscout.models.diin.network import INITIALIZERS, Network
@@ -46,7 +48,9 @@ class DIINTask(Task):
             raise InputError("space: only pos_features is on, and not every split has parses")
         features = Features(self.corpus, self.reader.alphabet_size, on, params, masks)
         network = Network(features, len(self.corpus.labels), params, masks)
-        return Model(network, network.penalised(), network.encoder.twins())
+        weight = params["encoder_penalty"]
+        tie = partial(add_tying_gradients, network.encoder.tied_weights(), weight)
+        return Model(network, network.penalised(), tie if weight else None)
 
     def describe(self, params: Params, module: nn.Module) -> dict[str, Any]:
         counts: Counter[str] = Counter()

@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
 from dropscout.search.prepare.fingerprint import fingerprint
 from dropscout.search.prepare.user_code import UserCode, end_loading
-from dropscout.spaces.bilstm import BILSTM
-from dropscout.spaces.catalogue import Catalogue, Site
+from dropscout.spaces.built_in import BUILT_IN
+from dropscout.spaces.catalogue import Catalogue, ModelSpec, Site
 from dropscout.spaces.configuration import KINDS, Params
 from dropscout.spaces.data_section import DataSection
-from dropscout.spaces.diin import DEPENDENT_KEYS, DIIN, check_diin
 from dropscout.spaces.placements import named_sites
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 from dropscout.spaces.space import Space, combinations, probe_params, resolve_params, resolve_space
@@ -56,12 +56,11 @@ def prepare(study: Study) -> Experiment:
     catalogue = _catalogue(study)
     params = resolve_params(study, catalogue)
     probes = probe_params(params, catalogue.defaults)
-    if catalogue.sites:
+    if isinstance(catalogue, ModelSpec):
         resolve_space(study, catalogue, catalogue.sites)
-    if catalogue is DIIN:
-        for keys in DEPENDENT_KEYS:
+        for keys in catalogue.dependent_keys:
             for values in combinations({key: params[key] for key in keys if key in params}):
-                check_diin({**probes[0], **values})
+                catalogue.check({**probes[0], **values})
 
     code = UserCode()
     if study.data:
@@ -92,7 +91,7 @@ def prepare(study: Study) -> Experiment:
 
 def _catalogue(study: Study) -> Catalogue:
     if study.model.name:
-        return {"bilstm": BILSTM, "diin": DIIN}.get(study.model.name, HUGGINGFACE)
+        return BUILT_IN.get(study.model.name, HUGGINGFACE)
     return FACTORY if study.model.factory else Catalogue({})
 
 
@@ -116,8 +115,8 @@ def _our_loop(
     study: Study, data: DataSection, catalogue: Catalogue, code: UserCode, probes: Sequence[Params]
 ) -> _Parts:
     notices: Sequence[str] = ()
-    if catalogue.sites:
-        task, summary = _shipped_task(catalogue, data)
+    if isinstance(catalogue, ModelSpec):
+        task, summary = _built_in_task(catalogue, data)
         sites: Sequence[Site] = catalogue.sites
     else:
         users = _users_task(study, data, code, probes[0])
@@ -131,18 +130,12 @@ def _our_loop(
     return _Parts(LoopTrainer(task, regime), sites, summary, notices)
 
 
-def _shipped_task(catalogue: Catalogue, data: DataSection) -> tuple["Task", DataSummary]:
+def _built_in_task(spec: ModelSpec, data: DataSection) -> tuple["Task", DataSummary]:
     from dropscout.data.loading import load_corpus
 
-    corpus, summary = load_corpus(data, keep_case=catalogue is DIIN, with_tags=catalogue is DIIN)
-    if catalogue is DIIN:
-        from dropscout.data.matching import match_classes
-        from dropscout.models.diin.task import DIINTask
-
-        return DIINTask(corpus, match_classes(corpus)), summary
-    from dropscout.models.bilstm.task import BiLSTMTask
-
-    return BiLSTMTask(corpus), summary
+    corpus, summary = load_corpus(data, keep_case=spec.keep_case, with_tags=spec.with_tags)
+    arguments = [resolve_name(function)(corpus) for function in spec.task_arguments]
+    return resolve_name(spec.task)(corpus, *arguments), summary
 
 
 def _users_task(

@@ -93,9 +93,10 @@ def test_single_precision_stays_close_at_the_original_size():
     assert (ours - theirs).norm() < 0.01 * theirs.norm()
 
 
-def test_the_penalised_weights_and_twins_are_the_transcriptions():
+def test_the_penalised_and_tied_weights_are_the_transcriptions():
     model, plain = compare(tiny_task(), SMALL, RecordedMasks([], CPU), torch.float64, 1e-10)
     squares = sum(weight.square().sum() for weight in model.penalised)
-    differences = sum((first - second).square().sum() for first, second in model.twins)
-    assert len(model.twins) == 7
+    tied = model.module.encoder.tied_weights()
+    differences = sum((first - second).square().sum() for first, second in tied)
+    assert len(tied) == 7
     torch.testing.assert_close((squares / 2, differences / 2), plain.penalties())

@@ -67,7 +67,7 @@ def test_initial_weights_are_the_originals(original):
         else:
             bound = math.sqrt(6 / (sum(values.shape[:2]) * math.prod(values.shape[2:])))
         assert 0.9 * bound <= values.abs().max() <= bound, name
-    assert not any(torch.equal(first, second) for first, second in network.encoder.twins())
+    assert not any(torch.equal(first, second) for first, second in network.encoder.tied_weights())
 
 
 @pytest.mark.parametrize("site", SITES)
