@@ -10,7 +10,8 @@ from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Pack
 
 SITES = [site.name for site in BILSTM.sites]
-on_each_device = pytest.mark.parametrize("device", ["cpu"] + ["cuda"] * torch.cuda.is_available())
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 
 
 def tiny_corpus(vectors=True, words=30, width=6):

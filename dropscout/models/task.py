@@ -28,7 +28,7 @@ class Model:
     add_penalty_gradients: Callable[[], None] | None = None
     """For a penalty of the model's own. Called after each backward pass, before clipping."""
     set_rates: Callable[[Mapping[str, float]], None] | None = None
-    """For dropout that is not drawn from `Masks`: hears the rates whenever a schedule sets them."""
+    """For dropout that is not drawn from `Masks`: called whenever a schedule changes the rates."""
 
 
 class Task(ABC):

@@ -18,7 +18,7 @@ RECIPE: Mapping[str, Setting] = {
     "train_size": Setting(0, "train on a seeded subsample of this size; 0: all", low=0),
     "optimizer": Setting(
         "adam",
-        f"{', '.join(USUAL_LEARNING_RATES)}, or a chain of name:rate:patience stages such as "
+        f"{', '.join(USUAL_LEARNING_RATES)}, or a chain of name:rate:patience phases such as "
         "adam:1e-3:3>adadelta:0.5:4>sgd:1e-3",
     ),
     "clip_norm": Setting(0.0, "clip the gradient to this norm; 0: never", low=0),
@@ -40,7 +40,7 @@ RECIPE: Mapping[str, Setting] = {
 
 
 @dataclass(frozen=True)
-class Stage:
+class Phase:
     """One optimizer of a chain."""
 
     optimizer: str
@@ -49,31 +49,31 @@ class Stage:
     """It ends after this many evaluations without a new lowest validation loss; 0: never."""
 
 
-def optimizer_stages(params: Params) -> tuple[Stage, ...]:
-    """`learning_rate` is the first stage's rate, unless that stage names its own."""
+def optimizer_phases(params: Params) -> tuple[Phase, ...]:
+    """`learning_rate` is the first phase's rate, unless that phase names its own."""
     chain = params["optimizer"]
-    stages: list[Stage] = []
+    phases: list[Phase] = []
     for text in chain.split(">"):
         name, *numbers = (field.strip() for field in text.split(":"))
         if name not in USUAL_LEARNING_RATES:
             raise InputError(unknown_name("optimizer", name, USUAL_LEARNING_RATES))
         if len(numbers) > 2:
-            raise InputError(f"optimizer stage {text!r} must be name:rate:patience")
-        if stages and not stages[-1].patience:
+            raise InputError(f"optimizer phase {text!r} must be name:rate:patience")
+        if phases and not phases[-1].patience:
             raise InputError(
-                f"optimizer {chain!r} never reaches {name}: give the stage before it a patience, "
+                f"optimizer {chain!r} never reaches {name}: give the phase before it a patience, "
                 "as in adam:1e-3:3>sgd"
             )
         rate, patience = [*numbers, "", ""][:2]
-        fallback = (0 if stages else params["learning_rate"]) or USUAL_LEARNING_RATES[name]
-        stages.append(
-            Stage(
+        fallback = (0 if phases else params["learning_rate"]) or USUAL_LEARNING_RATES[name]
+        phases.append(
+            Phase(
                 name,
                 _positive(rate, f"the rate in optimizer {chain!r}") if rate else fallback,
                 _count(patience, f"the patience in optimizer {chain!r}") if patience else 0,
             )
         )
-    return tuple(stages)
+    return tuple(phases)
 
 
 def faster_evaluations(params: Params) -> tuple[tuple[float, int], ...]:
@@ -93,13 +93,13 @@ def faster_evaluations(params: Params) -> tuple[tuple[float, int], ...]:
 
 def check_recipe(params: Params) -> None:
     """Raises InputError for what the bounds of `RECIPE` cannot catch."""
-    optimizer_stages(params)
+    optimizer_phases(params)
     faster_evaluations(params)
 
 
 def settle_recipe(params: Params) -> dict[str, Any]:
     """The settings as they take effect, so that recipes that train the same compare equal."""
-    settled = {**params, "learning_rate": optimizer_stages(params)[0].learning_rate}
+    settled = {**params, "learning_rate": optimizer_phases(params)[0].learning_rate}
     if not (params["l2_ramp"] or params["dropout_ramp"]):
         settled["schedule_steps"] = 0
     return settled

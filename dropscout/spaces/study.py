@@ -36,7 +36,30 @@ Tables = dict[str, Any]
 
 
 class Study(Section):
-    """Takes each table of a study file as a dict. Paths are relative to the working directory."""
+    """A study file's tables, each given as a dict. Paths are relative to the working directory.
+
+    Args:
+        model: One of `name` (a built-in model or `hf:MODEL`), `factory` and `objective`.
+        data: One of `train`, `hub`, `synthetic` and `factory`. An objective loads its own data.
+        training: `epochs` and `patience`.
+        space: Setting -> a value, a list or a range. Without it, the model's usual space.
+        dropout: The `sites`, `placements`, `rates` and `kinds` to try.
+        search: The `sampler`, `budget`, seeds and `pruner`.
+        resources: `cpus`, `gpus` and `pack_size`, if not those found from the machine.
+
+    Raises:
+        InputError: With the first mistake, and the key that it is in.
+
+    Example:
+        >>> import dropscout
+        >>> study = dropscout.Study(
+        ...     model={"name": "bilstm"},
+        ...     data={"synthetic": 1000},
+        ...     dropout={"sites": ["embedding", "mlp"], "rates": [0.1, 0.3]},
+        ... )
+        >>> study.dropout.sites
+        ['embedding', 'mlp']
+    """
 
     model: ModelSection
     data: DataSection | None = None

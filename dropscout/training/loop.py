@@ -98,9 +98,9 @@ class PackRun:
 
     def _set_plateau_baseline(self) -> None:
         """An optimizer's first evaluation has to beat the untrained model."""
-        watching = [p for p, member in self.members.items() if member.chain.stages[0].patience]
+        watching = [p for p, member in self.members.items() if member.chain.phases[0].patience]
         for position, scored in self.score(self.examples.validation, watching).items():
-            self.members[position].chain.hear(scored.loss, 0)
+            self.members[position].chain.record_validation_loss(scored.loss, 0)
 
     def _next_evaluation(self) -> int | None:
         # Members whose intervals could differ never share a pack.

@@ -66,7 +66,7 @@ class Member:
 
     def record(self, evaluation: Evaluation, validation: Scored) -> None:
         self.curve.append(evaluation)
-        self.chain.hear(validation.loss, evaluation.step)
+        self.chain.record_validation_loss(validation.loss, evaluation.step)
         score = validation.score
         needed = self.configuration.params["min_improvement"] * abs(score)
         if self.best is None or self._sign * (score - self.best.score) > needed:

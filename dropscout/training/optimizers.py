@@ -16,7 +16,7 @@ from torch.optim.adam import adam
 
 from dropscout.models.task import Model
 from dropscout.spaces.configuration import Params
-from dropscout.spaces.recipe import Stage, optimizer_stages
+from dropscout.spaces.recipe import Phase, optimizer_phases
 
 _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8}
 CONSTANTS: dict[str, dict[str, Any]] = {
@@ -45,9 +45,9 @@ class Chain:
     """Optimizers in turn. Each starts afresh from the current weights when the last has stalled."""
 
     def __init__(self, model: Model, params: Params) -> None:
-        self.stages = optimizer_stages(params)
+        self.phases = optimizer_phases(params)
         self.switches: list[int] = []
-        """The steps after which a stage ended."""
+        """The steps after which a phase ended."""
         self._parameters = [p for p in model.module.parameters() if p.requires_grad]
         matrices = [p for p in self._parameters if p.ndim > 1]
         self._penalised = set(matrices if model.penalised is None else model.penalised)
@@ -60,19 +60,20 @@ class Chain:
 
     @property
     def exhausted(self) -> bool:
-        return len(self.switches) == len(self.stages)
+        return len(self.switches) == len(self.phases)
 
-    def hear(self, validation_loss: float, step: int) -> None:
-        self._stalled = 0 if validation_loss < self._lowest_loss else self._stalled + 1
-        self._lowest_loss = min(self._lowest_loss, validation_loss)
-        if 0 < self.stages[len(self.switches)].patience <= self._stalled:
+    def record_validation_loss(self, loss: float, step: int) -> None:
+        """Moves on to the next optimizer if this one has run out of patience."""
+        self._stalled = 0 if loss < self._lowest_loss else self._stalled + 1
+        self._lowest_loss = min(self._lowest_loss, loss)
+        if 0 < self.phases[len(self.switches)].patience <= self._stalled:
             self.switches.append(step)
             self._stalled, self._state = 0, {}
 
     @torch.no_grad()
     def step(self, l2: float) -> None:
         """Uses up the parameters' gradients."""
-        stage = self.stages[len(self.switches)]
+        phase = self.phases[len(self.switches)]
         if self._add_penalty_gradients:
             self._add_penalty_gradients()
         parts = self._take_gradients()
@@ -80,21 +81,21 @@ class Chain:
         gradients = [part.gradient for part in parts]
         for part, weight in zip(parts, weights, strict=True):
             if l2 and self._parameters[part.index] in self._penalised:
-                if stage.optimizer == "adamw":
-                    weight.mul_(1 - stage.learning_rate * l2)
+                if phase.optimizer == "adamw":
+                    weight.mul_(1 - phase.learning_rate * l2)
                 else:
                     part.gradient.add_(weight, alpha=l2)
         if limit := self._params["clip_norm"]:
-            shrink = (limit / torch.nn.utils.get_total_norm(gradients)).clamp(max=1)
+            clip_coefficient = (limit / torch.nn.utils.get_total_norm(gradients)).clamp(max=1)
             for gradient in gradients:
-                gradient.mul_(shrink)
+                gradient.mul_(clip_coefficient)
 
-        states = [self._state_of(part.index, stage) for part in parts]
+        states = [self._state_of(part.index, phase) for part in parts]
         moments = [
             [part.of(state[1 + moment]) for part, state in zip(parts, states, strict=True)]
-            for moment in range(_MOMENTS[stage.optimizer])
+            for moment in range(_MOMENTS[phase.optimizer])
         ]
-        _update(stage, weights, gradients, moments, [state[0] for state in states])
+        _update(phase, weights, gradients, moments, [state[0] for state in states])
         for part, state, *updated in zip(parts, states, weights, *moments, strict=True):
             if part.rows is not None:
                 wholes = self._parameters[part.index], *state[1:]
@@ -102,11 +103,11 @@ class Chain:
                     whole[part.rows] = rows
 
     def as_run(self) -> list[dict[str, Any]]:
-        """The stages that were reached, each with the step at which it took over."""
+        """The phases that were reached, each with the step at which it took over."""
         return [
-            {"name": stage.optimizer, "learning_rate": stage.learning_rate, "from_step": step}
-            | CONSTANTS[stage.optimizer]
-            for stage, step in zip(self.stages, [0, *self.switches], strict=False)
+            {"name": phase.optimizer, "learning_rate": phase.learning_rate, "from_step": step}
+            | CONSTANTS[phase.optimizer]
+            for phase, step in zip(self.phases, [0, *self.switches], strict=False)
         ]
 
     def state_dict(self) -> dict[str, Any]:
@@ -120,7 +121,7 @@ class Chain:
         self.switches = saved["switches"]
         self._lowest_loss, self._stalled = saved["plateau"]
         for index, tensors in saved["state"].items():
-            state = self._state_of(index, self.stages[len(self.switches)])
+            state = self._state_of(index, self.phases[len(self.switches)])
             for ours, theirs in zip(state, tensors, strict=True):
                 ours.copy_(theirs)
 
@@ -137,33 +138,33 @@ class Chain:
                 parts.append(_Part(index, None, gradient))
         return parts
 
-    def _state_of(self, index: int, stage: Stage) -> list[Tensor]:
+    def _state_of(self, index: int, phase: Phase) -> list[Tensor]:
         if index not in self._state:
             parameter = self._parameters[index]
             # Fused Adam counts on the device; the others read their count on the host.
-            counter = parameter.device if stage.optimizer in ("adam", "adamw") else "cpu"
-            moments = (torch.zeros_like(parameter) for _ in range(_MOMENTS[stage.optimizer]))
+            counter = parameter.device if phase.optimizer in ("adam", "adamw") else "cpu"
+            moments = (torch.zeros_like(parameter) for _ in range(_MOMENTS[phase.optimizer]))
             self._state[index] = [torch.zeros((), device=counter), *moments]
         return self._state[index]
 
 
 def _update(
-    stage: Stage,
+    phase: Phase,
     weights: list[Tensor],
     gradients: list[Tensor],
     moments: list[list[Tensor]],
     counts: list[Tensor],
 ) -> None:
-    options: dict[str, Any] = CONSTANTS[stage.optimizer] | {
-        "lr": stage.learning_rate,
+    options: dict[str, Any] = CONSTANTS[phase.optimizer] | {
+        "lr": phase.learning_rate,
         "weight_decay": 0,
         "maximize": False,
     }
-    match stage.optimizer:
+    match phase.optimizer:
         case "adam" | "adamw":
-            means, squares = moments
+            first, second = moments
             adam(
-                weights, gradients, means, squares, [], counts, fused=True, amsgrad=False, **options
+                weights, gradients, first, second, [], counts, fused=True, amsgrad=False, **options
             )
         case "adadelta":
             adadelta(weights, gradients, moments[0], moments[1], counts, **options)
@@ -171,4 +172,4 @@ def _update(
             adagrad(weights, gradients, moments[0], counts, **options)
         case "sgd":
             for weight, gradient in zip(weights, gradients, strict=True):
-                weight.sub_(gradient, alpha=stage.learning_rate)
+                weight.sub_(gradient, alpha=phase.learning_rate)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from dropscout.models.task import Task
 from dropscout.spaces.configuration import Configuration, Params
-from dropscout.spaces.recipe import faster_evaluations, optimizer_stages
+from dropscout.spaces.recipe import faster_evaluations, optimizer_phases
 from dropscout.training.examples import Subset
 from dropscout.training.loop import PackRun
 from dropscout.training.process import borrowed_process
@@ -51,7 +51,7 @@ class LoopTrainer:
     def pack_key(self, configuration: Configuration) -> Hashable | None:
         params = configuration.params
         shape = self.task.pack_key(params)
-        if shape is None or optimizer_stages(params)[0].patience or faster_evaluations(params):
+        if shape is None or optimizer_phases(params)[0].patience or faster_evaluations(params):
             return None
         return shape, params["batch_size"], params["train_size"], params["evaluate_every"]
 

@@ -1,17 +1,17 @@
 import pytest
 
 from dropscout.errors import InputError
-from dropscout.spaces.recipe import RECIPE, Stage, check_recipe, optimizer_stages, settle_recipe
+from dropscout.spaces.recipe import RECIPE, Phase, check_recipe, optimizer_phases, settle_recipe
 
 DEFAULTS = {name: setting.default for name, setting in RECIPE.items()}
 
 
-def test_a_chain_names_each_stage_with_its_rate_and_patience():
+def test_a_chain_names_each_phase_with_its_rate_and_patience():
     chain = {"optimizer": "adam::3 > adadelta:0.4:4 > sgd", "learning_rate": 0.002}
-    assert optimizer_stages(chain) == (
-        Stage("adam", 0.002, 3),
-        Stage("adadelta", 0.4, 4),
-        Stage("sgd", 0.1, 0),
+    assert optimizer_phases(chain) == (
+        Phase("adam", 0.002, 3),
+        Phase("adadelta", 0.4, 4),
+        Phase("sgd", 0.1, 0),
     )
 
 

@@ -83,11 +83,11 @@ def test_the_chain_switches_on_plateaus_and_keeps_its_lowest_loss():
     chain = chain_for(Model(nn.Linear(1, 1)), optimizer="adam:1e-3:3>adadelta:0.5:4>sgd:1e-3:2")
     losses = [9, 8, 8, 8.5, 7, 7, 7, 7, 7.5, 7.2, 6, 6, 6, 6, 6, 6.5]
     for step, loss in enumerate(losses):
-        chain.hear(loss, step)
-    starts = [(stage["name"], stage["from_step"]) for stage in chain.as_run()]
+        chain.record_validation_loss(loss, step)
+    starts = [(phase["name"], phase["from_step"]) for phase in chain.as_run()]
     assert starts == [("adam", 0), ("adadelta", 7), ("sgd", 14)]
     assert not chain.exhausted
-    chain.hear(6.2, len(losses))
+    chain.record_validation_loss(6.2, len(losses))
     assert chain.exhausted
 
 
@@ -97,7 +97,7 @@ def test_the_next_optimizer_starts_with_fresh_state():
     for batch in batches[:2]:
         ours(batch).square().mean().backward()
         chain.step(l2=0)
-        chain.hear(1.0, 0)
+        chain.record_validation_loss(1.0, 0)
     before = ours[0].weight.detach().clone()
     ours(batches[2]).square().mean().backward()
     chain.step(l2=0)

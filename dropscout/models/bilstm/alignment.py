@@ -2,6 +2,7 @@
 
 Aligning takes a small matrix product per pair, so sentences of like length stand side by side.
 Sentences are [M, L, W] here: M = members x pairs, L = the longest of them, W = 2H.
+`d_x` is the gradient of the loss with respect to `x`.
 """
 
 from typing import Any
@@ -40,7 +41,9 @@ class _Align(Function):
             for own, grid, other, attention in sides:
                 aligned = torch.bmm(attention, other)
                 fused = aligned * own
-                pooled.append(torch.bmm(grid.shares.repeat(len(words), 1)[:, None], fused)[:, 0])
+                pooled.append(
+                    torch.bmm(grid.mean_weights.repeat(len(words), 1)[:, None], fused)[:, 0]
+                )
                 if ctx.needs_input_grad[0]:
                     largest, where = _largest(fused)
                     saved += own, attention, aligned, where
@@ -55,43 +58,43 @@ class _Align(Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
         members, _, width = ctx.shape
-        to_words = gradient.new_zeros(ctx.shape)
+        d_words = gradient.new_zeros(ctx.shape)
         saved = iter(ctx.saved_tensors)
         sizes = [len(bucket.premises.tokens) for bucket in ctx.buckets]
-        for bucket, to_features in zip(ctx.buckets, torch.split(gradient, sizes, 1), strict=True):
+        for bucket, d_features in zip(ctx.buckets, torch.split(gradient, sizes, 1), strict=True):
             sides = []
-            to_sides = to_features.reshape(-1, 2, 2, 1, width).unbind(1)
-            for grid, to_pooled in zip(bucket, to_sides, strict=True):
+            d_sides = d_features.reshape(-1, 2, 2, 1, width).unbind(1)
+            for grid, d_pooled in zip(bucket, d_sides, strict=True):
                 own, attention, aligned, where = (next(saved) for _ in range(4))
-                to_fused = grid.shares.repeat(members, 1)[..., None] * to_pooled[:, 0]
-                to_fused.scatter_add_(1, where[:, None], to_pooled[:, 1])
-                sides.append((own, attention, to_fused * own, to_fused.mul_(aligned)))
-            premises, over_hypothesis, to_aligned_premises, to_premises = sides[0]
-            hypotheses, over_premise, to_aligned_hypotheses, to_hypotheses = sides[1]
+                d_fused = grid.mean_weights.repeat(members, 1)[..., None] * d_pooled[:, 0]
+                d_fused.scatter_add_(1, where[:, None], d_pooled[:, 1])
+                sides.append((own, attention, d_fused * own, d_fused.mul_(aligned)))
+            premises, over_hypothesis, d_aligned_premises, d_premises = sides[0]
+            hypotheses, over_premise, d_aligned_hypotheses, d_hypotheses = sides[1]
 
-            to_affinity = _to_scores(over_hypothesis, to_aligned_premises, hypotheses)
-            to_affinity += _to_scores(over_premise, to_aligned_hypotheses, premises).mT
-            to_premises.baddbmm_(over_premise.mT, to_aligned_hypotheses)
-            to_premises.baddbmm_(to_affinity, hypotheses)
-            to_hypotheses.baddbmm_(over_hypothesis.mT, to_aligned_premises)
-            to_hypotheses.baddbmm_(to_affinity.mT, premises)
-            add_rows(to_words, bucket.premises.tokens, to_premises)
-            add_rows(to_words, bucket.hypotheses.tokens, to_hypotheses)
-        return to_words, None
+            d_affinity = _score_gradient(over_hypothesis, d_aligned_premises, hypotheses)
+            d_affinity += _score_gradient(over_premise, d_aligned_hypotheses, premises).mT
+            d_premises.baddbmm_(over_premise.mT, d_aligned_hypotheses)
+            d_premises.baddbmm_(d_affinity, hypotheses)
+            d_hypotheses.baddbmm_(over_hypothesis.mT, d_aligned_premises)
+            d_hypotheses.baddbmm_(d_affinity.mT, premises)
+            add_rows(d_words, bucket.premises.tokens, d_premises)
+            add_rows(d_words, bucket.hypotheses.tokens, d_hypotheses)
+        return d_words, None
 
 
 def _attention(affinity: Tensor, over: Grid) -> Tensor:
-    by_member = torch.unflatten(affinity, 0, (-1, len(over.barrier)))
-    scores = (by_member + over.barrier[:, None]).flatten(0, 1)
+    by_member = torch.unflatten(affinity, 0, (-1, len(over.padding_bias)))
+    scores = (by_member + over.padding_bias[:, None]).flatten(0, 1)
     if scores.is_cpu and scores.shape[2] < VECTOR_WIDTH:
         weights = scores.sub_(scores.amax(2, keepdim=True)).exp_()
         return weights.div_(weights.sum(2, keepdim=True))
     return scores.softmax(2)
 
 
-def _to_scores(attention: Tensor, to_aligned: Tensor, other: Tensor) -> Tensor:
+def _score_gradient(attention: Tensor, d_aligned: Tensor, other: Tensor) -> Tensor:
     """The gradient of `softmax(scores) @ other`."""
-    weighted = torch.bmm(to_aligned, other.mT).mul_(attention)
+    weighted = torch.bmm(d_aligned, other.mT).mul_(attention)
     return weighted.addcmul_(attention, weighted.sum(2, keepdim=True), value=-1)
 
 

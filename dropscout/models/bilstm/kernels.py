@@ -1,6 +1,7 @@
 """Operations over G independent groups (members, or members' directions) at once.
 
 Their gradients are written by hand where autograd's would copy more or run more operations.
+`d_x` is the gradient of the loss with respect to `x`.
 """
 
 from collections.abc import Sequence
@@ -24,16 +25,16 @@ def _tanh(values: Tensor, minus_one: Tensor) -> Tensor:
 class _Score(Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, weight: Tensor) -> Tensor:
-        squashed = _tanh(values, values.new_full((), -1))
-        ctx.save_for_backward(squashed, weight)
-        return torch.bmm(weight, squashed.mT)[:, 0]
+        tanh = _tanh(values, values.new_full((), -1))
+        ctx.save_for_backward(tanh, weight)
+        return torch.bmm(weight, tanh.mT)[:, 0]
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        squashed, weight = ctx.saved_tensors
-        slope = squashed * squashed
-        torch.addcmul(weight, slope, weight, value=-1, out=slope)
-        return slope.mul_(gradient[..., None]), torch.bmm(gradient[:, None], squashed)
+        tanh, weight = ctx.saved_tensors
+        derivative = tanh * tanh
+        torch.addcmul(weight, derivative, weight, value=-1, out=derivative)
+        return derivative.mul_(gradient[..., None]), torch.bmm(gradient[:, None], tanh)
 
 
 class _Recurrence(Function):
@@ -54,19 +55,19 @@ class _Recurrence(Function):
                 gates = product(state.narrow(1, 0, width), transposed, inputs)
             else:
                 gates = inputs.clone(memory_format=torch.contiguous_format)
-            enter, forget, candidate, leave = gates.chunk(4, 2)
+            input_gate, forget_gate, candidate, output_gate = gates.chunk(4, 2)
             # One sigmoid serves all four gates; see `_tanh`.
             candidate.add_(candidate)
             gates.sigmoid_()
             candidate = torch.add(minus_one, candidate, alpha=2)
-            carried = cell.narrow(1, 0, width if step else 0)
-            cell = enter * candidate
+            previous_cell = cell.narrow(1, 0, width if step else 0)
+            cell = input_gate * candidate
             if step:
-                cell.addcmul_(forget, carried)
-            squashed = _tanh(cell, minus_one)
-            state = torch.mul(leave, squashed, out=output)
+                cell.addcmul_(forget_gate, previous_cell)
+            tanh_cell = _tanh(cell, minus_one)
+            state = torch.mul(output_gate, tanh_cell, out=output)
             if ctx.needs_input_grad[0]:
-                saved += gates, candidate, carried, squashed
+                saved += gates, candidate, previous_cell, tanh_cell
         ctx.widths = widths
         ctx.save_for_backward(weight, previous, states, *saved)
         return states
@@ -75,33 +76,33 @@ class _Recurrence(Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         weight, previous, states, *saved = ctx.saved_tensors
         widths = ctx.widths
-        to_projected = states.new_empty(*states.shape[:2], weight.shape[1])
+        d_projected = states.new_empty(*states.shape[:2], weight.shape[1])
         zero = states.new_zeros(())
-        to_steps = torch.split(to_projected, widths, 1)
-        from_above, outputs = torch.split(gradient, widths, 1), torch.split(states, widths, 1)
-        # What the step after this one hands back: to its state and to its cell.
-        returned: tuple[Tensor, Tensor] | None = None
+        d_steps = torch.split(d_projected, widths, 1)
+        d_outputs, outputs = torch.split(gradient, widths, 1), torch.split(states, widths, 1)
+        # From the next step: the gradients of this hidden state and this cell state.
+        d_recurrent: tuple[Tensor, Tensor] | None = None
         for step in reversed(range(len(widths))):
-            gates, candidate, carried, squashed = saved[4 * step : 4 * step + 4]
-            enter, forget, _, leave = gates.chunk(4, 2)
-            to_state = from_above[step].clone(memory_format=torch.contiguous_format)
-            if returned:
-                to_state.narrow(1, 0, widths[step + 1]).add_(returned[0])
-            to_cell = torch.addcmul(leave, outputs[step], squashed, value=-1).mul_(to_state)
-            if returned:
-                to_cell.narrow(1, 0, widths[step + 1]).add_(returned[1])
+            gates, candidate, previous_cell, tanh_cell = saved[4 * step : 4 * step + 4]
+            input_gate, forget_gate, _, output_gate = gates.chunk(4, 2)
+            d_state = d_outputs[step].clone(memory_format=torch.contiguous_format)
+            if d_recurrent:
+                d_state.narrow(1, 0, widths[step + 1]).add_(d_recurrent[0])
+            d_cell = torch.addcmul(output_gate, outputs[step], tanh_cell, value=-1).mul_(d_state)
+            if d_recurrent:
+                d_cell.narrow(1, 0, widths[step + 1]).add_(d_recurrent[1])
 
-            to_gates = torch.empty_like(gates)
-            to_enter, to_forget, to_candidate, to_leave = to_gates.chunk(4, 2)
-            torch.mul(to_cell, candidate, out=to_enter)
-            torch.mul(to_cell, carried if step else zero, out=to_forget)
-            torch.addcmul(zero, to_cell, enter, value=4, out=to_candidate)
-            torch.mul(to_state, squashed, out=to_leave)
-            torch.mul(to_gates, torch.addcmul(gates, gates, gates, value=-1), out=to_steps[step])
+            d_gates = torch.empty_like(gates)
+            d_input_gate, d_forget_gate, d_candidate, d_output_gate = d_gates.chunk(4, 2)
+            torch.mul(d_cell, candidate, out=d_input_gate)
+            torch.mul(d_cell, previous_cell if step else zero, out=d_forget_gate)
+            torch.addcmul(zero, d_cell, input_gate, value=4, out=d_candidate)
+            torch.mul(d_state, tanh_cell, out=d_output_gate)
+            torch.mul(d_gates, torch.addcmul(gates, gates, gates, value=-1), out=d_steps[step])
             if step:
-                returned = product(to_steps[step], weight), to_cell.mul_(forget)
-        to_weight = summed_outer_products(to_projected[:, widths[0] :], take(states, previous))
-        return to_projected, to_weight, None, None
+                d_recurrent = product(d_steps[step], weight), d_cell.mul_(forget_gate)
+        d_weight = summed_outer_products(d_projected[:, widths[0] :], take(states, previous))
+        return d_projected, d_weight, None, None
 
 
 def score(values: Tensor, weight: Tensor) -> Tensor:

@@ -17,9 +17,9 @@ class Grid:
 
     tokens: Tensor
     """[rows, longest]. Past its end a sentence repeats its last token, which no maximum notices."""
-    barrier: Tensor
+    padding_bias: Tensor
     """[rows, longest], to add before a softmax: 0, and minus infinity past a sentence's end."""
-    shares: Tensor
+    mean_weights: Tensor
     """[rows, longest], a mean's weights: 1 / length, and 0 past a sentence's end."""
 
 
@@ -48,7 +48,7 @@ class Layout:
     """[N - S] the token before each one that is not a first word."""
     sentence: Tensor
     """[N] each token's sentence."""
-    cell: Tensor
+    grid_place: Tensor
     """[N] each token's place in the flattened grid of `sentences`."""
     lengths: Tensor
     """[S, 1]"""
@@ -89,8 +89,8 @@ def lay_out(
         columns = np.arange(last.max() + 1)
         return Grid(
             tokens=send(first[np.minimum(columns, last)] + rows[:, None]),
-            barrier=send(np.where(columns > last, -np.inf, 0).astype(np.float32)),
-            shares=send(((columns <= last) / (last + 1)).astype(np.float32)),
+            padding_bias=send(np.where(columns > last, -np.inf, 0).astype(np.float32)),
+            mean_weights=send(((columns <= last) / (last + 1)).astype(np.float32)),
         )
 
     return Layout(
@@ -101,7 +101,7 @@ def lay_out(
         widths=widths.tolist(),
         previous=send((first[position - 1] + sentence)[len(lengths) :]),
         sentence=send(sentence.copy()),
-        cell=send(sentence * lengths[0] + position),
+        grid_place=send(sentence * lengths[0] + position),
         lengths=send(lengths[:, None].astype(np.float32)),
         sentences=grid(np.arange(len(lengths))),
         buckets=[

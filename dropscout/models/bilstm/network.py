@@ -87,8 +87,8 @@ def _attend(members: Sequence[BiLSTM], states: Tensor, layout: Layout) -> Tensor
     of_mean = take(linear(sums / lengths, mean_weight), layout.sentence)
     scores = score(linear(states, word_weight).add_(of_mean), score_weight)
     scores = scores.index_select(1, grid.tokens.flatten()).view(-1, *grid.tokens.shape)
-    scores = scores + grid.barrier
-    attention = (scores.softmax(2) * lengths).flatten(1).index_select(1, layout.cell)
+    scores = scores + grid.padding_bias
+    attention = (scores.softmax(2) * lengths).flatten(1).index_select(1, layout.grid_place)
     return states * attention[..., None]
 
 

@@ -36,9 +36,9 @@ def winograd(kernel: Tensor) -> Convolution:
         tiles = -(-side // TILE)
         after = tiles * TILE + 1 - side
         padded = F.pad(maps, (0, 0, 1, after, 1, after))
-        cells = torch.arange(padded.numel() // inputs).view(padded.shape[:3])
-        cells = cells.unfold(1, PATCH, TILE).unfold(2, PATCH, TILE).permute(3, 4, 0, 1, 2)
-        patches = padded.view(-1, inputs).index_select(0, cells.flatten()).view(PATCH**2, -1)
+        pixels = torch.arange(padded.numel() // inputs).view(padded.shape[:3])
+        pixels = pixels.unfold(1, PATCH, TILE).unfold(2, PATCH, TILE).permute(3, 4, 0, 1, 2)
+        patches = padded.view(-1, inputs).index_select(0, pixels.flatten()).view(PATCH**2, -1)
         products = linear((from_patch @ patches).view(PATCH**2, -1, inputs), spectrum)
         result = (to_tile @ products.flatten(1)).view(TILE, TILE, pairs, tiles, tiles, outputs)
         result = result.permute(2, 3, 0, 4, 1, 5).reshape(pairs, tiles * TILE, -1, outputs)

@@ -69,23 +69,23 @@ class DenseNet(nn.Module):
         self.masks = masks
         channels = _scaled(width, params["scale_down"])
         self.scale_down = nn.Linear(width, channels)
-        self.stages: list[tuple[DenseBlock, nn.Linear]] = []
+        self.blocks: list[tuple[DenseBlock, nn.Linear]] = []
         for number in range(1, params["blocks"] + 1):
             block = DenseBlock(channels, params, masks)
             channels = _scaled(block.outputs, params["transition_scale"])
             transition = nn.Linear(block.outputs, channels)
             self.add_module(f"block_{number}", block)
             self.add_module(f"transition_{number}", transition)
-            self.stages.append((block, transition))
+            self.blocks.append((block, transition))
         self.output = nn.Linear(channels * (params["length"] >> params["blocks"]) ** 2, classes)
 
     def forward(self, premises: Tensor, hypotheses: Tensor) -> Tensor:
         size = _chunk_size(premises, premises.shape[-1])
         chunks = map(self._interact, torch.split(premises, size), torch.split(hypotheses, size))
-        maps = _stage(chunks, *self.stages[0])
-        for block, transition in self.stages[1:]:
+        maps = _block_and_transition(chunks, *self.blocks[0])
+        for block, transition in self.blocks[1:]:
             size = _chunk_size(maps, block.outputs)
-            maps = _stage(torch.split(maps, size), block, transition)
+            maps = _block_and_transition(torch.split(maps, size), block, transition)
         logits: Tensor = self.output(self.masks.apply("output", maps.flatten(1)))
         return logits
 
@@ -94,7 +94,9 @@ class DenseNet(nn.Module):
         return dense(interaction, self.scale_down.weight, self.scale_down.bias)
 
 
-def _stage(chunks: Iterable[Tensor], block: DenseBlock, transition: nn.Linear) -> Tensor:
+def _block_and_transition(
+    chunks: Iterable[Tensor], block: DenseBlock, transition: nn.Linear
+) -> Tensor:
     grow = block.prepare()
     from_old, from_new = transition.weight.tensor_split([block.inputs], 1)
     pooled = []

@@ -62,11 +62,12 @@ class FuseGate(nn.Module):
 
     def forward(self, tokens: Tensor, attended: Tensor) -> Tensor:
         drop = self.masks.apply
-        candidate, carry, admit = (
+        candidate, carry_gate, transform_gate = (
             from_tokens(drop("fuse", tokens)) + from_attended(drop("fuse", attended))
             for from_tokens, from_attended in zip(self.from_tokens, self.from_attended, strict=True)
         )
-        return torch.addcmul(carry.sigmoid() * tokens, admit.sigmoid(), candidate.tanh())
+        carried = carry_gate.sigmoid() * tokens
+        return torch.addcmul(carried, transform_gate.sigmoid(), candidate.tanh())
 
 
 class Encoder(nn.Module):

@@ -85,11 +85,11 @@ class _Linear(Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
-        to_inputs, to_weight, to_bias = ctx.needs_input_grad
+        needs_inputs, needs_weight, needs_bias = ctx.needs_input_grad
         return (
-            product(gradient, weight) if to_inputs else None,
-            summed_outer_products(gradient, inputs) if to_weight else None,
-            gradient.sum(1) if to_bias else None,
+            product(gradient, weight) if needs_inputs else None,
+            summed_outer_products(gradient, inputs) if needs_weight else None,
+            gradient.sum(1) if needs_bias else None,
         )
 
 

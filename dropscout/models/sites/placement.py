@@ -82,11 +82,28 @@ class Applied:
 def apply(
     model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, str] | None = None
 ) -> Applied:
-    """Make `dropout` (site -> probability of dropping) the model's only dropout, in place.
+    """Make `dropout` the model's only dropout, in place. It replaces any earlier placement.
 
-    Sites are module paths or patterns. The model's own dropout is off wherever no rate is given,
-    and an earlier placement is replaced. `kinds` maps a site to `standard`, `locked`, `channel` or
-    `word`.
+    Args:
+        model: Any PyTorch model. Its own dropout is off wherever no rate is given.
+        dropout: Site -> probability of dropping, in [0, 1). A site is a module path or a pattern.
+        kinds: Site -> `standard` (the default), `locked`, `channel` or `word`.
+
+    Returns:
+        A handle. Its `remove`, or the end of its `with` block, restores the model.
+
+    Raises:
+        InputError: A site, rate or kind is not valid. The model is then unchanged.
+
+    Example:
+        >>> import dropscout
+        >>> from torch import nn
+        >>> model = nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Dropout(0.1), nn.Linear(32, 2))
+        >>> with dropscout.apply(model, {"2": 0.3}):
+        ...     model[2].p
+        0.3
+        >>> model[2].p
+        0.1
     """
     applied = install(unwrap(model), dropout, kinds or {})
     if applied._changes.hooks:

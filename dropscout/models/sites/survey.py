@@ -29,10 +29,25 @@ def find_sites(
 ) -> list[Site]:
     """Where dropout can go in `model`, in forward order. The model is left untouched.
 
-    `example` is a small batch: a tensor, a tuple of arguments or a dict of keyword arguments.
-    With `names` (module paths or patterns), exactly those sites are checked and described.
-    `group=False` gives each repeated layer its own site. Dropout that cannot be controlled raises
-    a warning.
+    Args:
+        model: Any PyTorch model. A copy of it is run, to show that each site changes its output.
+        example: A small batch: a tensor, a tuple of arguments or a dict of keyword arguments.
+        names: Module paths or patterns. Exactly these sites are then checked and described.
+        group: False gives each repeated layer its own site, where a pattern would cover several.
+
+    Returns:
+        The sites, each with its shape, its kinds and the model's own rate. Dropout that cannot be
+        controlled raises a warning.
+
+    Raises:
+        InputError: A named site is unknown, overlaps another or has no effect.
+
+    Example:
+        >>> import dropscout, torch
+        >>> from torch import nn
+        >>> model = nn.Sequential(nn.Linear(4, 32), nn.ReLU(), nn.Dropout(0.1), nn.Linear(32, 2))
+        >>> [(site.name, site.rate) for site in dropscout.find_sites(model, torch.randn(5, 4))]
+        [('2', 0.1)]
     """
     found = survey(model, example, names, group=group, with_original=False)
     for notice in found.notices:
