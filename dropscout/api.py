@@ -33,7 +33,15 @@ DEFAULT_PRESET = "snli-small"
 
 
 def init(preset: str = DEFAULT_PRESET, out: PathLike = "study.toml") -> Path:
-    """Write a commented study file to edit."""
+    """Write a commented study file to edit, and return its path.
+
+    Args:
+        preset: The preset to copy.
+        out: The file to write, which must not exist yet.
+
+    Example:
+        dropscout.init("quickstart", "study.toml")
+    """
     if preset not in presets():
         raise InputError(unknown_name("preset", preset, presets()))
     if Path(out).exists():
@@ -43,7 +51,15 @@ def init(preset: str = DEFAULT_PRESET, out: PathLike = "study.toml") -> Path:
 
 
 def plan(study: Study | PathLike, *, overrides: Overrides = None) -> "Plan":
-    """Check a study's file, data and model, and estimate its cost, without searching."""
+    """Check a study's file, data and model, and estimate its cost, without searching.
+
+    Args:
+        study: A `Study`, a TOML file or a preset's name.
+        overrides: Maps `table.key` to a value, or to None to remove the key.
+
+    Example:
+        print(dropscout.plan("study.toml", overrides={"search.budget": 200}).seconds)
+    """
     loaded = load_study(study, overrides)
 
     from dropscout.search.prepare import prepare
@@ -70,7 +86,16 @@ def run(
 ) -> "Report":
     """Run, resume or extend a study, write its reports to `out`, and return its report.
 
-    `study` is a `Study`, a TOML file or a preset's name. `overrides` maps `table.key` to a value.
+    Args:
+        study: A `Study`, a TOML file or a preset's name.
+        out: The run's folder; by default `runs/` and the file's name.
+        overrides: Maps `table.key` to a value, or to None to remove the key.
+        address: Joins a Ray cluster: "auto" or "HOST:PORT".
+        storage: A PostgreSQL URL or a journal file, in place of SQLite in the folder.
+        progress: Whether to show progress on standard error.
+
+    Example:
+        print(dropscout.run("quickstart", "runs/first").recommendation.headline)
     """
     loaded = load_study(study, overrides)
     folder = Path(out) if out is not None else default_folder(study)
@@ -93,11 +118,18 @@ def run(
 
 
 def status(folder: PathLike, *, storage: str | None = None) -> "Status":
-    """A study's progress and leaders, also while it is running."""
+    """A study's progress and best configurations, also while it is running.
+
+    Args:
+        folder: A run's folder.
+        storage: Its storage, if that needs a password.
+
+    Example:
+        print(dropscout.status("runs/first").state)
+    """
     from dropscout.search.record import Store, current_status
 
-    store = Store.existing(Path(folder), storage)
-    return current_status(store, [entry.training for entry in store.entries()])
+    return current_status(Store.existing(Path(folder), storage))
 
 
 def report(
@@ -112,9 +144,18 @@ def report(
 ) -> "Report":
     """Analyse run folders, CSV files, DataFrames or Optuna studies. The first is the main one.
 
-    Reports go to `out`. Without it, a single run's go to its folder and others are not written.
-    `examples` is one number for all tables, or one for each.
-    `sites` maps the columns or parameters that hold rates to the names of their sites.
+    Args:
+        sources: What to analyse. Further ones are compared with the first.
+        out: The folder for the reports. Without it, only a single run's are written, to its folder.
+        metric: The column of a table that holds the score.
+        minimize: Whether a table's lower scores are better.
+        examples: The evaluation examples behind a table's accuracies: one number, or one for each.
+        ignore: Columns of a table that are no settings.
+        sites: Maps the columns or parameters that hold rates to the names of their sites.
+        storage: A run's storage, if that needs a password.
+
+    Example:
+        print(dropscout.report("results.csv", examples=9824).recommendation.verdict)
     """
     from dropscout.analysis.findings import analyse
     from dropscout.dashboards.formats import Report, export
@@ -146,7 +187,18 @@ def dashboard(
 ) -> "Dashboard":
     """Start the Optuna dashboard, read-only, for a run or a folder of runs.
 
-    It returns at once and serves at its `url` until it is closed. Port 0 is any free one.
+    It returns at once, and serves at its `url` until it is closed.
+
+    Args:
+        folder: A run's folder, or a folder of them.
+        port: 0 takes any free one.
+        host: Where to listen. There is no login.
+        storage: The runs' storage, if that needs a password.
+
+    Example:
+        with dropscout.dashboard("runs", port=0) as served:
+            print(served.url)
+            served.wait()
     """
     from dropscout.dashboards.live import Dashboard
 
@@ -158,16 +210,23 @@ def rerun(
 ) -> "Rerun":
     """Repeat one training from its record, compare the two, and save its weights.
 
-    Pass `study` if its functions are not in a file, as in a notebook.
+    Args:
+        folder: A run's folder.
+        trial: The training's number in `trials.csv`.
+        study: The study again, if its functions are not in a file, as in a notebook.
+        storage: The run's storage, if that needs a password.
+
+    Example:
+        print(dropscout.rerun("runs/first", 3).identical)
     """
     from dropscout.search.execution import replay
     from dropscout.search.prepare import prepare
     from dropscout.search.record import Store
 
     store = Store.existing(Path(folder), storage)
-    tables = store.header["study"]
-    # The sampler may have been an object, and plays no part in one training.
-    search = tables.get("search", {}) | {"sampler": "auto"}
+    tables = store.header.study
+    # The sampler and the pruner may have been objects, and play no part in one training.
+    search = tables.get("search", {}) | {"sampler": "auto", "pruner": "none"}
     return replay(store, prepare(study or Study(**tables | {"search": search})), trial)
 
 

@@ -103,7 +103,7 @@ def run(
 
 @app.command(epilog="Example: dropscout status runs/quickstart")
 def status(folder: FolderArgument, storage: Storage = None) -> None:
-    """Show a study's progress and leaders, also while it is running."""
+    """Show a study's progress and best configurations, also while it is running."""
     from dropscout import api
     from dropscout.dashboards.terminal import print_status
 

@@ -13,6 +13,7 @@ from dropscout.spaces.dimensions import MOST_VALUES
 
 HUGGING_FACE_PREFIX = "hf:"
 SAMPLERS = ("auto", "grid", "tpe", "gp", "random", "qmc")
+PRUNERS = ("safe", "none", "median", "halving")
 DEFAULT_BUDGET = 120
 MOST_TRAININGS = 100_000
 MOST_EPOCHS = 100_000
@@ -90,7 +91,8 @@ class SearchSection(Section):
     baseline: bool = True
     """Train without dropout too, whether or not the placements list that."""
     baseline_first: bool = False
-    pruner: Literal["safe", "none", "median", "halving"] = "safe"
+    pruner: Any = "safe"
+    """A name, or from Python any Optuna pruner."""
     margin: Amount | None = None
 
     @field_validator("sampler")
@@ -99,6 +101,13 @@ class SearchSection(Section):
         if sampler not in SAMPLERS and not hasattr(sampler, "sample_relative"):
             raise ValueError(unknown_name("sampler", sampler, SAMPLERS))
         return sampler
+
+    @field_validator("pruner")
+    @classmethod
+    def _is_a_pruner(cls, pruner: object) -> object:
+        if pruner not in PRUNERS and not hasattr(pruner, "prune"):
+            raise ValueError(unknown_name("pruner", pruner, PRUNERS))
+        return pruner
 
     @field_validator("time", mode="before")
     @classmethod

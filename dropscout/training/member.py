@@ -13,7 +13,7 @@ from dropscout.models.task import Task
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.optimizers import Chain
 from dropscout.training.process import seed_global_generators
-from dropscout.training.protocol import Evaluation, Outcome
+from dropscout.training.protocol import Evaluation, Failure, Outcome
 from dropscout.training.schedules import Schedule
 from dropscout.training.scoring import Scored
 
@@ -106,7 +106,7 @@ class Member:
             "failed",
             self.seconds,
             tuple(self.curve),
-            error=f"diverged: the {what} was not finite by step {step}",
+            failure=Failure("diverged", f"diverged: the {what} was not finite by step {step}"),
             as_run=self._as_run(step, "divergence"),
         )
 

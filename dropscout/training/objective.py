@@ -11,7 +11,7 @@ import sys
 import time
 import traceback
 import uuid
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import CodeType
 from typing import TYPE_CHECKING, Any, SupportsFloat, TypeVar
 
@@ -20,14 +20,20 @@ import numpy as np
 from dropscout.errors import InputError
 from dropscout.spaces.catalogue import Site
 from dropscout.spaces.configuration import Configuration, Params
-from dropscout.training.protocol import Evaluation, Footprint, Metric, Observer, Outcome, Pack
+from dropscout.training.protocol import (
+    Evaluation,
+    Failure,
+    Footprint,
+    Metric,
+    Observer,
+    Outcome,
+    Pack,
+)
 
 if TYPE_CHECKING:
     from torch import nn
 
 ModelT = TypeVar("ModelT", bound="nn.Module")
-
-LARGEST_PACK = 64
 
 
 class _Pruned(BaseException):
@@ -39,7 +45,16 @@ class _NoScoreError(ValueError):
 
 
 class Trial:
-    """One training, as an objective sees it."""
+    """One training, as an objective sees it. dropscout makes it and passes it in.
+
+    Example:
+        def train(trial):
+            model = trial.apply(make_model(trial.params["hidden_size"]))
+            for epoch in range(20):
+                accuracy = ...
+                trial.report(epoch, validation=accuracy)
+            return accuracy
+    """
 
     def __init__(
         self,
@@ -86,7 +101,13 @@ class Trial:
     def report(
         self, step: int, validation: SupportsFloat, train: SupportsFloat | None = None
     ) -> None:
-        """Add a point to the learning curves. Does not return if the training is pruned."""
+        """Add a point to the learning curves. Does not return if the training is pruned.
+
+        Args:
+            step: The epoch or step, rising from call to call.
+            validation: The study's metric on validation data.
+            train: The same metric on training data, which shows overfitting in the report.
+        """
         evaluation = Evaluation(
             int(step),
             _score(validation, f"the validation score at step {step}"),
@@ -111,7 +132,7 @@ class Trial:
 
 
 class ObjectiveTrainer:
-    """Runs a pack's members one after another, each as if it were alone."""
+    """A user's loop cannot be batched, so each of its packs has one member."""
 
     def __init__(
         self,
@@ -128,15 +149,23 @@ class ObjectiveTrainer:
     def train(
         self, pack: Pack, device: str, observer: Observer, checkpoint: bytes | None = None
     ) -> None:
-        for member in range(len(pack.members)):
-            observer.finished(member, self._train_member(pack, member, device, observer))
-            observer.progressed((member + 1) / len(pack.members))
+        def should_prune(evaluation: Evaluation) -> bool:
+            return bool(observer.evaluated({0: evaluation}))
 
-    def pack_key(self, configuration: Configuration) -> Hashable:
-        return "objective"
+        (configuration,) = pack.members
+        trial = Trial(configuration, self.sites, pack.seed, device, self.epochs, should_prune)
+        _seed(pack.seed, self.function)
+        started = time.perf_counter()
+        ending = self._run(trial)
+        seconds = time.perf_counter() - started
+        observer.finished(0, Outcome(seconds=seconds, curve=tuple(trial._curve), **ending))
+        observer.progressed(1.0)
+
+    def pack_key(self, configuration: Configuration) -> None:
+        return None
 
     def footprint(self, configuration: Configuration, device: str) -> Footprint:
-        return Footprint(shared_bytes=0, member_bytes=0, largest_useful_pack=LARGEST_PACK)
+        return Footprint(shared_bytes=0, member_bytes=0, largest_useful_pack=1)
 
     def time_pack(self, pack: Pack, device: str) -> None:
         return None
@@ -144,19 +173,6 @@ class ObjectiveTrainer:
     def describe(self, params: Params) -> Mapping[str, Any]:
         selection = "the value that the objective returns"
         return {"parameters": {}, "initializers": {}, "selection": selection, "notices": []}
-
-    def _train_member(self, pack: Pack, member: int, device: str, observer: Observer) -> Outcome:
-        def should_prune(evaluation: Evaluation) -> bool:
-            return member in observer.evaluated({member: evaluation})
-
-        trial = Trial(
-            pack.members[member], self.sites, pack.seed, device, self.epochs, should_prune
-        )
-        _seed(pack.seed, self.function)
-        started = time.perf_counter()
-        ending = self._run(trial)
-        curve = tuple(trial._curve)
-        return Outcome(seconds=time.perf_counter() - started, curve=curve, **ending)
 
     def _run(self, trial: Trial) -> dict[str, Any]:
         try:
@@ -166,13 +182,14 @@ class ObjectiveTrainer:
             choose = max if self.metric.maximize else min
             return _scored("pruned", choose(point.validation for point in trial._curve), trial)
         except InputError as error:
-            return {"state": "failed", "error": str(error), "as_run": {"fatal": True}}
+            return {"state": "failed", "failure": Failure("bad_input", str(error))}
         except _NoScoreError as error:
-            return {"state": "failed", "error": str(error)}
+            return {"state": "failed", "failure": Failure("no_score", str(error))}
         # Whatever the user's code raises is this training's result, and no one else's.
         except (Exception, SystemExit) as error:
             reason = f"{type(error).__name__}: {error}".splitlines()[0]
-            return {"state": "failed", "error": f"{reason}\n{traceback.format_exc()}"}
+            message = f"{reason}\n{traceback.format_exc()}"
+            return {"state": "failed", "failure": Failure("exception", message)}
         return _scored("complete", score, trial)
 
 

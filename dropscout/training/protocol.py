@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from dropscout.spaces.configuration import Configuration, Params
 
+Cause = Literal["bad_input", "exception", "no_score", "diverged", "out_of_memory", "worker_died"]
+"""Why a training failed. `bad_input` would recur in every training, so it ends the study."""
+
 
 @dataclass(frozen=True)
 class Regime:
@@ -25,7 +28,7 @@ class Regime:
 
 @dataclass(frozen=True)
 class Pack:
-    """Trainings that share a seed, their batches and their first weights."""
+    """Trainings that run as one computation, on one seed, with the same batches."""
 
     members: tuple[Configuration, ...]
     seed: int
@@ -45,6 +48,13 @@ class Evaluation:
 
 
 @dataclass(frozen=True)
+class Failure:
+    cause: Cause
+    message: str
+    """With the traceback, if there is one."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A finished training. Scores are those of the checkpoint that was best on validation."""
 
@@ -57,12 +67,15 @@ class Outcome:
     """By split: `validation` and, where they exist, `reserved` and `test`."""
     examples: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """By split, the score of each example: bool for accuracy, else float32."""
-    error: str | None = None
-    """Why it failed, with the traceback if there is one."""
+    failure: Failure | None = None
     as_run: Mapping[str, Any] = field(default_factory=dict)
     """JSON for the record: each site as it really ran, optimizer switches, steps taken."""
     weights: Mapping[str, NDArray[np.generic]] | None = None
     """The best checkpoint, if the observer wants weights."""
+
+    @property
+    def error(self) -> str | None:
+        return self.failure.message if self.failure else None
 
 
 class Observer(Protocol):

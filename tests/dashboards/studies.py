@@ -11,9 +11,10 @@ from dropscout.search.prepare.experiment import prepare
 from dropscout.search.record.compatibility import open_study
 from dropscout.search.record.location import Location
 from dropscout.search.record.parameters import Parameters
+from dropscout.search.record.schema import StoredOutcome
 from dropscout.search.record.store import Store
 from dropscout.spaces.configuration import Configuration
-from dropscout.training.protocol import Evaluation, Outcome, Pack
+from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 
 HOSTILE = "</script><b>&_%"
 
@@ -49,10 +50,9 @@ class Recorder:
         )
         for evaluation in curve:
             self.store.report(number, evaluation)
-        error = "ValueError: no" if state == "failed" else None
-        outcome = Outcome(state, 1.0, curve, epochs, {"validation": score}, error=error)
-        circumstances = {"shared_with": [number], "environment": {}, "resumed": False}
-        self.store.finish(number, outcome, circumstances)
+        failure = Failure("exception", "ValueError: no") if state == "failed" else None
+        outcome = Outcome(state, 1.0, curve, epochs, {"validation": score}, failure=failure)
+        self.store.finish(number, state, StoredOutcome.of(outcome, (number,), {}, resumed=False))
 
     def finish(self):
         self.store.update_header(finished=True)

@@ -99,6 +99,21 @@ def test_a_real_effect_is_confirmed_on_fresh_seeds_with_any_optuna_sampler(tmp_p
     assert {leader.trainings for leader in dropscout.status(tmp_path).leaders} == {5}
 
 
+def test_an_optuna_pruner_stops_trainings_and_optunas_verbosity_is_left_alone(tmp_path, capfd):
+    def train(trial):
+        for step in range(3):
+            trial.report(step, validation=trial.dropout["a"])
+        return trial.dropout["a"]
+
+    optuna.logging.set_verbosity(optuna.logging.INFO)
+    search = {"pruner": optuna.pruners.ThresholdPruner(lower=0.2), "budget": 12, "confirm_seeds": 0}
+    run(study_of(train, search=search), tmp_path)
+    states = {(float(row["dropout.a"]) < 0.2, row["state"]) for row in rows(tmp_path)}
+    assert states == {(True, "pruned"), (False, "complete")}
+    assert optuna.logging.get_verbosity() == optuna.logging.INFO
+    assert "A new study" not in capfd.readouterr().err
+
+
 def test_a_failing_training_takes_no_other_with_it(tmp_path):
     def train(trial):
         active = "".join(site for site, rate in trial.dropout.items() if rate)

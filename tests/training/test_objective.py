@@ -22,8 +22,8 @@ SITES = ("fc1", Site("spatial"))
 
 def outcomes(objective, *members, sites=SITES, **options):
     members = members or [Configuration({"fc1": 0.5}, {})]
-    found = train(ObjectiveTrainer(objective, sites, SCORE, epochs=7), *members, **options).outcomes
-    return [found[position] for position in range(len(members))]
+    trainer = ObjectiveTrainer(objective, sites, SCORE, epochs=7)
+    return [train(trainer, member, **options).outcomes[0] for member in members]
 
 
 def test_the_objective_gets_its_settings_and_gives_its_score_and_curve():
@@ -67,7 +67,7 @@ def test_a_failure_has_its_reason_and_spares_its_mates(ending, reason):
     failed, mate = outcomes(lambda trial: ending() if trial.dropout["fc1"] else 1, *members)
     assert (failed.state, mate.state) == ("failed", "complete")
     assert reason in failed.error
-    assert "fatal" not in failed.as_run
+    assert failed.failure.cause != "bad_input"
 
 
 def test_pruning_gets_past_the_objectives_own_error_handling():
@@ -111,7 +111,7 @@ def test_the_applied_placement_changes_the_training(after):
 )
 def test_a_placement_without_effect_is_fatal(objective, sites, message):
     [outcome] = outcomes(objective, sites=sites)
-    assert (outcome.state, outcome.as_run) == ("failed", {"fatal": True})
+    assert (outcome.state, outcome.failure.cause) == ("failed", "bad_input")
     assert message in outcome.error
 
 

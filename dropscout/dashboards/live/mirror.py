@@ -20,7 +20,14 @@ from dropscout.dashboards.live.importance import importances
 from dropscout.dashboards.live.panels import Panels
 from dropscout.dashboards.live.shown_trials import as_text, shown_trials
 from dropscout.errors import InputError, StudyError
-from dropscout.search.record import POINTER, Store, current_status, is_run, trial_table
+from dropscout.search.record import (
+    POINTER,
+    Store,
+    current_status,
+    is_run,
+    quiet_optuna,
+    trial_table,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -113,13 +120,14 @@ class Mirror(InMemoryStorage):
 
     def _add(self, store: Store) -> int:
         _disconnect(store)
-        folder, metric = store.location.folder, store.header["metric"]
+        folder, metric = store.location.folder, store.header.metric
         name = as_text((folder.resolve() if folder == self._folder else folder).name)
-        direction = StudyDirection.MAXIMIZE if metric["maximize"] else StudyDirection.MINIMIZE
-        study_id = self.create_new_study([direction], name)
+        direction = StudyDirection.MAXIMIZE if metric.maximize else StudyDirection.MINIMIZE
+        with quiet_optuna():
+            study_id = self.create_new_study([direction], name)
         study = optuna.load_study(study_name=name, storage=self)
         with warnings.catch_warnings(action="ignore", category=ExperimentalWarning):
-            study.set_metric_names([as_text(f"validation {metric['name']}")])
+            study.set_metric_names([as_text(f"validation {metric.name}")])
         self._runs[study_id] = _Run(folder, Panels(study, f"/report/{study_id}"))
         return study_id
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from optuna.distributions import FloatDistribution
 from optuna.trial import FrozenTrial, TrialState
 
-from dropscout.search.record import Json
+from dropscout.search.record import Header
 from dropscout.spaces.columns import RATE_PREFIX
 
 _MARKUP = re.compile(r"<|&(?=#?\w+;)")
@@ -20,11 +20,11 @@ class _Rates(FloatDistribution):
         return super().to_internal_repr(param_value_in_external_repr) or _ALMOST_ZERO
 
 
-def shown_trials(trials: Sequence[FrozenTrial], header: Json, driven: bool) -> list[FrozenTrial]:
+def shown_trials(trials: Sequence[FrozenTrial], header: Header, driven: bool) -> list[FrozenTrial]:
     # The plots would otherwise open on a setting that never varies.
     fixed = {
         key
-        for key in set(header["keys"]) - set(header["varied"])
+        for key in set(header.keys) - set(header.varied)
         if len({trial.params.get(key) for trial in trials}) == 1
     }
     rates = [v for t in trials for name, v in t.params.items() if name.startswith(RATE_PREFIX)]

@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from dropscout.search.record import Leader, Status
+    from dropscout.search.record import Ranked, Status
 
 LINE_SECONDS = 15
 
@@ -93,7 +93,7 @@ def _headline(status: "Status") -> str:
     return ", ".join(parts)
 
 
-def _configuration(leader: "Leader", status: "Status") -> str:
+def _configuration(leader: "Ranked", status: "Status") -> str:
     configuration = leader.configuration
     sites = [
         f"{site} {rate:g} {configuration.kinds.get(site, '')}".rstrip()
@@ -103,5 +103,5 @@ def _configuration(leader: "Leader", status: "Status") -> str:
     return "  ".join([", ".join(sites) or "no dropout", *settings])
 
 
-def _score(leader: "Leader", status: "Status") -> str:
+def _score(leader: "Ranked", status: "Status") -> str:
     return f"{leader.validation:.2%}" if status.metric == "accuracy" else f"{leader.validation:.5g}"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from dropscout.search.execution.supervisor import Job, Supervisor
-from dropscout.search.record import HEARTBEAT_SECONDS, Status, current_status
+from dropscout.search.record import HEARTBEAT_SECONDS, Heartbeat, Status, current_status
 
 DISPLAY_SECONDS = 0.5
 
@@ -14,7 +14,7 @@ Watcher = Callable[[Status], None]
 class Clock:
     def __init__(self, supervisor: Supervisor, watcher: Watcher | None) -> None:
         self._supervisor, self._watcher = supervisor, watcher
-        self._earlier: float = supervisor.store.heartbeat["seconds"]
+        self._earlier = supervisor.store.heartbeat.seconds
         self._working_since: float | None = None
         self._shown_at = self._stored_at = -float("inf")
 
@@ -41,7 +41,8 @@ class Clock:
         persist = now - self._stored_at >= HEARTBEAT_SECONDS
         self._stored_at = now if persist else self._stored_at
         left = self._seconds_left(total, partial)
-        store.beat(self.seconds, persist=persist, total=total, partial=partial, seconds_left=left)
+        beat = Heartbeat(seconds=self.seconds, total=total, partial=partial, seconds_left=left)
+        store.beat(beat, persist=persist)
         if self._watcher:
             self._watcher(current_status(store, trainings.values()))
 

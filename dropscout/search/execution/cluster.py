@@ -1,41 +1,31 @@
 """Starting a private Ray on this machine, or joining a cluster."""
 
-import logging
-import os
-import secrets
 import socket
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
 import ray
-from ray._private import ray_constants
-from ray._private import worker as ray_worker
-from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
 from dropscout.errors import InputError
+from dropscout.search.execution.sealing import (
+    QUIET,
+    environment,
+    forget_token,
+    sealed_ray,
+    silenced_ray,
+)
 from dropscout.search.prepare import MODULE_PREFIX
 from dropscout.search.resources import Node
 from dropscout.search.workers import Surroundings
 
 WORKER_LOG = "workers.log"
 
-QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "disabled",
-    "RAY_AIR_NEW_OUTPUT": "0",
-    "RAY_CHDIR_TO_TRIAL_DIR": "0",
-    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-    "TUNE_DISABLE_SIGINT_HANDLER": "1",
-    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
-    # Optuna's storage is the record, so Tune's own snapshots would only cost time.
-    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
-}
 EMBEDDED = {
     # At Ray's usual priority, any other busy process would starve the workers.
     "RAY_worker_niceness": "0",
@@ -71,7 +61,7 @@ def connect(
     address: str | None, machine: Callable[[], Node], folder: Path, code_folder: Path | None
 ) -> Iterator[Surroundings]:
     """Ray for the length of a search. A Ray that the caller has started is used and left up."""
-    with environment(QUIET), _silenced():
+    with silenced_ray():
         if ray.is_initialized():
             if address:
                 raise InputError("address: this process is connected to Ray already; leave it out")
@@ -86,43 +76,6 @@ def connect(
 
 
 @contextmanager
-def environment(variables: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in variables}
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
-
-
-@contextmanager
-def sealed_ray(home: Path) -> Iterator[None]:
-    """While this is open, a Ray that starts binds loopback only and contacts nothing outside."""
-    # Without this file in its home, Ray asks cloud metadata servers where it is running.
-    (home / "ray_bootstrap_config.yaml").write_text("{}")
-    # Ray would make a token too, and announce it on stderr.
-    token = home / ".ray" / "auth_token"
-    token.parent.mkdir(mode=0o700)
-    token.touch(mode=0o600)
-    token.write_text(secrets.token_hex(32))
-    variables = {"HOME": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **QUIET}
-    # Ray reads that switch at import and its token once, and has no public way to set either
-    # later. The caller may well have imported Ray, or run a study before.
-    open_to_network = ray_constants.ENABLE_RAY_CLUSTER
-    ray_constants.ENABLE_RAY_CLUSTER = False
-    AuthenticationTokenLoader.instance().reset_cache()
-    try:
-        with environment(variables):
-            yield
-    finally:
-        ray_constants.ENABLE_RAY_CLUSTER = open_to_network
-
-
-@contextmanager
 def _embedded(machine: Node, folder: Path) -> Iterator[None]:
     with ExitStack() as stack:
         # Ray puts sockets here, whose paths must be short.
@@ -130,7 +83,7 @@ def _embedded(machine: Node, folder: Path) -> Iterator[None]:
         scratch = tempfile.TemporaryDirectory(prefix="ds", dir=short, ignore_cleanup_errors=True)
         home = Path(stack.enter_context(scratch))
         stack.callback(_keep_worker_output, home / "session_latest" / "logs", folder / WORKER_LOG)
-        stack.callback(AuthenticationTokenLoader.instance().reset_cache)
+        stack.callback(forget_token)
         stack.callback(_shut_down, home)
         with sealed_ray(home), environment(EMBEDDED):
             _init(
@@ -206,21 +159,3 @@ def _keep_worker_output(logs: Path, destination: Path) -> None:
         # On a full disk, the error that ended the search is the one to show.
         with suppress(OSError), destination.open("ab") as file:
             file.writelines(lines)
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    # Tune resets its loggers' levels, so their handlers are replaced instead.
-    logger = logging.getLogger("ray")
-    loggers = [logger, logging.getLogger("ray.tune"), logging.getLogger("ray.train")]
-    before = [(each.handlers, each.propagate) for each in loggers]
-    for each in loggers:
-        each.handlers, each.propagate = [logging.NullHandler()], False
-    # A worker's death is printed whatever `log_to_driver` says, and the study deals with it.
-    ray_worker._worker_logs_enabled = False
-    try:
-        yield
-    finally:
-        ray_worker._worker_logs_enabled = True
-        for each, (handlers, propagate) in zip(loggers, before, strict=True):
-            each.handlers, each.propagate = handlers, propagate

@@ -8,10 +8,10 @@ from contextlib import contextmanager, suppress
 
 from dropscout.errors import InputError, StudyError
 from dropscout.search.execution.clock import Clock, Watcher
-from dropscout.search.execution.feeder import Proposer
+from dropscout.search.execution.feeder import Feeder
 from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.prepare import Experiment
-from dropscout.search.record import Location, Store, encode_configuration, open_study
+from dropscout.search.record import Heartbeat, Location, Store, open_study
 from dropscout.search.resources import local_machine, preview, size_for
 
 # How long a cluster may be without any worker for the study before that is an error.
@@ -30,7 +30,7 @@ def search(
     planner = preview(experiment)
     store = Store(location, writing=True)
     if location.external and store.is_running():
-        raise InputError(f"the study {store.name!r} is being run on {store.heartbeat['host']}")
+        raise InputError(f"the study {store.name!r} is being run on {store.heartbeat.host}")
     open_study(store, experiment, adaptive=planner.adaptive, command=command)
     supervisor = Supervisor(experiment, store, adaptive=planner.adaptive)
     clock = Clock(supervisor, watcher)
@@ -38,25 +38,23 @@ def search(
     total = planner.total(trainings)
     try:
         if supervisor.queue or planner.propose(trainings, clock.budget_left):
-            store.update_header(
-                look=store.header["look"] + store.header["finished"], finished=False
-            )
+            store.update_header(look=store.header.look + store.header.finished, finished=False)
             clock.tick(total)
             _train(supervisor, clock, address)
             trainings = list(supervisor.trainings.values())
         supervisor.close()
-        finalists = [encode_configuration(finalist) for finalist in planner.finalists(trainings)]
+        finalists = planner.finalists(trainings)
         store.update_header(finished=True, finalists=finalists, ending=planner.ending(trainings))
     finally:
         # A storage that has failed must not hide why the search ended.
         with suppress(StudyError):
             supervisor.suspend()
-            store.beat(clock.seconds, running=False, total=total)
+            store.beat(Heartbeat(seconds=clock.seconds, total=total), running=False)
 
 
 def _train(supervisor: Supervisor, clock: Clock, address: str | None) -> None:
     from dropscout.search.execution.cluster import cluster_nodes, connect
-    from dropscout.search.execution.searcher import PackSearcher, run_tuner
+    from dropscout.search.execution.searcher import WorkerSearcher, run_tuner
 
     experiment, folder = supervisor.experiment, supervisor.store.location.folder
     with (
@@ -65,26 +63,25 @@ def _train(supervisor: Supervisor, clock: Clock, address: str | None) -> None:
         # `ray.init` installs a handler of its own.
         _interruptions(interrupted),
     ):
-        sizing = size_for(experiment, cluster_nodes(), supervisor.trainings, joined=bool(address))
-        proposer = Proposer(sizing.planner, supervisor)
+        sizing = size_for(experiment, cluster_nodes(), joined=bool(address))
+        feeder = Feeder(sizing.planner, supervisor)
         seen_worker = time.monotonic()
 
-        def tick(searcher: PackSearcher) -> bool:
+        def tick(searcher: WorkerSearcher) -> bool:
             nonlocal seen_worker
             if searcher.has_workers:
                 seen_worker = time.monotonic()
             elif time.monotonic() - seen_worker > PATIENCE_SECONDS:
                 raise StudyError(f"Ray has had no worker for this study for {PATIENCE_SECONDS} s")
-            searcher.dispatch(clock.budget_left)
-            clock.tick(proposer.total, searcher.jobs)
-            return not (proposer.is_done or interrupted.is_set())
+            clock.tick(feeder.total, searcher.jobs)
+            return not (feeder.is_done or interrupted.is_set())
 
         try:
-            searcher = PackSearcher(supervisor, proposer, sizing.allocation.workers)
+            searcher = WorkerSearcher(supervisor, feeder, clock, sizing.allocation.workers)
             run_tuner(searcher, tick, experiment.trainer, sizing.allocation, home)
         finally:
-            proposer.close()
-    if not proposer.is_done:
+            feeder.close()
+    if not feeder.is_done:
         raise KeyboardInterrupt
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.proposals import Planner
-from dropscout.search.record import Proposal, Training, encode_configuration
+from dropscout.search.record import Proposal, Training
 from dropscout.spaces.configuration import Configuration
 
 # A faster sampler is asked only when a worker is free, so that it knows the latest results.
@@ -23,7 +23,7 @@ class Answer:
     seconds: float
 
 
-class Proposer:
+class Feeder:
     def __init__(self, planner: Planner, supervisor: Supervisor) -> None:
         self._planner, self._supervisor = planner, supervisor
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sampler")
@@ -61,8 +61,7 @@ class Proposer:
     def _accept(self, answer: Answer) -> None:
         self._pending, self._latest, self.total = None, answer, answer.total
         if answer.finalists:
-            finalists = [encode_configuration(finalist) for finalist in answer.finalists]
-            self._supervisor.store.update_header(finalists=finalists)
+            self._supervisor.store.update_header(finalists=answer.finalists)
         if answer.proposal:
             self._supervisor.add(answer.proposal)
 

@@ -20,7 +20,7 @@ class Rerun:
     trial: int
     recorded: tuple[Evaluation, ...]
     repeated: tuple[Evaluation, ...]
-    recorded_scores: Mapping[str, float]
+    recorded_scores: Mapping[str, float | None]
     repeated_scores: Mapping[str, float]
     changes: tuple[str, ...]
     """How the environment differs from the recorded one."""
@@ -61,21 +61,20 @@ class _Replay:
 
 
 def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
-    entries = {entry.training.number: entry for entry in store.entries(experiment.space.defaults)}
-    finished = [n for n, entry in entries.items() if entry.outcome]
-    recorded = entries[number].outcome if number in entries else None
-    if recorded is None:
+    trainings, finished = store.read(experiment.space.defaults)
+    if (recorded := finished.get(number)) is None:
         known = f"{min(finished)} to {max(finished)}" if finished else "none"
         raise InputError(f"trial {number} is not a finished training; finished: {known}")
-    if changed := differences(store.header["identity"], identity(experiment)):
+    if changed := differences(store.header.identity, identity(experiment)):
         raise InputError(
             f"trial {number} cannot be repeated after a change in {'; '.join(changed)}"
         )
 
-    mates = [number] if experiment.study.model.objective else recorded["shared_with"]
-    members = [entries[mate].training for mate in mates if mate in entries]
+    alone = experiment.trainer.pack_key(trainings[number].configuration) is None
+    mates = [number] if alone else recorded.shared_with
+    members = [trainings[mate] for mate in mates if mate in trainings]
     pack = Pack(tuple(member.configuration for member in members), members[0].seed)
-    then = {key: value for key, value in recorded["environment"].items() if key != "place"}
+    then = recorded.setup
     device = "cuda" if then["device"] == "cuda" and local_gpus()[0] else "cpu"
 
     from dropscout.training.process import torch_threads
@@ -83,7 +82,7 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
     observer = _Replay(members)
     with torch_threads(then["threads"]):
         experiment.trainer.train(pack, device, observer)
-    outcome = observer.outcomes[members.index(entries[number].training)]
+    outcome = observer.outcomes[members.index(trainings[number])]
     if outcome.state == "failed":
         raise StudyError(f"trial {number} failed when repeated: {outcome.error}")
 
@@ -96,9 +95,9 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
     now["git_commit"] = git_commit(experiment.code_folder or Path.cwd())
     return Rerun(
         trial=number,
-        recorded=entries[number].training.curve,
+        recorded=trainings[number].curve,
         repeated=outcome.curve,
-        recorded_scores=recorded["scores"],
+        recorded_scores=recorded.scores,
         repeated_scores=dict(outcome.scores),
         changes=tuple(differences(then, now)),
         weights=weights,

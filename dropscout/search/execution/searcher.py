@@ -1,8 +1,7 @@
 """Our Ray Tune Searcher, and the Tuner around it.
 
-A Tune trial is opened for each free place and given its pack only once its worker is up. The
-sampler thus sees the latest results, and Tune, which ends any worker that no trial is waiting
-for, keeps them all alive between the stages of a study.
+A Tune trial is a worker. Tune places it and tells us when it dies; we hand it one pack after
+another, each only once it is free, so that the sampler sees the latest results.
 """
 
 import tempfile
@@ -11,12 +10,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ray import tune
+from ray.exceptions import OutOfMemoryError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from dropscout.errors import InputError, StudyError
-from dropscout.search.execution.cluster import environment, share
-from dropscout.search.execution.feeder import Proposer
+from dropscout.search.execution.clock import Clock
+from dropscout.search.execution.cluster import share
+from dropscout.search.execution.feeder import Feeder
+from dropscout.search.execution.sealing import environment
 from dropscout.search.execution.supervisor import Job, Supervisor
 from dropscout.search.resources import Allocation
 from dropscout.search.workers import (
@@ -29,14 +31,16 @@ from dropscout.search.workers import (
     Update,
 )
 from dropscout.search.workers.trainable import PackWorker
+from dropscout.training.protocol import Failure
 
 MOST_FAILED_STARTS = 4
 
 
-class PackSearcher(Searcher):
-    def __init__(self, supervisor: Supervisor, proposer: Proposer, workers: int) -> None:
+class WorkerSearcher(Searcher):
+    def __init__(self, supervisor: Supervisor, feeder: Feeder, clock: Clock, workers: int) -> None:
         super().__init__()
-        self._supervisor, self._proposer, self._workers = supervisor, proposer, workers
+        self._supervisor, self._feeder, self._workers = supervisor, feeder, workers
+        self._clock = clock
         self._open: set[str] = set()
         self._idle: dict[str, Ready] = {}
         self._busy: dict[str, tuple[Ready, Job]] = {}
@@ -51,8 +55,7 @@ class PackSearcher(Searcher):
         return bool(self._idle or self._busy)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        # One more than can run: it takes over the next worker that finishes.
-        if len(self._open) > self._workers:
+        if len(self._open) >= self._workers:
             return None
         self._open.add(trial_id)
         return {}
@@ -62,9 +65,9 @@ class PackSearcher(Searcher):
     ) -> None:
         self._open.discard(trial_id)
 
-    def dispatch(self, seconds_left: float | None) -> None:
-        self._proposer.supply(len(self._idle), seconds_left)
-        while self._idle and self._supervisor.queue and len(self._busy) < self._workers:
+    def dispatch(self) -> None:
+        self._feeder.supply(len(self._idle), self._clock.budget_left)
+        while self._idle and self._supervisor.queue:
             load = Counter(worker.place for worker, _ in self._busy.values())
             trial_id = min(self._idle, key=lambda idle: load[self._idle[idle].place])
             worker, job = self._idle.pop(trial_id), self._supervisor.queue.popleft()
@@ -87,20 +90,22 @@ class PackSearcher(Searcher):
                     self._supervisor.finished(job, member, outcome)
                 case Checkpointed(checkpoint):
                     self._supervisor.checkpointed(job, checkpoint)
-                case Ended():
+                case Ended(failure):
                     del self._busy[trial_id]
-                    self._supervisor.ended(job, event)
+                    self._supervisor.ended(job, failure)
         if trial_id in self._busy:
             self._busy[trial_id][1].fraction = update.fraction
+        # Now, so that an assignment reaches its worker ahead of Tune's next call of `step`.
+        self.dispatch()
 
-    def lose(self, trial_id: str, reason: str) -> None:
+    def lose(self, trial_id: str, failure: Failure) -> None:
         self._open.discard(trial_id)
         if trial_id in self._busy:
-            self._supervisor.lost(self._busy.pop(trial_id)[1], reason)
+            self._supervisor.lost(self._busy.pop(trial_id)[1], failure)
         elif self._idle.pop(trial_id, None) is None:
             self._failed_starts += 1
             if self._failed_starts >= MOST_FAILED_STARTS + self._workers:
-                raise StudyError(f"Ray's workers cannot start:\n{reason}")
+                raise StudyError(f"Ray's workers cannot start:\n{failure.message}")
 
     def __getstate__(self) -> dict[str, Any]:
         # Tune pickles its searcher for snapshots that nothing reads.
@@ -114,7 +119,7 @@ class _EndedError(Exception):
 class _Listener(tune.Callback):
     """Unlike a Searcher, a callback hears a trial's last result and may drop its bulk."""
 
-    def __init__(self, searcher: PackSearcher, tick: Callable[[PackSearcher], bool]) -> None:
+    def __init__(self, searcher: WorkerSearcher, tick: Callable[[WorkerSearcher], bool]) -> None:
         self._searcher, self._tick = searcher, tick
         self.failure: Exception | None = None
 
@@ -128,11 +133,16 @@ class _Listener(tune.Callback):
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
         error = trial.get_error()
-        self._guard(lambda: self._searcher.lose(trial.trial_id, f"{type(error).__name__}: {error}"))
+        failure = Failure(
+            "out_of_memory" if isinstance(error, OutOfMemoryError) else "worker_died",
+            f"its worker died: {type(error).__name__}: {error}",
+        )
+        self._guard(lambda: self._searcher.lose(trial.trial_id, failure))
 
     def on_step_end(self, iteration: int, trials: Sequence[Trial], **info: Any) -> None:
         if self.failure:
             raise self.failure
+        self._searcher.dispatch()
         if not self._tick(self._searcher):
             raise _EndedError
 
@@ -148,8 +158,8 @@ class _Listener(tune.Callback):
 
 
 def run_tuner(
-    searcher: PackSearcher,
-    tick: Callable[[PackSearcher], bool],
+    searcher: WorkerSearcher,
+    tick: Callable[[WorkerSearcher], bool],
     trainer: object,
     allocation: Allocation,
     surroundings: Surroundings,
@@ -165,11 +175,11 @@ def run_tuner(
     resources = {"CPU": allocation.cpus, "GPU": allocation.gpus}
     with (
         tempfile.TemporaryDirectory(prefix="dropscout-", ignore_cleanup_errors=True) as scratch,
-        environment({"TUNE_MAX_PENDING_TRIALS_PG": str(allocation.workers + 1)}),
+        environment({"TUNE_MAX_PENDING_TRIALS_PG": str(allocation.workers)}),
     ):
         tuner = tune.Tuner(
             tune.with_resources(worker, resources),
-            tune_config=tune.TuneConfig(search_alg=searcher, num_samples=-1, reuse_actors=True),
+            tune_config=tune.TuneConfig(search_alg=searcher, num_samples=-1),
             run_config=tune.RunConfig(
                 name="dropscout",
                 storage_path=scratch,

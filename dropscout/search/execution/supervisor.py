@@ -13,10 +13,10 @@ from optuna.trial import TrialState
 from dropscout.errors import InputError, StudyError
 from dropscout.files import write_atomically
 from dropscout.search.prepare import Experiment
-from dropscout.search.proposals import should_prune
-from dropscout.search.record import Parameters, Proposal, Store, Training
-from dropscout.search.workers import Assignment, Ended
-from dropscout.training.protocol import Evaluation, Outcome, Pack
+from dropscout.search.proposals import Pruner
+from dropscout.search.record import Parameters, Proposal, Store, StoredOutcome, Training
+from dropscout.search.workers import Assignment
+from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 
 CHECKPOINTS = "checkpoints"
 # A pack whose worker dies this often without progress is split; a single training then fails.
@@ -41,17 +41,17 @@ class Job:
 class Supervisor:
     def __init__(self, experiment: Experiment, store: Store, *, adaptive: bool) -> None:
         self.experiment, self.store = experiment, store
-        entries = list(store.entries(experiment.space.defaults))
-        self.trainings = {entry.training.number: entry.training for entry in entries}
+        self.trainings, outcomes = store.read(experiment.space.defaults)
         self.queue: deque[Job] = deque()
         self.finished_now = 0
         self._adaptive = adaptive
-        self._parameters = Parameters(experiment.space, store.header.get("scales", {}))
+        self._pruner = Pruner(experiment.study, experiment.trainer.metric.maximize)
+        self._parameters = Parameters(experiment.space, store.header.scales)
         self._checkpoints = store.location.folder / CHECKPOINTS
-        self._failures: dict[int, str] | None = {}
+        self._failures: dict[int, Failure] | None = {}
         """This run's, until one of its trainings succeeds."""
         store.update_header(scales=self._parameters.scales)
-        self._recover({e.training.number: e.outcome["shared_with"] for e in entries if e.outcome})
+        self._recover({number: outcome.shared_with for number, outcome in outcomes.items()})
 
     def unfinished(self) -> list[int]:
         return [number for number, t in self.trainings.items() if t.state == "running"]
@@ -97,27 +97,17 @@ class Supervisor:
         training = self.trainings[job.numbers[member]]
         if training.state != "running":
             return
-        if outcome.as_run.get("fatal"):
-            raise InputError(outcome.error)
-        environment = {**job.environment, "git_commit": self.store.header["git_commit"]}
-        circumstances: dict[str, Any] = {
-            "shared_with": list(job.numbers),
-            "environment": environment,
-        }
-        circumstances["resumed"] = job.resumed
-        self.store.finish(training.number, outcome, circumstances)
-        self.trainings[training.number] = replace(
-            training,
-            state=outcome.state,
-            validation=outcome.scores.get("validation"),
-            curve=outcome.curve,
-            seconds=outcome.seconds,
-        )
+        if outcome.failure and outcome.failure.cause == "bad_input":
+            raise InputError(outcome.failure.message)
+        environment = {**job.environment, "git_commit": self.store.header.git_commit}
+        stored = StoredOutcome.of(outcome, job.numbers, environment, job.resumed)
+        self.store.finish(training.number, outcome.state, stored)
+        self.trainings[training.number] = training.after(stored, outcome.state)
         self.finished_now += 1
-        if outcome.state != "failed":
+        if outcome.failure is None:
             self._failures = None
         elif self._failures is not None:
-            self._failures[training.number] = outcome.error or ""
+            self._failures[training.number] = outcome.failure
             if self._is_hopeless(self._failures):
                 self._give_up(self._failures)
 
@@ -125,24 +115,24 @@ class Supervisor:
         self._save_checkpoint(job, checkpoint)
         job.deaths = 0
 
-    def ended(self, job: Job, ended: Ended) -> None:
+    def ended(self, job: Job, failure: Failure | None) -> None:
         """Splits a pack that could not finish, until the member at fault is alone."""
         left = [number for number in job.numbers if self.trainings[number].state == "running"]
         if len(left) == 1 == len(job.numbers):
-            reason = ended.error or "the training ended without a result"
-            self.finished(job, 0, Outcome("failed", 0.0, error=reason))
+            failure = failure or Failure("no_score", "the training ended without a result")
+            self.finished(job, 0, Outcome("failed", 0.0, failure=failure))
         else:
             for half in filter(None, (left[len(left) // 2 :], left[: len(left) // 2])):
                 self.queue.appendleft(Job(tuple(half), job.deaths))
                 self._pass_on_checkpoint(job, self.queue[0])
         (self._checkpoints / _checkpoint_name(job)).unlink(missing_ok=True)
 
-    def lost(self, job: Job, reason: str) -> None:
+    def lost(self, job: Job, failure: Failure) -> None:
         job.deaths += 1
-        if job.deaths >= MOST_DEATHS or "OutOfMemory" in reason:
-            self.ended(job, Ended(f"its worker died: {reason}"))
-        elif numbers := self._to_repeat(job.numbers):
-            self.queue.appendleft(Job(numbers, job.deaths))
+        if job.deaths >= MOST_DEATHS or failure.cause == "out_of_memory":
+            self.ended(job, failure)
+        else:
+            self.queue.extendleft(self._to_repeat(job.numbers, job.deaths))
 
     def suspend(self) -> None:
         """Marks the work in flight as waiting for the next run."""
@@ -153,7 +143,7 @@ class Supervisor:
         if self._failures and all(t.state == "failed" for t in self.trainings.values()):
             self._give_up(self._failures)
 
-    def _recover(self, mates: Mapping[int, list[int]]) -> None:
+    def _recover(self, mates: Mapping[int, tuple[int, ...]]) -> None:
         """Queues what an earlier run left unfinished. `mates` are each finished training's pack."""
         space = self.experiment.space
         packs = groupby(list(self.trainings.values()), key=lambda training: training.pack)
@@ -174,10 +164,10 @@ class Supervisor:
                     self.store.withdraw(member.number)
                     del self.trainings[member.number]
             kept = tuple(member.number for member in members if member.number in self.trainings)
-            if numbers := self._to_repeat(kept):
-                self.queue.append(Job(numbers))
+            for job in self._to_repeat(kept):
+                self.queue.append(job)
                 if len(kept) < len(members):
-                    self._pass_on_checkpoint(Job(tuple(m.number for m in members)), self.queue[-1])
+                    self._pass_on_checkpoint(Job(tuple(m.number for m in members)), job)
         if not self.queue:
             # They may belong to a study that this one replaced, whose trials had these numbers.
             shutil.rmtree(self._checkpoints, ignore_errors=True)
@@ -191,38 +181,34 @@ class Supervisor:
         if (file := self._checkpoints / _checkpoint_name(whole)).is_file():
             self._save_checkpoint(part, file.read_bytes())
 
-    def _to_repeat(self, numbers: tuple[int, ...]) -> tuple[int, ...]:
-        left = tuple(number for number in numbers if self.trainings[number].state == "running")
-        # A pack that is one computation needs all its members to match its checkpoint and rounding.
-        return numbers if left and not self.experiment.study.model.objective else left
+    def _to_repeat(self, numbers: tuple[int, ...], deaths: int = 0) -> list[Job]:
+        left = [self.trainings[n] for n in numbers if self.trainings[n].state == "running"]
+        if not left or self.experiment.trainer.pack_key(left[0].configuration) is None:
+            return [Job((training.number,), deaths) for training in left]
+        # A pack needs all its members to match its checkpoint and its rounding.
+        return [Job(numbers, deaths)]
 
     def _should_stop(self, training: Training, step: int) -> bool:
         if training.state != "running":
             # It leaves a resumed pack where it left before, as it does in a rerun.
             return training.state == "pruned" and step >= training.curve[-1].step
-        return should_prune(
-            self.experiment.study.search.pruner,
-            training,
-            [other for other in self.trainings.values() if other is not training],
-            maximize=self.experiment.trainer.metric.maximize,
-            epochs=self.experiment.study.epochs,
-        )
+        return self._pruner.should_prune(training, self.trainings.values())
 
-    def _is_hopeless(self, failures: Mapping[int, str]) -> bool:
+    def _is_hopeless(self, failures: Mapping[int, Failure]) -> bool:
         failed = [self.trainings[number].configuration for number in failures]
         explained = any(
             len({configuration.params.get(key) for configuration in failed}) == 1
             for key in self.experiment.space.varied_keys()
         )
-        diverged = any("Traceback" not in reason for reason in failures.values())
+        diverged = any(failure.cause != "exception" for failure in failures.values())
         return len(failures) >= FAILURES_TO_STOP[explained or diverged]
 
-    def _give_up(self, failures: Mapping[int, str]) -> None:
+    def _give_up(self, failures: Mapping[int, Failure]) -> None:
         # The cause lies outside the configurations, so the next run tries them again.
-        self.store.update_header(to_retry=[*self.store.header.get("to_retry", []), *failures])
-        number, reason = next(iter(failures.items()))
+        self.store.update_header(to_retry=[*self.store.header.to_retry, *failures])
+        number, first = next(iter(failures.items()))
         raise StudyError(
-            f"all {len(failures)} trainings of this run failed. First, trial {number}:\n{reason}"
+            f"all {len(failures)} trainings of this run failed. First, trial {number}:\n{first.message}"
         )
 
 

@@ -30,7 +30,7 @@ class Budget:
         self._search = search
         self._size = scope.size()
         self.seeds_are_fixed = "confirm_seeds" in search.model_fields_set
-        at_full_size = sum(scope.full_size.items() <= cell.items() for cell in scope.cells)
+        at_full_size = sum(scope.full_size.items() <= stratum.items() for stratum in scope.strata)
         rivals = scope.dropouts and scope.dropouts * at_full_size * (
             1 if scope.baseline_first else scope.settings
         )
@@ -75,12 +75,14 @@ class Budget:
         # Finalists tend to be the larger models, and a training's seconds omit its scheduling.
         each = max(statistics.fmean(durations), 1e-3)
         rounds = math.ceil(self.confirmation(history).cost / workers)
-        reserve = min(1.3 * each * rounds + 0.02 * self._search.time, self._search.time / 2)
+        set_aside = min(1.3 * each * rounds + 0.02 * self._search.time, self._search.time / 2)
         if history.latest_confirmations:
             # A restart can give back a little time, which must not reopen exploration.
-            reserve *= 2
+            set_aside *= 2
         running = sum(t.state == "running" for t in history.explorations)
-        spare = math.floor((seconds_left - reserve * bool(rounds)) / each) * workers - running // 2
+        spare = (
+            math.floor((seconds_left - set_aside * bool(rounds)) / each) * workers - running // 2
+        )
         return max(0, spare)
 
     def _within(self, room: float) -> Confirmation:

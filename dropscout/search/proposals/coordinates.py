@@ -7,6 +7,12 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 
 from dropscout.search.proposals.scope import in_order
 from dropscout.spaces.configuration import STANDARD, Configuration, Params, Placement, Scalar
@@ -37,6 +43,14 @@ class Coordinate:
         return isinstance(self.values, Range) or not any(
             isinstance(value, str | bool) for value in self.values
         )
+
+    @property
+    def distribution(self) -> BaseDistribution:
+        if not self.count:
+            return FloatDistribution(0, 1)
+        if self.ordered:
+            return IntDistribution(0, self.count - 1)
+        return CategoricalDistribution(range(self.count))
 
     def value(self, number: float, digits: int) -> Scalar:
         span = self.values
@@ -111,6 +125,25 @@ class Encoding:
         self._kinds = {s: self._add(f"kind.{s}", dropout.kinds[s]) for s in dropout.sites}
         self.varying = [i for i, c in enumerate(self.coordinates) if c.count != 1]
         self._points: dict[Configuration, Array] = {}
+        self._positions = {self.coordinates[position].name: position for position in self.varying}
+        self.distributions = {
+            n: self.coordinates[p].distribution for n, p in self._positions.items()
+        }
+        """The varying coordinates, as Optuna's samplers see them."""
+
+    def as_params(self, numbers: Pins) -> dict[str, float]:
+        return {
+            name: (int if self.coordinates[position].count else float)(numbers[position])
+            for name, position in self._positions.items()
+            if position in numbers
+        }
+
+    def from_params(self, params: Mapping[str, float]) -> Pins:
+        return {self._positions[name]: number for name, number in params.items()}
+
+    def point(self, params: Mapping[str, float]) -> Array:
+        numbers = self.from_params(params)
+        return np.array([numbers.get(position, 0) for position in range(len(self))], float)
 
     def decode(self, point: Array, digits: int = 3) -> Configuration:
         def value(position: int) -> Scalar:

@@ -35,7 +35,7 @@ class Enumeration:
         scope = self._scope
         choice = NO_DROPOUT if scope.baseline_first else None
         return self._on_every_seed(
-            c for cell in scope.cells for c in scope.configurations(cell, choice)
+            c for stratum in scope.strata for c in scope.configurations(stratum, choice)
         )
 
     def _on_every_seed(self, configurations: Iterable[Configuration]) -> list[Pair]:

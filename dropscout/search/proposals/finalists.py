@@ -30,7 +30,7 @@ class Standings:
         scored = (c for c, losses in history.losses.items() if min(losses) < math.inf)
         self._ranked = sorted((c for c in scored if has_params(c, scope.full_size)), key=standing)
 
-    def leaders(self, confirmation: Confirmation) -> list[Configuration]:
+    def best(self, confirmation: Confirmation) -> list[Configuration]:
         """The baseline, the best with dropout, the model's original, then other placements."""
         rivals = [c for c in self._ranked if c.dropout]
         originals = [c for c in rivals if c.dropout == self._original and not c.kinds]
@@ -41,29 +41,29 @@ class Standings:
                 placements.add(frozenset(rival.dropout))
                 chosen[rival] = None
         baselines = [c for c in self._ranked if not c.dropout]
-        leaders = baselines[:1] + list(chosen | dict.fromkeys(rivals))[: MOST_FINALISTS - 1]
+        best = baselines[:1] + list(chosen | dict.fromkeys(rivals))[: MOST_FINALISTS - 1]
         # More seeds leave room for fewer finalists, but those under way stay.
         under_way = {t.configuration for t in self._history.latest_confirmations}
-        return [c for i, c in enumerate(leaders) if i < confirmation.finalists or c in under_way]
+        return [c for i, c in enumerate(best) if i < confirmation.finalists or c in under_way]
 
     def finalists(self, confirmation: Confirmation, budget: float) -> list[Configuration]:
-        """`leaders`, except that an earlier finalist stays if its successor is unaffordable."""
+        """`best`, except that an earlier finalist stays if its successor is unaffordable."""
         history = self._history
-        leaders = self.leaders(confirmation)
+        best = self.best(confirmation)
         if len(history.confirmations) == len(history.latest_confirmations):
-            return leaders
+            return best
         confirmed = Counter(training.configuration for training in history.confirmations)
-        owed = sum(max(0, confirmation.seeds - confirmed[c]) for c in leaders if c in confirmed)
+        owed = sum(max(0, confirmation.seeds - confirmed[c]) for c in best if c in confirmed)
         purse = budget - history.count - owed
-        reserves = [c for c in self._ranked if c in confirmed and c not in leaders]
+        earlier = [c for c in self._ranked if c in confirmed and c not in best]
         finalists: list[Configuration] = []
-        for leader in leaders:
-            if leader in confirmed:
-                finalists.append(leader)
+        for wanted in best:
+            if wanted in confirmed:
+                finalists.append(wanted)
             elif purse >= confirmation.seeds:
                 purse -= confirmation.seeds
-                finalists.append(leader)
+                finalists.append(wanted)
             else:
-                alike = (c for c in reserves if bool(c.dropout) == bool(leader.dropout))
+                alike = (c for c in earlier if bool(c.dropout) == bool(wanted.dropout))
                 finalists += [c for c in alike if c not in finalists][:1]
         return finalists

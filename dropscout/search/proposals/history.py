@@ -45,7 +45,7 @@ class History:
     def losses(self) -> dict[Configuration, list[float]]:
         """Finished exploration scores, signed so that lower is better. A failure is infinite."""
         losses = {
-            configuration: [self._loss(t) for t in trainings if t.state != "running"]
+            configuration: [self.loss(t) for t in trainings if t.state != "running"]
             for configuration, trainings in self.results.items()
         }
         return {configuration: values for configuration, values in losses.items() if values}
@@ -59,7 +59,7 @@ class History:
         """The configurations that have a result, best first."""
         return sorted(self.mean_losses, key=self.mean_losses.__getitem__)
 
-    def _loss(self, training: Training) -> float:
+    def loss(self, training: Training) -> float:
         score = training.validation
         if training.state == "failed" or score is None or not math.isfinite(score):
             return math.inf

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 
-from dropscout.search.proposals.adaptive import Sampling
+from dropscout.search.proposals.adaptive import Adaptive
 from dropscout.search.proposals.budget import LEAST_SEEDS, Budget
 from dropscout.search.proposals.enumeration import Enumeration
 from dropscout.search.proposals.finalists import Standings
@@ -45,7 +45,7 @@ class Planner:
         self._packer = Packer(pack_key, pack_size, workers)
         self.adaptive = not self._budget.enumerates
         self._explorer = (
-            Sampling(self._scope, self._packer, search)
+            Adaptive(self._scope, self._packer, search)
             if self.adaptive
             else Enumeration(self._scope, self._packer)
         )
@@ -73,7 +73,7 @@ class Planner:
             return None
         left = self._left_to_explore(history)
         if left or history.exploring:
-            confirming = min(self._reserve(history), self._left_to_confirm(history) - left)
+            confirming = min(self._owed(history), self._left_to_confirm(history) - left)
             return history.count + int(left + max(0, confirming))
         return history.count + int(min(self._unconfirmed(history), self._left_to_confirm(history)))
 
@@ -110,7 +110,7 @@ class Planner:
     def _left_to_explore(self, history: History) -> float:
         unspent = math.inf if self._grid else self._budget.trainings - history.count
         if self.adaptive and unspent < math.inf:
-            unspent -= self._reserve(history)
+            unspent -= self._owed(history)
         return max(0, min(unspent, self._scope.remaining(history)))
 
     def _left_to_confirm(self, history: History) -> float:
@@ -119,15 +119,15 @@ class Planner:
             return math.inf
         return max(0, self._search.budget - history.count)
 
-    def _reserve(self, history: History) -> int:
-        """The trainings that confirming today's leaders would still take."""
+    def _owed(self, history: History) -> int:
+        """The trainings that confirming today's best would still take."""
         confirmation = self._budget.confirmation(history)
         if not history.confirmations:
             return confirmation.cost
-        leaders = self._standings(history).leaders(confirmation)
+        best = self._standings(history).best(confirmation)
         seeds = range(self._seed(0), self._seed(confirmation.seeds))
-        done = sum(t.seed in seeds and t.configuration in leaders for t in history.confirmations)
-        return max(confirmation.finalists, len(leaders)) * confirmation.seeds - done
+        done = sum(t.seed in seeds and t.configuration in best for t in history.confirmations)
+        return max(confirmation.finalists, len(best)) * confirmation.seeds - done
 
     def _standings(self, history: History) -> Standings:
         return Standings(self._scope, history, self._explorer.estimates(history))

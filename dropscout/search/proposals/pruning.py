@@ -3,18 +3,23 @@
 import heapq
 import math
 import statistics
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from dropscout.search.record import Training
+import optuna
+from optuna.study import StudyDirection
+
+from dropscout.search.record import STATES, Training, quiet_optuna
+from dropscout.spaces.study import Study
 
 LEAST_PEERS = 4
-LEADERS = 5
+BEST_PEERS = 5
 GRACE = 0.25
 """The share of a training in which `safe` and `median` stop nothing that is finite."""
 FAR = 0.075
-"""Far behind: by this share of what the leaders learned, beyond the curve's own noise."""
+"""Far behind: by this share of what the best learned, beyond the curve's own noise."""
 HALVING = 3
 
 
@@ -39,10 +44,59 @@ class Curve:
         return max(scores, default=self.scores[0])
 
 
+class Pruner:
+    """A study's `search.pruner`: one of ours by name, or an Optuna pruner."""
+
+    def __init__(self, study: Study, maximize: bool) -> None:
+        self._pruner, self._maximize, self._epochs = study.search.pruner, maximize, study.epochs
+        self._studies: dict[object, optuna.Study] = {}
+        self._trials: dict[int, optuna.Trial] = {}
+        self._reported: Counter[int] = Counter()
+        self._told: set[int] = set()
+
+    def should_prune(self, training: Training, record: Collection[Training]) -> bool:
+        if isinstance(self._pruner, str):
+            return should_prune(
+                self._pruner, training, record, maximize=self._maximize, epochs=self._epochs
+            )
+        for other in record:
+            if other.stage == "explore" and other is not training:
+                self._report(other)
+        return self._report(training)
+
+    def _report(self, training: Training) -> bool:
+        """Brings its trial up to date, and returns whether the pruner would stop it now."""
+        number, configuration = training.number, training.configuration
+        if number in self._told or not training.curve:
+            return False
+        if number not in self._trials:
+            peers = bool(configuration.dropout), configuration.params.get("train_size")
+            if peers not in self._studies:
+                direction = StudyDirection.MAXIMIZE if self._maximize else StudyDirection.MINIMIZE
+                with quiet_optuna():
+                    self._studies[peers] = optuna.create_study(
+                        study_name="dropscout", direction=direction, pruner=self._pruner
+                    )
+            self._trials[number] = self._studies[peers].ask()
+        trial, prune = self._trials[number], False
+        for point in training.curve[self._reported[number] :]:
+            self._reported[number] += 1
+            # Our loop's steps differ between batch sizes, so its evaluations are counted instead.
+            step = point.step if point.epoch is None else self._reported[number]
+            trial.report(point.validation, step)
+            # Asked at every point, since some pruners note a trial's rank only when asked.
+            prune = trial.should_prune()
+        if training.state != "running":
+            self._told.add(number)
+            score = training.validation if training.state == "complete" else None
+            trial.study.tell(trial, score, STATES[training.state])
+        return prune
+
+
 def should_prune(
     pruner: str,
     training: Training,
-    others: Sequence[Training],
+    others: Collection[Training],
     *,
     maximize: bool,
     epochs: int | None,
@@ -62,7 +116,7 @@ def should_prune(
     if len(complete) < LEAST_PEERS:
         return False
     if pruner == "safe":
-        count = min(LEADERS, len(complete) // 2)
+        count = min(BEST_PEERS, len(complete) // 2)
         complete = heapq.nlargest(count, complete, key=lambda peer: sign * (peer.validation or 0))
     curves = [Curve.of(peer, sign) for peer in complete]
     counts_epochs = epochs and training.curve[-1].epoch is not None
@@ -88,8 +142,8 @@ def _is_peer(other: Training, training: Training) -> bool:
     )
 
 
-def _is_hopeless(curve: Curve, leaders: Sequence[Curve], end: float) -> bool:
-    """Whether it ends far behind even if it keeps its pace, or gains what any leader gained."""
+def _is_hopeless(curve: Curve, best: Sequence[Curve], end: float) -> bool:
+    """Whether it ends far behind even if it keeps its pace, or gains what the best gained."""
     if len(curve.scores) < 4:
         return False
     now, half = curve.times[-1], (len(curve.scores) - 1) // 2
@@ -97,10 +151,10 @@ def _is_hopeless(curve: Curve, leaders: Sequence[Curve], end: float) -> bool:
     if times[0] >= now:
         return False
     pace = statistics.linear_regression(times, recent).slope
-    gain = max(pace * (end - now), *(leader.best() - leader.best(now) for leader in leaders))
+    gain = max(pace * (end - now), *(peer.best() - peer.best(now) for peer in best))
     noise = statistics.median(abs(after - before) for before, after in pairwise(recent))
-    learned = statistics.median(leader.best() - leader.scores[0] for leader in leaders)
-    bar = statistics.median(leader.best() for leader in leaders)
+    learned = statistics.median(peer.best() - peer.scores[0] for peer in best)
+    bar = statistics.median(peer.best() for peer in best)
     far = noise + FAR * learned
     # Heavy dropout can hold a model at chance for a long time before it starts to learn.
     early_gain = curve.best(times[0]) - curve.scores[0]

@@ -35,7 +35,7 @@ class Scope:
         if self.baseline_first and isinstance(hidden, tuple):
             axes[HIDDEN_SIZE] = hidden
         self._axes = tuple(axes)
-        self.cells: list[Params] = list(combinations(axes))
+        self.strata: list[Params] = list(combinations(axes))
         """The combinations of the keys that are compared, not optimised; full size first."""
 
         params, choices = self._listed.param_count(), space.dropout.size()
@@ -45,7 +45,7 @@ class Scope:
         if choices is not None:
             # Counts must fit a float; no study gets near this many.
             choices = min(choices, 10**100)
-        self.settings = math.inf if params is None else params // len(self.cells)
+        self.settings = math.inf if params is None else params // len(self.strata)
         """The number of combinations of the other keys."""
         self.dropouts = math.inf if choices is None else choices - space.dropout.baseline
         """The number of choices of dropout, other than none."""
@@ -58,10 +58,10 @@ class Scope:
     def size(self) -> float:
         """The trainings that a full enumeration takes; infinite with a range."""
         if self.baseline_first:
-            per_cell = self.settings + self.dropouts
+            per_stratum = self.settings + self.dropouts
         else:
-            per_cell = self.settings * (self.dropouts + self.space.dropout.baseline)
-        return per_cell * len(self.cells) * len(self.seeds)
+            per_stratum = self.settings * (self.dropouts + self.space.dropout.baseline)
+        return per_stratum * len(self.strata) * len(self.seeds)
 
     def remaining(self, history: History) -> float:
         """The part of `size` that is not on record."""
@@ -75,15 +75,15 @@ class Scope:
             for training in trainings
         )
 
-    def cell(self, params: Params) -> tuple[object, ...]:
+    def stratum(self, params: Params) -> tuple[object, ...]:
         return tuple(params[key] for key in self._axes)
 
     def winners(self, history: History) -> list[Params]:
-        """The settings of the best no-dropout configuration in each cell that has a result."""
+        """The settings of the best no-dropout configuration in each stratum that has a result."""
         best: dict[tuple[object, ...], Params] = {}
         for baseline in (c for c in history.ranked if not c.dropout):
-            best.setdefault(self.cell(baseline.params), baseline.params)
-        return [best[cell] for cell in map(self.cell, self.cells) if cell in best]
+            best.setdefault(self.stratum(baseline.params), baseline.params)
+        return [best[stratum] for stratum in map(self.stratum, self.strata) if stratum in best]
 
     def configurations(
         self, params: Params, choice: Placement | None = None

@@ -39,12 +39,12 @@ class Shares:
         self.count(history.results)
 
     def count(self, configurations: Collection[Configuration]) -> None:
-        cell = self._scope.cell
-        self._all.update(cell(c.params) for c in configurations)
-        self._baselines.update(cell(c.params) for c in configurations if not c.dropout)
+        stratum = self._scope.stratum
+        self._all.update(stratum(c.params) for c in configurations)
+        self._baselines.update(stratum(c.params) for c in configurations if not c.dropout)
         if self._original:
             originals = (c for c in configurations if c.dropout == self._original)
-            self._originals.update(cell(c.params) for c in originals)
+            self._originals.update(stratum(c.params) for c in originals)
 
     def targets(self) -> Iterator[Target]:
         """The most neglected first. Later ones serve when the earlier are exhausted."""
@@ -52,39 +52,43 @@ class Shares:
 
     def _together(self) -> Iterator[Target]:
         scope = self._scope
-        for cell in sorted(scope.cells, key=self._effort):
-            key = scope.cell(cell)
+        for stratum in sorted(scope.strata, key=self._effort):
+            key = scope.stratum(stratum)
             count, baselines = self._all[key], self._baselines[key]
             if (
                 scope.space.dropout.baseline
                 and baselines < scope.settings
                 and baselines <= BASELINE_SHARE * count
             ):
-                yield Target(cell, NO_DROPOUT)
+                yield Target(stratum, NO_DROPOUT)
             if self._original and self._originals[key] < min(
                 ORIGINAL_SHARE * count, scope.settings
             ):
-                yield Target(cell, Placement(self._original))
+                yield Target(stratum, Placement(self._original))
             if scope.dropouts and count - baselines <= DROPOUT_SHARE * count:
-                yield Target(cell, needs_dropout=True)
-            yield Target(cell)
+                yield Target(stratum, needs_dropout=True)
+            yield Target(stratum)
 
     def _in_phases(self) -> Iterator[Target]:
         scope, history = self._scope, self._history
-        per_cell = math.ceil(self._quota / len(scope.cells))
-        share = min(scope.settings, max(BASELINE_FIRST_SHARE * per_cell, per_cell - scope.dropouts))
-        for cell in sorted(scope.cells, key=lambda cell: self._baselines[scope.cell(cell)]):
-            if self._baselines[scope.cell(cell)] < share:
-                yield Target(cell, NO_DROPOUT)
+        per_stratum = math.ceil(self._quota / len(scope.strata))
+        share = min(
+            scope.settings, max(BASELINE_FIRST_SHARE * per_stratum, per_stratum - scope.dropouts)
+        )
+        for stratum in sorted(
+            scope.strata, key=lambda stratum: self._baselines[scope.stratum(stratum)]
+        ):
+            if self._baselines[scope.stratum(stratum)] < share:
+                yield Target(stratum, NO_DROPOUT)
         finished = sum(not configuration.dropout for configuration in history.losses)
         if history.tuning_baseline or finished < self._baselines.total():
             return
         for params in sorted(scope.winners(history), key=self._effort):
-            if self._original and not self._originals[scope.cell(params)]:
+            if self._original and not self._originals[scope.stratum(params)]:
                 yield Target(params, Placement(self._original))
             yield Target(params, needs_dropout=True)
 
     def _effort(self, params: Params) -> float:
         """The recommendation is made at full size, so that gets twice the attention."""
         is_full = self._scope.full_size.items() <= params.items()
-        return self._all[self._scope.cell(params)] / (1 + is_full)
+        return self._all[self._scope.stratum(params)] / (1 + is_full)

@@ -4,19 +4,23 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 from scipy import linalg, optimize
 
 from dropscout.search.proposals.coordinates import Array
-from dropscout.spaces.configuration import Configuration
 
 MOST_OBSERVATIONS = 128
 """A fit is cubic in its configurations, so a long study is thinned to this many."""
 LEAST_NOISE = 1e-4
+STARTUP = 8
+"""Results drawn at random before the model is trusted."""
+
+Item = TypeVar("Item")
 
 
-def informative(ranked: Sequence[Configuration]) -> list[Configuration]:
+def informative(ranked: Sequence[Item]) -> list[Item]:
     """The best, and an even spread of the others."""
     if len(ranked) <= MOST_OBSERVATIONS:
         return list(ranked)
@@ -27,7 +31,7 @@ def informative(ranked: Sequence[Configuration]) -> list[Configuration]:
 def warp(losses: Array) -> Array:
     """Standardised, and the same in any unit. A failure is a little worse than the worst result.
 
-    It is linear among the leaders and logarithmic behind them, so that a diverged training does
+    It is linear among the best and logarithmic behind them, so that a diverged training does
     not flatten the differences that matter.
     """
     finite = np.isfinite(losses)
@@ -96,6 +100,27 @@ class Posterior:
         return np.asarray(linalg.solve_triangular(factor, np.eye(len(factor)), lower=True))
 
 
+class Surrogate:
+    """Keeps its last fit, since most proposals follow no new result."""
+
+    def __init__(self) -> None:
+        self._fitted: tuple[int, Posterior] | None = None
+
+    def posterior(self, results: Sequence[tuple[Array, float]]) -> Posterior | None:
+        """From the features and the loss of each training. None while they are too few."""
+        losses: dict[bytes, list[float]] = {}
+        for features, loss in results:
+            losses.setdefault(features.tobytes(), []).append(loss)
+        if len(losses) < STARTUP:
+            return None
+        digest = hash(tuple((key, *values) for key, values in losses.items()))
+        if self._fitted is None or self._fitted[0] != digest:
+            kept = informative(sorted(losses, key=lambda key: sum(losses[key]) / len(losses[key])))
+            features = np.array([np.frombuffer(key) for key in kept])
+            self._fitted = digest, fit(features, [losses[key] for key in kept])
+        return self._fitted[1]
+
+
 def fit(features: Array, results: Sequence[Sequence[float]]) -> Posterior:
     """From each configuration's loss on each of its seeds. It predicts warped losses."""
     seeds = np.array([len(losses) for losses in results])
@@ -125,8 +150,8 @@ def most_probable_kernel(features: Array, losses: Array, seeds: Array, scatter: 
         factor = linalg.cho_factor(local + trend * additive + 1 + np.diag(noise / seeds))
         inverse = linalg.cho_solve(factor, np.eye(count))
         weights = inverse @ losses
-        surprise = (logs - prior_mean) / prior_spread
-        squares = losses @ weights + scatter / noise + surprise @ surprise
+        deviations = (logs - prior_mean) / prior_spread
+        squares = losses @ weights + scatter / noise + deviations @ deviations
         value = (squares + repeats * logs[-1]) / 2 + np.log(factor[0].diagonal()).sum()
 
         slope = (inverse - np.outer(weights, weights)) / 2
@@ -134,7 +159,7 @@ def most_probable_kernel(features: Array, losses: Array, seeds: Array, scatter: 
         by_length = 2 * (by_pair.sum(axis=1) @ scaled**2 - (by_pair @ scaled * scaled).sum(axis=0))
         by_noise = noise * (slope.diagonal() / seeds).sum() + (repeats - scatter / noise) / 2
         by_scale = [(slope * local).sum(), trend * (slope * additive).sum(), by_noise]
-        return value, np.append(by_length, by_scale) + surprise / prior_spread
+        return value, np.append(by_length, by_scale) + deviations / prior_spread
 
     bounds = [(-3.0, 5.0)] * width + [(-4.0, 4.0), (-24.0, 4.0), (math.log(LEAST_NOISE), 1.0)]
     best = optimize.minimize(

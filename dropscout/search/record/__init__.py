@@ -3,30 +3,35 @@
 from dropscout.search.record.compatibility import differences, identity, open_study
 from dropscout.search.record.location import POINTER, Location, is_run
 from dropscout.search.record.lock import locked
-from dropscout.search.record.parameters import Json, Parameters, encode_configuration
-from dropscout.search.record.status import Leader, Status, current_status
-from dropscout.search.record.store import HEARTBEAT_SECONDS, Store
+from dropscout.search.record.parameters import Parameters
+from dropscout.search.record.schema import Header, Heartbeat, StoredOutcome
+from dropscout.search.record.status import Ranked, Status, current_status
+from dropscout.search.record.store import HEARTBEAT_SECONDS, STATES, Store
 from dropscout.search.record.tabulate import optuna_frame, trial_table
 from dropscout.search.record.training import Proposal, Training
+from dropscout.search.record.verbosity import quiet_optuna
 
 __all__ = [
     "HEARTBEAT_SECONDS",
     "POINTER",
-    "Json",
-    "Leader",
+    "STATES",
+    "Header",
+    "Heartbeat",
     "Location",
     "Parameters",
     "Proposal",
+    "Ranked",
     "Status",
     "Store",
+    "StoredOutcome",
     "Training",
     "current_status",
     "differences",
-    "encode_configuration",
     "identity",
     "is_run",
     "locked",
     "open_study",
     "optuna_frame",
+    "quiet_optuna",
     "trial_table",
 ]

@@ -1,13 +1,10 @@
 """What a stored study says about itself, and the check that a run may add to it."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 from dropscout.errors import InputError
 from dropscout.search.prepare import Experiment
-from dropscout.search.record.parameters import Json
+from dropscout.search.record.schema import Header, Json
 from dropscout.search.record.store import Store
 from dropscout.search.workers import git_commit
 
@@ -40,37 +37,44 @@ def open_study(
     store: Store, experiment: Experiment, *, adaptive: bool, command: str | None
 ) -> None:
     """Creates the study, or brings its header up to date if this run is compatible with it."""
-    changed = differences(store.header.get("identity", {}), identity(experiment))
-    if changed and any(entry.training.state in ("complete", "pruned") for entry in store.entries()):
+    space = experiment.space
+    header = Header(
+        identity=identity(experiment),
+        study=experiment.study.as_text(),
+        effective=experiment.study.as_text(defaults=True),
+        command=command,
+        metric=experiment.trainer.metric,
+        sites=list(space.dropout.used_sites()),
+        keys=list(space.params),
+        varied=space.varied_keys(),
+        defaults=dict(space.defaults),
+        original=space.dropout.original,
+        adaptive=adaptive,
+        data=experiment.data,
+        model=dict(experiment.model),
+        git_commit=git_commit(experiment.code_folder or Path.cwd()),
+    )
+    if not store.has_study:
+        store.create(header)
+    elif not (changed := differences(store.header.identity, header.identity)):
+        store.save(_extended(store.header, header, [site.name for site in experiment.sites]))
+    elif any(training.state in ("complete", "pruned") for training in store.read()[0].values()):
         raise InputError(
             f"{store.location.folder} holds trainings that differ in {'; '.join(changed)}. "
             "Undo that, or give another --out"
         )
-    if changed:
-        store.create(experiment.trainer.metric.maximize)
-    before, space = store.header, experiment.space
+    else:
+        store.create(header)
 
-    def with_earlier(key: str, names: list[str]) -> list[str]:
-        return [*names, *(name for name in before.get(key, []) if name not in names)]
 
-    used = with_earlier("sites", list(space.dropout.used_sites()))
-    order = [site.name for site in experiment.sites]
-    header: dict[str, Any] = {
-        "identity": identity(experiment),
-        "study": experiment.study.as_text(),
-        "effective": experiment.study.as_text(defaults=True),
-        "command": command,
-        "metric": asdict(experiment.trainer.metric),
-        "sites": sorted(used, key=lambda site: order.index(site) if site in order else len(order)),
-        "keys": with_earlier("keys", list(space.params)),
-        "varied": with_earlier("varied", space.varied_keys()),
-        "defaults": space.defaults,
-        "original": space.dropout.original,
-        "adaptive": adaptive or before.get("adaptive", False),
-        "data": experiment.data and asdict(experiment.data),
-        "model": experiment.model,
-        "git_commit": git_commit(experiment.code_folder or Path.cwd()),
-        "look": before.get("look", 1),
-        "finished": before.get("finished", False),
+def _extended(before: Header, now: Header, order: list[str]) -> Header:
+    """`now`, with the columns and the progress of the trainings on record."""
+    sites = dict.fromkeys([*now.sites, *before.sites])
+    stated = {field: getattr(now, field) for field in now.model_fields_set}
+    merged = {
+        "sites": sorted(sites, key=lambda site: order.index(site) if site in order else len(order)),
+        "keys": list(dict.fromkeys([*now.keys, *before.keys])),
+        "varied": list(dict.fromkeys([*now.varied, *before.varied])),
+        "adaptive": now.adaptive or before.adaptive,
     }
-    store.update_header(**json.loads(json.dumps(header)))
+    return before.model_copy(update=stated | merged)

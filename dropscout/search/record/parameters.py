@@ -1,14 +1,7 @@
-"""Configurations and outcomes as JSON, and as parameters that Optuna's dashboard can read."""
+"""Configurations as parameters that Optuna's own tools can read."""
 
-import base64
-import math
-import zlib
-from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
 from optuna.distributions import (
     BaseDistribution,
     CategoricalDistribution,
@@ -16,62 +9,12 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from dropscout.spaces.configuration import Configuration, Params, Scalar
+from dropscout.search.record.schema import Scale
+from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.spaces.dimensions import Range, ends
 from dropscout.spaces.space import Space
-from dropscout.training.protocol import Evaluation, Outcome
-
-Json = dict[str, Any]
-Scales = dict[str, list[Json]]
-"""By key, each scale that it has had."""
 
 OFF = "off"
-
-
-def encode_configuration(configuration: Configuration) -> Json:
-    return {key: dict(getattr(configuration, key)) for key in ("dropout", "params", "kinds")}
-
-
-def decode_configuration(stored: Json, defaults: Params) -> Configuration:
-    """`defaults` stand in for settings that did not exist when it was stored."""
-    return Configuration(stored["dropout"], {**defaults, **stored["params"]}, stored["kinds"])
-
-
-def encode_outcome(outcome: Outcome) -> Json:
-    return {
-        "seconds": outcome.seconds,
-        "best_step": outcome.best_step,
-        "scores": {split: _finite(score) for split, score in outcome.scores.items()},
-        "curve": [{k: _finite(v) for k, v in asdict(point).items()} for point in outcome.curve],
-        "examples": {split: _encode_scores(scores) for split, scores in outcome.examples.items()},
-        "error": outcome.error,
-        "as_run": dict(outcome.as_run),
-    }
-
-
-def decode_curve(outcome: Json) -> tuple[Evaluation, ...]:
-    return tuple(
-        Evaluation(**point | ({"validation": math.nan} if point["validation"] is None else {}))
-        for point in outcome["curve"]
-    )
-
-
-def decode_scores(encoded: Json) -> NDArray[Any]:
-    content = zlib.decompress(base64.b64decode(encoded["data"]))
-    if encoded["type"] == "bits":
-        return np.unpackbits(np.frombuffer(content, np.uint8), count=encoded["count"]).view(bool)
-    return np.frombuffer(content, "<f4")
-
-
-def _encode_scores(scores: NDArray[Any]) -> Json:
-    bits = scores.dtype == bool
-    content = np.packbits(scores) if bits else scores.astype("<f4")
-    data = base64.b64encode(zlib.compress(content.tobytes())).decode()
-    return {"type": "bits" if bits else "float32", "count": len(scores), "data": data}
-
-
-def _finite(number: float | None) -> float | None:
-    return number if number is not None and math.isfinite(number) else None
 
 
 class Parameters:
@@ -81,7 +24,7 @@ class Parameters:
     one of those changes therefore goes on under a new name: `optimizer`, then `optimizer (2)`.
     """
 
-    def __init__(self, space: Space, earlier: Scales) -> None:
+    def __init__(self, space: Space, earlier: Mapping[str, Sequence[Scale]]) -> None:
         self.scales = {key: list(scales) for key, scales in earlier.items()}
         self._sites = space.dropout.used_sites()
         self._keys: dict[str, tuple[str, BaseDistribution]] = {}
@@ -116,11 +59,11 @@ class Parameters:
         return {name: values[key] for key, (name, _) in self._keys.items()}
 
     def _add(self, key: str, distribution: BaseDistribution) -> None:
-        scale = {
-            "type": type(distribution).__name__,
-            "log": getattr(distribution, "log", False),
-            "choices": list(getattr(distribution, "choices", ())),
-        }
+        scale = Scale(
+            type=type(distribution).__name__,
+            log=getattr(distribution, "log", False),
+            choices=list(getattr(distribution, "choices", ())),
+        )
         scales = self.scales.setdefault(key, [])
         if scale not in scales:
             scales.append(scale)

@@ -7,15 +7,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from dropscout.search.record.schema import Stage
 from dropscout.search.record.store import Store
-from dropscout.search.record.training import Stage, State, Training
+from dropscout.search.record.training import State, Training
 from dropscout.spaces.configuration import Configuration
 
 LEADERS = 5
 
 
 @dataclass(frozen=True)
-class Leader:
+class Ranked:
     configuration: Configuration
     validation: float
     """The mean over its complete trainings or, until it has one, their best scores so far."""
@@ -38,11 +39,13 @@ class Status:
     metric: str
     varied: tuple[str, ...]
     """The settings in which the leaders may differ."""
-    leaders: tuple[Leader, ...]
+    leaders: tuple[Ranked, ...]
     ending: str | None
 
 
-def current_status(store: Store, trainings: Collection[Training]) -> Status:
+def current_status(store: Store, trainings: Collection[Training] | None = None) -> Status:
+    """`trainings` saves reading them, for a caller that has them."""
+    trainings = store.read()[0].values() if trainings is None else trainings
     header, beat = store.header, store.heartbeat
     counts = Counter(training.state for training in trainings)
     running = store.is_running()
@@ -51,21 +54,21 @@ def current_status(store: Store, trainings: Collection[Training]) -> Status:
     compared = [t for t in trainings if stage == "explore" or t.stage == "confirm"]
     return Status(
         name=store.location.folder.resolve().name,
-        state="running" if running else "finished" if header["finished"] else "interrupted",
+        state="running" if running else "finished" if header.finished else "interrupted",
         stage=stage,
         counts=counts,
-        total=len(trainings) if header["finished"] else beat.get("total"),
-        done=len(trainings) - counts["running"] + beat.get("partial", 0.0),
-        seconds=beat["seconds"],
-        seconds_left=beat.get("seconds_left"),
-        metric=header["metric"]["name"],
-        varied=tuple(header["varied"]),
-        leaders=_leaders(compared, header["metric"]["maximize"]),
-        ending=header.get("ending") if header["finished"] else None,
+        total=len(trainings) if header.finished else beat.total,
+        done=len(trainings) - counts["running"] + beat.partial,
+        seconds=beat.seconds,
+        seconds_left=beat.seconds_left,
+        metric=header.metric.name,
+        varied=tuple(header.varied),
+        leaders=_leaders(compared, header.metric.maximize),
+        ending=header.ending if header.finished else None,
     )
 
 
-def _leaders(trainings: Collection[Training], maximize: bool) -> tuple[Leader, ...]:
+def _leaders(trainings: Collection[Training], maximize: bool) -> tuple[Ranked, ...]:
     scores: defaultdict[Configuration, list[float]] = defaultdict(list)
     running: defaultdict[Configuration, list[float]] = defaultdict(list)
     for training in trainings:
@@ -76,7 +79,7 @@ def _leaders(trainings: Collection[Training], maximize: bool) -> tuple[Leader, .
         elif finite:
             running[training.configuration].append(max(finite) if maximize else min(finite))
     leaders = (
-        Leader(configuration, statistics.fmean(values), len(values), configuration not in scores)
+        Ranked(configuration, statistics.fmean(values), len(values), configuration not in scores)
         for configuration, values in (running | scores).items()
     )
     return tuple(sorted(leaders, key=lambda leader: leader.validation, reverse=maximize)[:LEADERS])

@@ -3,8 +3,7 @@
 import os
 import socket
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -17,35 +16,30 @@ from optuna.trial import FrozenTrial, TrialState
 
 from dropscout.errors import InputError
 from dropscout.search.record.location import Location, is_run
-from dropscout.search.record.parameters import (
-    Json,
-    Parameters,
-    decode_configuration,
-    decode_curve,
-    encode_configuration,
-    encode_outcome,
+from dropscout.search.record.parameters import Parameters
+from dropscout.search.record.schema import (
+    FORMAT,
+    Header,
+    Heartbeat,
+    Stage,
+    Start,
+    Stored,
+    StoredOutcome,
 )
-from dropscout.search.record.training import Stage, State, Training
-from dropscout.spaces.configuration import Params
-from dropscout.training.protocol import Evaluation, Outcome, Pack
+from dropscout.search.record.training import State, Training
+from dropscout.search.record.verbosity import quiet_optuna
+from dropscout.spaces.configuration import Configuration, Params
+from dropscout.training.protocol import Evaluation, Pack
 
-FORMAT = 1
 HEADER, HEARTBEAT = "dropscout:study", "dropscout:heartbeat"
 START, OUTCOME = "dropscout:start", "dropscout:outcome"
 HEARTBEAT_SECONDS = 5
-STATES: Mapping[str, TrialState] = {
+STATES: Mapping[State, TrialState] = {
     "complete": TrialState.COMPLETE,
     "pruned": TrialState.PRUNED,
     "failed": TrialState.FAIL,
 }
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A stored training with everything that the search does not see."""
-
-    training: Training
-    outcome: Json | None
+STATE_NAMES = {state: name for name, state in STATES.items()}
 
 
 class Store:
@@ -53,7 +47,6 @@ class Store:
 
     def __init__(self, location: Location, *, writing: bool = False) -> None:
         self.location = location
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
         self.storage = location.open(writing=writing)
         with location.guarded(InputError):
             names = [study.study_name for study in self.storage.get_all_studies()]
@@ -66,22 +59,33 @@ class Store:
             foreign = self._id is not None and HEADER not in attributes and self._trials()
         if foreign:
             raise InputError(f"{location} has a study {self.name!r} that dropscout did not make")
-        self.header: Json = attributes.get(HEADER, {})
-        self.heartbeat: Json = attributes.get(HEARTBEAT, {"seconds": 0.0})
-        if self.header.get("format", FORMAT) > FORMAT:
+        header = attributes.get(HEADER)
+        if header and header["format"] > FORMAT:
             raise InputError(
-                f"{location} has format {self.header['format']}, and this dropscout reads "
+                f"{location} has format {header['format']}, and this dropscout reads "
                 f"up to {FORMAT}; upgrade it"
             )
+        self._header = Header.model_validate(header) if header else None
+        self.heartbeat = Heartbeat.model_validate(attributes.get(HEARTBEAT, {}))
         self._trial_ids: dict[int, int] = {}
 
     @classmethod
     def existing(cls, folder: Path, storage: str | None = None) -> "Store":
         if is_run(folder) or storage:
             store = cls(Location.of(folder, storage))
-            if "identity" in store.header:
+            if store.has_study:
                 return store
         raise InputError(f"{folder} holds no study; give the folder that `dropscout run` wrote")
+
+    @property
+    def has_study(self) -> bool:
+        return self._header is not None
+
+    @property
+    def header(self) -> Header:
+        if self._header is None:
+            raise InputError(f"{self.location} has no study {self.name!r}")
+        return self._header
 
     @cached_property
     def study(self) -> optuna.Study:
@@ -89,64 +93,73 @@ class Store:
 
     def is_running(self) -> bool:
         beat = self.heartbeat
-        if not beat.get("process"):
+        if not beat.process:
             return False
-        if beat["host"] != socket.gethostname():
-            return bool(time.time() - beat["time"] < 12 * HEARTBEAT_SECONDS)
+        if beat.host != socket.gethostname():
+            return time.time() - beat.time < 12 * HEARTBEAT_SECONDS
         try:
-            process = psutil.Process(beat["process"])
-            return process.create_time() <= beat["time"] and process.status() != "zombie"
+            process = psutil.Process(beat.process)
+            return process.create_time() <= beat.time and process.status() != "zombie"
         except psutil.Error:
             return False
 
-    def entries(self, defaults: Params | None = None) -> Iterator[Entry]:
-        """Every training, except those withdrawn and the failures that are to be tried again."""
-        to_retry = set(self.header.get("to_retry", ()))
+    def read(
+        self, defaults: Params | None = None
+    ) -> tuple[dict[int, Training], dict[int, StoredOutcome]]:
+        """By number, the trainings and the outcomes of those that have finished.
+
+        Left out are trainings that were withdrawn, and failures that are to be tried again.
+        """
+        to_retry = set(self.header.to_retry)
         with self.location.guarded():
             trials = self._trials()
+        trainings, outcomes = {}, {}
         for trial in trials:
-            start = trial.system_attrs[START]
             finished = trial.state.is_finished()
-            outcome = trial.system_attrs.get(OUTCOME) if finished else None
-            if (finished and outcome is None) or trial.number in to_retry:
+            if (finished and not trial.system_attrs.get(OUTCOME)) or trial.number in to_retry:
                 continue
+            start = Start.model_validate(trial.system_attrs[START])
             training = Training(
                 trial.number,
-                decode_configuration(start["configuration"], defaults or self.header["defaults"]),
-                seed=start["seed"],
-                stage=start["stage"],
-                look=start["look"],
-                pack=trial.number - start["position"],
-                state=_state(trial.state),
+                self.completed(start.configuration, defaults),
+                seed=start.seed,
+                stage=start.stage,
+                look=start.look,
+                pack=trial.number - start.position,
+                state=STATE_NAMES.get(trial.state, "running"),
             )
-            if outcome:
-                score, curve = outcome["scores"].get("validation"), decode_curve(outcome)
-                training = replace(
-                    training, validation=score, curve=curve, seconds=outcome["seconds"]
-                )
-            yield Entry(training, outcome)
+            if finished:
+                outcome = StoredOutcome.model_validate(trial.system_attrs[OUTCOME])
+                outcomes[trial.number] = outcome
+                training = training.after(outcome, training.state)
+            trainings[trial.number] = training
+        return trainings, outcomes
 
-    def create(self, maximize: bool) -> None:
+    def completed(self, stored: Configuration, defaults: Params | None = None) -> Configuration:
+        """Defaults stand in for the settings that did not exist when it was stored."""
+        return stored.placement.with_params({**(defaults or self.header.defaults), **stored.params})
+
+    def create(self, header: Header) -> None:
         """Starts an empty study, in place of any that has no results."""
-        direction = StudyDirection.MAXIMIZE if maximize else StudyDirection.MINIMIZE
-        with self.location.guarded():
+        direction = StudyDirection.MAXIMIZE if header.metric.maximize else StudyDirection.MINIMIZE
+        with self.location.guarded(), quiet_optuna():
             if self._id is not None:
                 self.storage.delete_study(self._id)
             self._id = self.storage.create_new_study([direction], self.name)
-        self.header, self.heartbeat = {"format": FORMAT}, {"seconds": 0.0}
+        self._header, self.heartbeat = None, Heartbeat()
+        self.save(header)
+
+    def save(self, header: Header) -> None:
+        if header != self._header:
+            self._header = header
+            self._set(HEADER, header)
 
     def update_header(self, **changes: Any) -> None:
-        if self.header | changes == self.header:
-            return
-        self.header = self.header | changes
-        self._set(HEADER, self.header)
+        self.save(self.header.model_copy(update=changes))
 
-    def beat(
-        self, seconds: float, *, running: bool = True, persist: bool = True, **progress: Any
-    ) -> None:
-        """Records the time spent over all runs, and which process is the driver."""
+    def beat(self, heartbeat: Heartbeat, *, running: bool = True, persist: bool = True) -> None:
         driver = {"host": socket.gethostname(), "process": os.getpid(), "time": time.time()}
-        self.heartbeat = {"seconds": seconds, **(driver if running else {}), **progress}
+        self.heartbeat = heartbeat.model_copy(update=driver if running else {})
         if persist:
             self._set(HEARTBEAT, self.heartbeat)
 
@@ -154,26 +167,28 @@ class Store:
         self, pack: Pack, stage: Stage, parameters: Parameters, first: int = 0
     ) -> list[Training]:
         """Adds the members from position `first` on as running trials."""
-        members = [encode_configuration(member) for member in pack.members]
-        trainings = []
-        look = self.header["look"]
-        for position in range(first, len(members)):
-            start = {"configuration": members[position], "position": position}
-            start |= {"seed": pack.seed, "stage": stage, "look": look}
+        trainings, look = [], self.header.look
+        for position, member in enumerate(pack.members[first:], first):
+            start = Start(
+                configuration=member,
+                position=position,
+                seed=pack.seed,
+                stage=stage,
+                look=look,
+                pack=[] if position else list(pack.members),
+            )
             template = optuna.trial.create_trial(
                 state=TrialState.RUNNING,
-                params=dict(parameters.values(pack.members[position])),
+                params=dict(parameters.values(member)),
                 distributions=parameters.distributions(),
                 user_attrs={"stage": stage, "seed": pack.seed},
-                # The first member lists the pack, so that one cut short by a kill can be completed.
-                system_attrs={START: start if position else start | {"pack": members}},
+                system_attrs={START: start.as_json()},
             )
             template.datetime_start = datetime.now()
             with self.location.guarded():
                 trial_id = self.storage.create_new_trial(self._study_id, template)
                 number = self.storage.get_trial_number_from_id(trial_id)
             self._trial_ids[number] = trial_id
-            member = pack.members[position]
             trainings.append(
                 Training(number, member, pack.seed, stage, look, number - position, "running")
             )
@@ -181,10 +196,9 @@ class Store:
 
     def declared_pack(self, first_number: int, defaults: Params) -> Pack:
         with self.location.guarded():
-            start = self.storage.get_trial_system_attrs(self._trial_id(first_number))[START]
-        return Pack(
-            tuple(decode_configuration(member, defaults) for member in start["pack"]), start["seed"]
-        )
+            attributes = self.storage.get_trial_system_attrs(self._trial_id(first_number))
+        start = Start.model_validate(attributes[START])
+        return Pack(tuple(self.completed(member, defaults) for member in start.pack), start.seed)
 
     def stored_members(self, first_number: int) -> int:
         """The trials from a pack's first on: fewer than its members only if it was cut short."""
@@ -197,16 +211,15 @@ class Store:
                 self._trial_id(number), evaluation.step, evaluation.validation
             )
 
-    def finish(self, number: int, outcome: Outcome, circumstances: Json) -> None:
-        value = outcome.scores.get("validation") if outcome.state != "failed" else None
+    def finish(self, number: int, state: State, outcome: StoredOutcome) -> None:
+        value = outcome.scores.get("validation") if state != "failed" else None
         with self.location.guarded():
             trial_id = self._trial_id(number)
-            stored = encode_outcome(outcome) | circumstances
-            self.storage.set_trial_system_attr(trial_id, OUTCOME, stored)
+            self.storage.set_trial_system_attr(trial_id, OUTCOME, outcome.as_json())
             if outcome.error:
                 self.storage.set_trial_user_attr(trial_id, "error", outcome.error)
             values = None if value is None else [value]
-            self.storage.set_trial_state_values(trial_id, STATES[outcome.state], values)
+            self.storage.set_trial_state_values(trial_id, STATES[state], values)
 
     def set_state(self, numbers: Sequence[int], state: TrialState) -> None:
         with self.location.guarded():
@@ -235,15 +248,6 @@ class Store:
             self._trial_ids[number] = find(self._study_id, number)
         return self._trial_ids[number]
 
-    def _set(self, key: str, value: Json) -> None:
+    def _set(self, key: str, value: Stored) -> None:
         with self.location.guarded():
-            self.storage.set_study_system_attr(self._study_id, key, value)
-
-
-def _state(state: TrialState) -> State:
-    names: dict[TrialState, State] = {
-        TrialState.COMPLETE: "complete",
-        TrialState.PRUNED: "pruned",
-        TrialState.FAIL: "failed",
-    }
-    return names.get(state, "running")
+            self.storage.set_study_system_attr(self._study_id, key, value.as_json())

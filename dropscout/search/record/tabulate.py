@@ -1,7 +1,7 @@
 """A stored study as the trial table and the record that reports are made from."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,76 +10,77 @@ import pandas as pd
 
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
-from dropscout.search.record.parameters import Json, decode_configuration, decode_scores
-from dropscout.search.record.store import FORMAT, Store
+from dropscout.search.record.schema import Header, Json, StoredOutcome
+from dropscout.search.record.store import STATE_NAMES, Store
 from dropscout.search.record.training import Training
 
 SPLITS = ("validation", "reserved", "test")
 
-Finished = Sequence[tuple[Training, Json]]
+Finished = Sequence[tuple[Training, StoredOutcome]]
 
 
 def trial_table(store: Store) -> TrialTable:
     header = store.header
-    finished = [(e.training, e.outcome) for e in store.entries() if e.outcome]
+    trainings, outcomes = store.read()
+    finished = [(trainings[number], outcome) for number, outcome in outcomes.items()]
     if not finished:
         raise InputError(f"{store.location.folder} has no finished training yet")
-    data = header["data"] or {}
+    data = header.data
     scores = {
         split: {
-            training.number: decode_scores(outcome["examples"][split])
+            training.number: outcome.examples[split].array()
             for training, outcome in finished
-            if split in outcome["examples"]
+            if split in outcome.examples
         }
         for split in SPLITS
     }
     scores = {split: by_trial for split, by_trial in scores.items() if by_trial}
-    finalists = {decode_configuration(f, header["defaults"]) for f in header.get("finalists", [])}
+    finalists = set(map(store.completed, header.finalists))
     points = [{"trial": t.number, **vars(point)} for t, _ in finished for point in t.curve]
-    unfinished = () if header["finished"] else ("The study has not finished; this may change.",)
+    unfinished = () if header.finished else ("The study has not finished; this may change.",)
     return TrialTable(
         name=store.location.folder.resolve().name,
         frame=_frame(header, finished),
-        params=tuple(header["keys"]),
-        metric=header["metric"]["name"],
-        maximize=header["metric"]["maximize"],
-        margin=header["study"].get("search", {}).get("margin"),
-        adaptive=header["adaptive"],
+        params=tuple(header.keys),
+        metric=header.metric.name,
+        maximize=header.metric.maximize,
+        margin=header.study.get("search", {}).get("margin"),
+        adaptive=header.adaptive,
         examples={split: len(next(iter(by_trial.values()))) for split, by_trial in scores.items()},
         example_scores=scores,
         curves=pd.DataFrame(points).apply(pd.to_numeric) if points else None,
-        majority=data.get("majority"),
-        original=header["original"],
+        majority=data.majority if data else None,
+        original=header.original,
         finalists=tuple(
             t.number for t, _ in finished if t.stage == "confirm" and t.configuration in finalists
         ),
-        notices=(*unfinished, *data.get("notices", ()), *header["model"].get("notices", ())),
-        study=header["study"],
-        command=header["command"],
+        notices=(*unfinished, *(data.notices if data else ()), *header.model.get("notices", ())),
+        study=header.study,
+        command=header.command,
         record=_record(store, finished),
     )
 
 
-def _frame(header: Json, finished: Finished) -> pd.DataFrame:
+def _frame(header: Header, finished: Finished) -> pd.DataFrame:
     with_kinds = {site for training, _ in finished for site in training.configuration.kinds}
     rows = []
     for training, outcome in finished:
         configuration, dropout = training.configuration, training.configuration.dropout
         row: dict[str, Any] = {"trial": training.number, "stage": training.stage}
         row |= {"state": training.state, "seed": training.seed}
-        row |= {f"dropout.{site}": dropout.get(site, 0.0) for site in header["sites"]}
+        row |= {f"dropout.{site}": dropout.get(site, 0.0) for site in header.sites}
         row |= {
             f"kind.{site}": configuration.kind(site) if site in dropout else ""
-            for site in header["sites"]
+            for site in header.sites
             if site in with_kinds
         }
-        row |= {key: configuration.params.get(key) for key in header["keys"]}
-        if header["data"] and row.get("train_size") == 0:
-            row["train_size"] = header["data"]["splits"]["train"]["examples"]
-        row |= {split: outcome["scores"].get(split) for split in SPLITS}
-        row |= {"best_step": outcome["best_step"], "seconds": training.seconds}
-        row |= {"pack": outcome["shared_with"][0], "look": training.look}
-        row["error"] = (outcome["error"] or "").partition("\n")[0]
+        row |= {key: configuration.params.get(key) for key in header.keys}
+        if header.data and row.get("train_size") == 0:
+            row["train_size"] = header.data.splits["train"].examples
+        row |= {split: outcome.scores.get(split) for split in SPLITS}
+        row |= {"best_step": outcome.best_step, "seconds": training.seconds}
+        row |= {"pack": outcome.shared_with[0], "look": training.look}
+        row["error"] = (outcome.error or "").partition("\n")[0]
         rows.append(row)
     frame = pd.DataFrame(rows).astype({**dict.fromkeys(SPLITS, float), "best_step": "Int64"})
     return frame if frame["reserved"].notna().any() else frame.drop(columns="reserved")
@@ -90,7 +91,7 @@ def _record(store: Store, finished: Finished) -> Json:
     environments: list[Json] = []
     trainings = []
     for training, outcome in finished:
-        environment = {k: v for k, v in outcome["environment"].items() if k != "place"}
+        environment = outcome.setup
         if environment not in environments:
             environments.append(environment)
         trainings.append(
@@ -99,26 +100,26 @@ def _record(store: Store, finished: Finished) -> Json:
                 **{key: getattr(training, key) for key in ("stage", "state", "seed", "seconds")},
                 **asdict(training.configuration),
                 **{
-                    key: outcome[key]
+                    key: getattr(outcome, key)
                     for key in ("scores", "best_step", "as_run", "error", "resumed")
                 },
-                "pack": outcome["shared_with"],
+                "pack": list(outcome.shared_with),
                 "environment": environments.index(environment),
             }
         )
     settings = [training.configuration.params for training, _ in finished]
     constant = {k: v for k, v in settings[0].items() if all(s.get(k) == v for s in settings)}
-    space = header["effective"].get("space", {})
+    space = header.effective.get("space", {})
     varied = {
         key: space.get(key) or sorted({params[key] for params in settings}, key=str)
         for key in settings[0]
         if key not in constant
     }
     return {
-        "format": FORMAT,
-        "settings": {**header["effective"], "space": varied | constant},
-        "model": header["model"],
-        "data": header["data"],
+        "format": header.format,
+        "settings": {**header.effective, "space": varied | constant},
+        "model": header.model,
+        "data": header.as_json()["data"],
         "seeds": {
             stage: sorted({t.seed for t, _ in finished if t.stage == stage})
             for stage in ("explore", "confirm")
@@ -128,7 +129,7 @@ def _record(store: Store, finished: Finished) -> Json:
         "compute": {
             "trainings": dict(Counter(training.state for training, _ in finished)),
             "training_seconds": round(sum(training.seconds for training, _ in finished), 1),
-            "wall_seconds": round(store.heartbeat["seconds"], 1),
+            "wall_seconds": round(store.heartbeat.seconds, 1),
         },
         "trainings": trainings,
     }
@@ -138,12 +139,11 @@ def optuna_frame(study: optuna.Study) -> tuple[pd.DataFrame, bool]:
     """Another tool's study as a table with its metric in `value`, and whether lower is better."""
     if len(study.directions) > 1:
         raise InputError(f"the Optuna study {study.study_name!r} has more than one objective")
-    states: Mapping[str, str] = {"COMPLETE": "complete", "PRUNED": "pruned", "FAIL": "failed"}
     rows = [
         {
             **trial.params,
             "trial": trial.number,
-            "state": states[trial.state.name],
+            "state": STATE_NAMES[trial.state],
             "value": trial.value,
         }
         for trial in study.get_trials(deepcopy=False)

@@ -1,12 +1,12 @@
 """A training as the search knows it, and a proposal for more."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from dropscout.search.record.schema import Stage, StoredOutcome
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation, Pack
 
-Stage = Literal["explore", "confirm"]
 State = Literal["running", "complete", "pruned", "failed"]
 
 
@@ -28,6 +28,12 @@ class Training:
     curve: tuple[Evaluation, ...] = ()
     """So far, while it is running."""
     seconds: float = 0.0
+
+    def after(self, outcome: StoredOutcome, state: State) -> "Training":
+        score = outcome.scores.get("validation")
+        return replace(
+            self, state=state, validation=score, curve=outcome.curve, seconds=outcome.seconds
+        )
 
 
 @dataclass(frozen=True)

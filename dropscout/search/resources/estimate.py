@@ -43,7 +43,7 @@ class Plan:
 
 
 def plan_study(experiment: Experiment) -> Plan:
-    sizing = size_for(experiment, [local_machine(experiment)], {})
+    sizing = size_for(experiment, [local_machine(experiment)])
     trainings = sizing.planner.total([])
     seconds = _rehearse(experiment, sizing, trainings) if trainings else None
     limits = [limit for limit in (seconds, experiment.study.search.time) if limit]

@@ -1,14 +1,11 @@
 """Fits a study to its machines: the workers, the size of packs, and the planner that fills them."""
 
-import statistics
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from dropscout.errors import InputError
 from dropscout.search.prepare import Experiment
 from dropscout.search.proposals import Planner
-from dropscout.search.record import Training
 from dropscout.search.resources.allocation import (
     Allocation,
     Node,
@@ -20,10 +17,6 @@ from dropscout.search.workers import local_gpus
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Footprint
 
-# An objective's trainings run one after another. Very short ones share a Tune trial, to spread
-# its cost over about this many seconds.
-OBJECTIVE_PACK_SECONDS = 1.0
-LARGEST_OBJECTIVE_PACK = 16
 # Assumed of the GPUs of a cluster, whose memory the driver cannot see. A pack that turns out too
 # large is split.
 UNSEEN_GPU_BYTES = 12 * 2**30
@@ -44,14 +37,7 @@ def preview(experiment: Experiment) -> Planner:
     return _planner(experiment, 1, lambda _: 1)
 
 
-def size_for(
-    experiment: Experiment,
-    nodes: Sequence[Node],
-    trainings: Mapping[int, Training],
-    *,
-    joined: bool = False,
-) -> Sizing:
-    """`trainings` is read again whenever a pack is sized."""
+def size_for(experiment: Experiment, nodes: Sequence[Node], *, joined: bool = False) -> Sizing:
     study, trainer = experiment.study, experiment.trainer
     device = "cuda" if gpu_count(study.resources, nodes) else "cpu"
     keys = {"batch_size", *experiment.space.params}
@@ -79,24 +65,9 @@ def size_for(
     allocation = allocate(study.resources, nodes, largest, total, gpu_memory)
 
     def pack_size(configuration: Configuration) -> int:
-        if trainer.pack_key(configuration) is None:
-            return 1
-        if study.resources.pack_size:
-            return study.resources.pack_size
-        if study.model.objective:
-            return _objective_pack_size(trainings)
-        return allocation.pack_size(footprint(configuration))
+        return study.resources.pack_size or allocation.pack_size(footprint(configuration))
 
     return Sizing(allocation, _planner(experiment, allocation.workers, pack_size))
-
-
-def _objective_pack_size(trainings: Mapping[int, Training]) -> int:
-    recent = islice(reversed(list(trainings.values())), 4 * LARGEST_OBJECTIVE_PACK)
-    seconds = [training.seconds for training in recent if training.state == "complete"]
-    if not seconds:
-        return 1
-    fitting = OBJECTIVE_PACK_SECONDS / max(statistics.fmean(seconds), 1e-6)
-    return max(1, min(LARGEST_OBJECTIVE_PACK, int(fitting)))
 
 
 def _planner(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dropscout.training.protocol import Evaluation, Outcome, Pack
+from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Assignment:
     checkpoint: bytes | None
     checkpoint_seconds: float
     prunable: bool
-    """Whether the worker waits for a verdict after each evaluation."""
+    """Whether the worker waits for the pruner after each evaluation."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Checkpointed:
 
 @dataclass(frozen=True)
 class Ended:
-    error: str | None = None
+    failure: Failure | None = None
 
 
 Event = Ready | Evaluated | Finished | Checkpointed | Ended

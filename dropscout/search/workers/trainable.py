@@ -1,4 +1,4 @@
-"""The Ray Tune trainable: it trains one pack per Tune trial and relays what happens."""
+"""The Ray Tune trainable: it trains one pack after another and relays what happens."""
 
 import queue
 import sys
@@ -23,7 +23,7 @@ from dropscout.search.workers.messages import (
     Update,
 )
 from dropscout.search.workers.surroundings import Surroundings
-from dropscout.training.protocol import Evaluation, Outcome, Trainer
+from dropscout.training.protocol import Evaluation, Failure, Outcome, Trainer
 
 PROGRESS_SECONDS = 1.0
 LONGEST_IDLE_SECONDS = 0.25
@@ -38,7 +38,7 @@ class Relay:
 
     def __init__(self, assignment: Assignment) -> None:
         self.events: queue.SimpleQueue[Event] = queue.SimpleQueue()
-        self.verdicts: queue.SimpleQueue[Collection[int]] = queue.SimpleQueue()
+        self.pruned: queue.SimpleQueue[Collection[int]] = queue.SimpleQueue()
         self.fraction = 0.0
         self._assignment = assignment
         self._checkpoint_at = time.monotonic() + assignment.checkpoint_seconds
@@ -49,7 +49,7 @@ class Relay:
 
     def evaluated(self, evaluations: Mapping[int, Evaluation]) -> Collection[int]:
         self.events.put(Evaluated(dict(evaluations)))
-        return self.verdicts.get() if self._assignment.prunable else ()
+        return self.pruned.get() if self._assignment.prunable else ()
 
     def finished(self, member: int, outcome: Outcome) -> None:
         self.events.put(Finished(member, outcome))
@@ -88,12 +88,9 @@ class PackWorker(tune.Trainable):
             place=f"{context.get_node_id()[:8]}/{','.join(map(str, ray.get_gpu_ids())) or 'cpu'}",
             environment=software_and_hardware(self._device, shared["threads"]),
         )
-        self.reset_config(config)
-
-    def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._relay: Relay | None = None
-        self._idle_since: float | None = None
-        return True
+        self._idle_since = time.monotonic()
+        self._is_ready = False
 
     def assign(self, assignment: Assignment) -> None:
         self._relay = Relay(assignment)
@@ -101,17 +98,20 @@ class PackWorker(tune.Trainable):
 
     def prune(self, members: Collection[int]) -> None:
         if self._relay:
-            self._relay.verdicts.put(members)
+            self._relay.pruned.put(members)
 
     def step(self) -> dict[str, Any]:
-        if self._relay:
-            events = _drain(self._relay.events)
-            ended = any(isinstance(event, Ended) for event in events)
-            return {"update": Update(events, self._relay.fraction), "done": ended}
-        if self._idle_since is None:
+        if relay := self._relay:
+            events = _drain(relay.events)
+            if events and isinstance(events[-1], Ended):
+                self._relay, self._idle_since = None, time.monotonic()
+                self._is_ready = events[-1].failure is None
+                events += [self._ready] * self._is_ready
+            return {"update": Update(events, relay.fraction)}
+        if not self._is_ready:
             # Tune replaces a worker whose step raises.
             _check_gpu()
-            self._idle_since = time.monotonic()
+            self._is_ready = True
             return {"update": Update([self._ready])}
         time.sleep(min(LONGEST_IDLE_SECONDS, 0.005 + (time.monotonic() - self._idle_since) / 10))
         return {"update": Update([])}
@@ -120,10 +120,11 @@ class PackWorker(tune.Trainable):
         try:
             self._trainer.train(assignment.pack, self._device, relay, assignment.checkpoint)
         except MemoryError as error:
-            relay.events.put(Ended(f"out of memory: {error}"))
+            relay.events.put(Ended(Failure("out_of_memory", f"out of memory: {error}")))
         # A user's code may raise anything, and the driver must hear.
         except BaseException as error:
-            relay.events.put(Ended(f"{type(error).__name__}: {error}\n{traceback.format_exc()}"))
+            message = f"{type(error).__name__}: {error}\n{traceback.format_exc()}"
+            relay.events.put(Ended(Failure("exception", message)))
         else:
             relay.events.put(Ended())
 

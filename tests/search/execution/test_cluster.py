@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from ray.cluster_utils import Cluster
 
-from dropscout.search.execution.cluster import sealed_ray
+from dropscout.search.execution.sealing import sealed_ray
 from tests.commands import dropscout, rows, start, wait_until, write
 
 FILES = {

@@ -8,9 +8,8 @@ from dropscout.search.record.compatibility import open_study
 from dropscout.search.record.location import Location
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import Proposal
-from dropscout.search.workers.messages import Ended
 from dropscout.spaces.loading import load_study
-from dropscout.training.protocol import Outcome, Pack
+from dropscout.training.protocol import Failure, Outcome, Pack
 
 TINY = {
     "data.synthetic": 100,
@@ -37,7 +36,7 @@ class Worker:
         work = supervisor.assignment(self.job)
         with suppress(KilledError):
             supervisor.experiment.trainer.train(work.pack, "cpu", self, work.checkpoint)
-            supervisor.ended(self.job, Ended())
+            supervisor.ended(self.job, None)
 
     def progressed(self, fraction):
         if self._saved and len(self.seen) == self._evaluations:
@@ -83,7 +82,7 @@ def test_a_pack_keeps_its_checkpoint_when_a_member_leaves_the_space(tmp_path):
 
 def test_the_unfinished_half_of_a_split_pack_resumes_alone_from_its_checkpoint(tmp_path):
     supervisor = start(tmp_path)
-    supervisor.ended(supervisor.queue.popleft(), Ended("out of memory"))
+    supervisor.ended(supervisor.queue.popleft(), Failure("out_of_memory", "out of memory"))
     Worker(supervisor)
     unfinished = Worker(supervisor, evaluations=2).job.numbers
     resumed = Worker(start(tmp_path))

@@ -1,10 +1,12 @@
 import math
 import random
 
+import optuna
 import pytest
 
 from benchmarks.pruning import pick, read_curves, replay
-from dropscout.search.proposals.pruning import should_prune
+from dropscout import Study
+from dropscout.search.proposals.pruning import Pruner, should_prune
 from dropscout.search.record.training import Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation
@@ -36,6 +38,19 @@ def stopped_at(scores, pruner="safe", peers=6, sign=1, steps=None, rate=0.3, **p
 @pytest.mark.parametrize("form", [{}, {"sign": -1e6}, {"steps": 500}])
 def test_a_training_far_behind_and_flat_stops_early(form):
     assert stopped_at(STALLED, **form) <= 8
+
+
+@pytest.mark.parametrize(
+    "pruner", [optuna.pruners.MedianPruner(), optuna.pruners.SuccessiveHalvingPruner()]
+)
+@pytest.mark.parametrize(
+    ("scores", "rate", "stops"), [(STALLED, 0.3, True), (QUICK, 0.3, False), (STALLED, 0, False)]
+)
+def test_an_optuna_pruner_compares_a_training_with_its_like(pruner, scores, rate, stops):
+    ours = Pruner(Study(model={"objective": print}, search={"pruner": pruner}), maximize=True)
+    others = [training(QUICK, number, "complete") for number in range(6)]
+    curves = (training(scores[:epoch], rate=rate) for epoch in EPOCHS)
+    assert any(ours.should_prune(so_far, [*others, so_far]) for so_far in curves) == stops
 
 
 def test_a_training_that_never_learns_stops_halfway():

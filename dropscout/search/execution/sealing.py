@@ -1,0 +1,106 @@
+"""Keeps Ray off the network and the terminal. All our uses of its private names are here."""
+
+import logging
+import os
+import pkgutil
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from dropscout.errors import StudyError
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "disabled",
+    "RAY_AIR_NEW_OUTPUT": "0",
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",
+    "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
+    # Optuna's storage is the record, so Tune's own snapshots would only cost time.
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
+}
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def sealed_ray(home: Path) -> Iterator[None]:
+    """While this is open, a Ray that starts binds loopback only and contacts nothing outside."""
+    # Without this file in its home, Ray asks cloud metadata servers where it is running.
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    # Ray would make a token too, and announce it on stderr.
+    token = home / ".ray" / "auth_token"
+    token.parent.mkdir(mode=0o700)
+    token.touch(mode=0o600)
+    token.write_text(secrets.token_hex(32))
+    forget_token()
+    variables = {"HOME": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **QUIET}
+    # Ray reads that variable once, at import, and the caller may have imported it before us.
+    with _switched_off("ray._private.ray_constants", "ENABLE_RAY_CLUSTER") as found:
+        if not found:
+            raise StudyError(
+                f"dropscout cannot keep Ray {ray.__version__} off the network; install an "
+                "earlier Ray, or start one yourself and give --address"
+            )
+        with environment(variables):
+            yield
+
+
+def forget_token() -> None:
+    """Ray keeps the first token that it reads, and each embedded Ray has its own."""
+    if loader := _private("ray._raylet:AuthenticationTokenLoader"):
+        loader.instance().reset_cache()
+
+
+@contextmanager
+def silenced_ray() -> Iterator[None]:
+    # Tune resets its loggers' levels, so their handlers are replaced instead.
+    loggers = [logging.getLogger(name) for name in ("ray", "ray.tune", "ray.train")]
+    before = [(logger.handlers, logger.propagate) for logger in loggers]
+    for logger in loggers:
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
+    try:
+        # A worker's death is printed whatever `log_to_driver` says, and the study deals with it.
+        with environment(QUIET), _switched_off("ray._private.worker", "_worker_logs_enabled"):
+            yield
+    finally:
+        for logger, (handlers, propagate) in zip(loggers, before, strict=True):
+            logger.handlers, logger.propagate = handlers, propagate
+
+
+@contextmanager
+def _switched_off(module: str, switch: str) -> Iterator[bool]:
+    """Yields whether this Ray has the switch."""
+    before = _private(f"{module}:{switch}")
+    if before is None:
+        yield False
+        return
+    setattr(_private(module), switch, False)
+    try:
+        yield True
+    finally:
+        setattr(_private(module), switch, before)
+
+
+def _private(name: str) -> Any:
+    """None if this version of Ray lacks it."""
+    with suppress(ImportError, AttributeError):
+        return pkgutil.resolve_name(name)
+    return None
