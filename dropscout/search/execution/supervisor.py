@@ -208,7 +208,8 @@ class Supervisor:
         self.store.update_header(to_retry=[*self.store.header.to_retry, *failures])
         number, first = next(iter(failures.items()))
         raise StudyError(
-            f"all {len(failures)} trainings of this run failed. First, trial {number}:\n{first.message}"
+            f"all {len(failures)} trainings of this run failed. "
+            f"First, trial {number}:\n{first.message}"
         )
 
 

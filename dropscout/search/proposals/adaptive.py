@@ -63,7 +63,8 @@ class Adaptive:
             widest = configurations // LEAST_PACKS
         widest = max(1, min(widest, math.ceil(left / workers) // len(seeds)))
         is_closing = quota >= LEAST_FOR_REPEATS and left <= REPEAT_SHARE * quota
-        if is_closing and (again := self._repeats(history, widest)):
+        # Under `baseline_first` each stratum has its share, which repeats would upset.
+        if is_closing and not self._scope.baseline_first and (again := self._repeats(history, widest)):
             return again
         members = self._new_members(history, widest, Shares(self._scope, history, configurations))
         return Pack(tuple(members), seeds[0]) if members else None
@@ -74,8 +75,6 @@ class Adaptive:
             for configuration, trainings in history.results.items()
             if has_params(configuration, self._scope.full_size)
             and all(training.state == "complete" for training in trainings)
-            # Another baseline winner would send the placements to other settings.
-            and (configuration.dropout or not self._scope.baseline_first)
         ]
         wanted = [
             (close, max(training.seed for training in history.results[close]) + 1)
