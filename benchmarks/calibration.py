@@ -81,19 +81,27 @@ class World:
         own = self.random.normal(size=(len(RATES), EXAMPLES))
         return np.sqrt(EXAMPLES) * (0.5 * (by_site + own) + self.random.normal(size=EXAMPLES))
 
-    def train(self, cell: int, stage: str, look: int) -> None:
-        seed = self.seeds[stage][cell] + 100 * (stage == "confirm")
-        self.seeds[stage][cell] += 1
+    def train(self, configuration: int, stage: str, look: int) -> None:
+        seed = self.seeds[stage][configuration] + 100 * (stage == "confirm")
+        self.seeds[stage][configuration] += 1
         heavy = self.scenario.heavy_tails
         noise = self.random.standard_t(3) / np.sqrt(3) if heavy else self.random.normal()
-        row = {"trial": len(self.rows), "stage": stage, "seed": seed, "look": look, "cell": cell}
+        row = {
+            "trial": len(self.rows),
+            "stage": stage,
+            "seed": seed,
+            "look": look,
+            "configuration": configuration,
+        }
         for column, luck in self.luck.items():
-            row[column] = 1000 + self.truth[cell] + self.seed_effects[seed] + noise
+            row[column] = 1000 + self.truth[configuration] + self.seed_effects[seed] + noise
             if luck is not None:
                 flips = 0.5 * np.sqrt(EXAMPLES) * self.random.normal(size=EXAMPLES)
-                self.examples[column][row["trial"]] = scores = row[column] + luck[cell] + flips
+                self.examples[column][row["trial"]] = scores = (
+                    row[column] + luck[configuration] + flips
+                )
                 row[column] = scores.sum() / EXAMPLES
-        self.totals[cell] += row["validation"] * (stage == "explore")
+        self.totals[configuration] += row["validation"] * (stage == "explore")
         self.rows.append(row)
 
     def means(self) -> Any:
@@ -103,33 +111,33 @@ class World:
     def run(self, look: int) -> None:
         if not self.adaptive:
             seeds = GRID_SEEDS if self.scenario.search == "grid" else 1
-            for cell, _ in itertools.product(range(len(RATES)), range(seeds)):
-                self.train(cell, "explore", look)
+            for configuration, _ in itertools.product(range(len(RATES)), range(seeds)):
+                self.train(configuration, "explore", look)
             return
-        # Both baselines and some at random; then leaders again, or their neighbours.
-        for cell in (*np.flatnonzero(NONE), *self.random.choice(len(RATES), BUDGET // 3)):
-            self.train(cell, "explore", look)
+        # Both baselines and some at random; then the best again, or their neighbours.
+        for configuration in (*np.flatnonzero(NONE), *self.random.choice(len(RATES), BUDGET // 3)):
+            self.train(configuration, "explore", look)
         while self.seeds["explore"].sum() < BUDGET * look:
-            leader = self.random.choice(np.argsort(-self.means())[:FINALISTS])
-            near = np.flatnonzero(((RATES > 0) != (RATES[leader] > 0)).sum(axis=1) <= 1)
+            parent = self.random.choice(np.argsort(-self.means())[:FINALISTS])
+            near = np.flatnonzero(((RATES > 0) != (RATES[parent] > 0)).sum(axis=1) <= 1)
             again = self.random.random() < 0.3
-            self.train(leader if again else self.random.choice(near), "explore", look)
+            self.train(parent if again else self.random.choice(near), "explore", look)
         if self.scenario.search == "unconfirmed":
             return
         ranked = np.argsort(-self.means())
         self.finalists = [*ranked[~NONE[ranked]][:FINALISTS], ranked[NONE[ranked]][0]]
-        for cell in self.finalists:
-            while self.seeds["confirm"][cell] < CONFIRM_SEEDS * look:
-                self.train(cell, "confirm", look)
+        for configuration in self.finalists:
+            while self.seeds["confirm"][configuration] < CONFIRM_SEEDS * look:
+                self.train(configuration, "confirm", look)
 
     def table(self) -> TrialTable:
         columns = {key: np.array([row[key] for row in self.rows]) for key in self.rows[0]}
-        cell = columns.pop("cell")
-        columns |= {f"dropout.{site}": RATES[cell, at] for at, site in enumerate(SITES)}
-        final = np.isin(cell, self.finalists) & (columns["stage"] == "confirm")
+        configuration = columns.pop("configuration")
+        columns |= {f"dropout.{site}": RATES[configuration, at] for at, site in enumerate(SITES)}
+        final = np.isin(configuration, self.finalists) & (columns["stage"] == "confirm")
         return TrialTable(
             name="simulated",
-            frame=pd.DataFrame(columns | {"l2": L2[cell]}),
+            frame=pd.DataFrame(columns | {"l2": L2[configuration]}),
             params=("l2",),
             metric="score",
             margin=0.5,
@@ -141,27 +149,32 @@ class World:
     def judge(self) -> dict[str, float]:
         """The verdict against the truth, beside simply taking the best trial."""
         decision = decide(Rows(self.table()))
-        lead, cells = decision.lead, decision.cells
+        lead, means = decision.lead, decision.means
         assert lead
-        truth = self.truth[[self.rows[row]["cell"] for row in cells.rows]]
-        truth = np.bincount(cells.cell, truth) / cells.count
+        truth = self.truth[[self.rows[row]["configuration"] for row in means.rows]]
+        truth = np.bincount(means.configuration, truth) / means.count
         # The interval must hold both the true gain of its winner and that of the truly best.
-        gains = truth - truth[cells.baseline].max()
-        least, most = gains[lead.winner], gains[~cells.baseline].max()
+        gains = truth - truth[means.no_dropout].max()
+        least, most = gains[lead.winner], gains[~means.no_dropout].max()
         used = decision.verdict == "use_dropout"
         explored = [row for row in self.rows if row["stage"] == "explore"]
         best, plain = (
-            max((row for row in explored if among[row["cell"]]), key=lambda row: row["validation"])
+            max(
+                (row for row in explored if among[row["configuration"]]),
+                key=lambda row: row["validation"],
+            )
             for among in (~NONE, NONE)
         )
         naive = best["validation"] - plain["validation"]
         return {
             "use_dropout": used,
             "covered": lead.gain.low <= least and most <= lead.gain.high,
-            "found": used and cells.design.on(SITES[0])[decision.chosen],
+            "found": used and means.design.on(SITES[0])[decision.chosen],
             "bias": lead.gain.estimate - truth[lead.winner] + truth[lead.rival],
             "best_trial_uses_dropout": naive > 0,
-            "best_trial_bias": naive - self.truth[best["cell"]] + self.truth[plain["cell"]],
+            "best_trial_bias": naive
+            - self.truth[best["configuration"]]
+            + self.truth[plain["configuration"]],
         }
 
 
@@ -199,14 +212,14 @@ def main() -> None:
         covered = pd.concat([null.covered, mixed.covered, site.covered], axis="columns").min(axis=1)
         shares = null.use_dropout, null.best_trial_uses_dropout, covered, site.found
         extras = ["seeds"] * scenario.shared_seeds + ["examples"] * scenario.evaluation_set
-        cells = [
+        line = [
             scenario.search,
             "heavy" if scenario.heavy_tails else "normal",
             ", ".join(extras),
             *(" / ".join(f"{100 * share:.1f}" for share in pair) for pair in shares),
             *(f"{null[bias]['first']:.2f}" for bias in ("bias", "best_trial_bias")),
         ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print(f"| {' | '.join(line)} |", flush=True)
 
 
 if __name__ == "__main__":

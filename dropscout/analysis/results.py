@@ -53,6 +53,7 @@ class Recommendation:
     baseline: Score | None
     """The best configuration without."""
     contenders: tuple[Contender, ...]
+    """The finalists, or without a confirmation the best few configurations."""
     confirmed: bool
     """Whether it rests on fresh confirmation seeds."""
     column: str

@@ -78,7 +78,7 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def placement_name(sites: Iterable[str]) -> str:
+def sites_name(sites: Iterable[str]) -> str:
     return " + ".join(sites) or "no dropout"
 
 
@@ -89,8 +89,8 @@ def dropout_name(configuration: Configuration | Placement) -> str:
         for site, rate in configuration.dropout.items()
     }
     if len(set(rates.values())) == 1:
-        return f"{placement_name(rates)} at {max(rates.values()):.3g}"
-    return placement_name(f"{site} at {rate:.3g}" for site, rate in rates.items())
+        return f"{sites_name(rates)} at {max(rates.values()):.3g}"
+    return sites_name(f"{site} at {rate:.3g}" for site, rate in rates.items())
 
 
 def settings_name(params: Mapping[str, Any]) -> str:

@@ -28,29 +28,29 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     main = studies[0]
     decision = decide(main)
     recommendation = recommend(decision)
-    cells = explored(main) if recommendation.confirmed else decision.cells
-    stages = Stages(cells, decision.cells if recommendation.confirmed else None)
+    means = explored(main) if recommendation.confirmed else decision.means
+    stages = Stages(means, decision.means if recommendation.confirmed else None)
     leader = recommendation.leader
-    ablation = ablate(cells, tuple(leader.configuration.dropout) if leader else ())
+    ablation = ablate(means, tuple(leader.configuration.dropout) if leader else ())
     sizes = data_sizes(studies)
     findings = (
         single_site(stages, ablation, sizes),
         multi_site(stages),
-        rate_range(cells, ablation),
-        model_size(cells, ablation),
+        rate_range(means, ablation),
+        model_size(means, ablation),
     )
     return Analysis(
         tables=tuple(tables),
         units=main.units,
-        margin=decision.cells.margin(),
+        margin=decision.means.margin(),
         counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
-        best_observed=cells.score(int(cells.observed.argmax())),
+        best_observed=means.score(int(means.observed.argmax())),
         recommendation=recommendation,
-        findings=tuple(beside_paper(finding, cells) for finding in findings),
+        findings=tuple(beside_paper(finding, means) for finding in findings),
         ablation=ablation,
         data_sizes=sizes,
-        diagnostics=diagnose(cells, recommendation),
-        methods=methods(cells, recommendation),
+        diagnostics=diagnose(means, recommendation),
+        methods=methods(means, recommendation),
     )
 
 

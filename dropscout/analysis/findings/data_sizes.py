@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from dropscout.analysis.results import DataSize
-from dropscout.analysis.statistics import Cells, Rows, best_of, explored, gain
+from dropscout.analysis.statistics import Means, Rows, best_of, explored, gain
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, listed
 
@@ -53,19 +53,19 @@ def trend(sizes: Sequence[DataSize]) -> str | None:
     return f"The best site changes measurably: {changes}.{caveat}"
 
 
-def _best_site(cells: Cells, train_size: float, comparisons: int) -> DataSize | None:
-    single = cells.design.size == 1
+def _best_site(means: Means, train_size: float, comparisons: int) -> DataSize | None:
+    single = means.design.size == 1
     if not single.any():
         return None
-    best = best_of(cells, single)[0]
-    own = cells.design.placed(cells.design.placement(best))
-    sites = len(np.unique(cells.design.placements[single]))
-    table = cells.trainings.table
+    best = best_of(means, single)[0]
+    own = means.design.placed(means.design.sites_of(best))
+    sites = len(np.unique(means.design.site_sets[single]))
+    table = means.trainings.table
     return DataSize(
         study=table.name,
         train_size=training_examples(table, train_size),
-        best=cells.score(best),
-        gain=gain(cells, own, cells.baseline, sites * comparisons),
-        lead=gain(cells, own, single & ~own, sites * comparisons),
-        units=cells.trainings.units,
+        best=means.score(best),
+        gain=gain(means, own, means.no_dropout, sites * comparisons),
+        lead=gain(means, own, single & ~own, sites * comparisons),
+        units=means.trainings.units,
     )

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.results import Diagnostic, Recommendation, Score
-from dropscout.analysis.statistics import Cells, Mask, Rows
+from dropscout.analysis.statistics import Mask, Means, Rows
 from dropscout.analysis.wording import (
     counted,
     dropout_name,
     listed,
-    placement_name,
     plain,
     sentences,
+    sites_name,
 )
 from dropscout.spaces.columns import RATE_PREFIX
 
@@ -21,22 +21,22 @@ _LATE = 0.85
 """A best checkpoint past this share of a training suggests that it had further to go."""
 
 
-def diagnose(cells: Cells, recommendation: Recommendation) -> tuple[Diagnostic, ...]:
-    found = [*_lost(cells.trainings), *_majority(cells), *_edges(cells, recommendation)]
-    curves = cells.trainings.table.curves
+def diagnose(means: Means, recommendation: Recommendation) -> tuple[Diagnostic, ...]:
+    found = [*_lost(means.trainings), *_majority(means), *_edges(means, recommendation)]
+    curves = means.trainings.table.curves
     if curves is not None and len(curves):
         ends = curves.sort_values("step").drop_duplicates("trial", keep="last").set_index("trial")
         ends = ends.reindex(columns=["step", "epoch", "train", "validation"]).astype(float)
-        found += _cut_short(cells, recommendation, curves, ends)
-        found += [*_overfitting(cells, recommendation, ends), *_underfitting(cells, ends)]
+        found += _cut_short(means, recommendation, curves, ends)
+        found += [*_overfitting(means, recommendation, ends), *_underfitting(means, ends)]
     return tuple(found)
 
 
 def _where(trainings: Rows, rows: Mask) -> str:
     design = trainings.design
-    hit, all_rows = np.bincount(design.placements, rows), np.bincount(design.placements)
+    hit, all_rows = np.bincount(design.site_sets, rows), np.bincount(design.site_sets)
     worst = int(np.argmax(hit + hit / all_rows))
-    name = placement_name(design.placement(int(np.argmax(design.placements == worst))))
+    name = sites_name(design.sites_of(int(np.argmax(design.site_sets == worst))))
     return f"most often with {name} ({hit[worst]:,.0f} of its {all_rows[worst]:,})"
 
 
@@ -62,13 +62,13 @@ def _lost(trainings: Rows) -> Iterator[Diagnostic]:
         )
 
 
-def _majority(cells: Cells) -> Iterator[Diagnostic]:
-    majority, units = cells.trainings.table.majority, cells.trainings.units
+def _majority(means: Means) -> Iterator[Diagnostic]:
+    majority, units = means.trainings.table.majority, means.trainings.units
     if majority is None:
         return
-    size = cells.trainings.table.examples.get(cells.column)
-    luck = 2 * np.sqrt(majority * (1 - majority) / size) if size else cells.margin()
-    guessing = cells.mean <= majority + luck
+    size = means.trainings.table.examples.get(means.column)
+    noise = 2 * np.sqrt(majority * (1 - majority) / size) if size else means.margin()
+    guessing = means.mean <= majority + noise
     level = f"always answering the commonest class ({units.score(majority)})"
     if guessing.all():
         text = (
@@ -76,13 +76,13 @@ def _majority(cells: Cells) -> Iterator[Diagnostic]:
         )
         yield Diagnostic("majority", text)
     elif guessing.any():
-        worst = dropout_name(cells.design.configuration(int(np.argmin(cells.mean))))
+        worst = dropout_name(means.design.configuration(int(np.argmin(means.mean))))
         share = f"{guessing.sum():,} of {counted(len(guessing), 'configuration')}"
         yield Diagnostic("majority", f"{share} did no better than {level}; the worst is {worst}.")
 
 
-def _edges(cells: Cells, recommendation: Recommendation) -> Iterator[Diagnostic]:
-    chosen, design = recommendation.configuration, cells.design
+def _edges(means: Means, recommendation: Recommendation) -> Iterator[Diagnostic]:
+    chosen, design = recommendation.configuration, means.design
     values = {RATE_PREFIX + site: rate for site, rate in chosen.dropout.items()} | {**chosen.params}
     edges: dict[tuple[str, ...], list[str]] = {}
     for name, value in values.items():
@@ -98,7 +98,7 @@ def _edges(cells: Cells, recommendation: Recommendation) -> Iterator[Diagnostic]
             sites += [name.removeprefix(RATE_PREFIX)] * (name not in design.params)
     if edges:
         shown = (
-            f"{setting} {value}{f' at {placement_name(sites)}' * bool(sites)} ({side} end)"
+            f"{setting} {value}{f' at {sites_name(sites)}' * bool(sites)} ({side} end)"
             for (setting, value, side), sites in edges.items()
         )
         text = f"Recommended values on the edge of what was tried: {listed(shown)}."
@@ -110,14 +110,14 @@ def _compared(recommendation: Recommendation) -> list[Score]:
 
 
 def _cut_short(
-    cells: Cells, recommendation: Recommendation, curves: pd.DataFrame, ends: pd.DataFrame
+    means: Means, recommendation: Recommendation, curves: pd.DataFrame, ends: pd.DataFrame
 ) -> Iterator[Diagnostic]:
-    epochs = cells.trainings.table.setting("training", "epochs") or 0
+    epochs = means.trainings.table.setting("training", "epochs") or 0
     for score in _compared(recommendation):
         late = 0
         for trial, curve in curves[curves["trial"].isin(score.trials)].groupby("trial"):
             end = ends.loc[[trial]].iloc[0]
-            best = curve["step"].iloc[int(np.argmax(cells.trainings.sign * curve["validation"]))]
+            best = curve["step"].iloc[int(np.argmax(means.trainings.sign * curve["validation"]))]
             ran_out_of_patience = end["epoch"] < epochs - 0.01
             late += len(curve) > 1 and best > _LATE * end["step"] and not ran_out_of_patience
         if 2 * late >= score.trainings:
@@ -130,12 +130,12 @@ def _cut_short(
 
 
 def _overfitting(
-    cells: Cells, recommendation: Recommendation, ends: pd.DataFrame
+    means: Means, recommendation: Recommendation, ends: pd.DataFrame
 ) -> Iterator[Diagnostic]:
-    units, gaps = cells.trainings.units, []
+    units, gaps = means.trainings.units, []
     for score in _compared(recommendation):
         end = ends.reindex(score.trials).mean()
-        gap = cells.trainings.sign * (end["train"] - end["validation"])
+        gap = means.trainings.sign * (end["train"] - end["validation"])
         if np.isfinite(gap):
             gaps.append(
                 f"With {dropout_name(score.configuration)}, {units.score(end['train'])} against "
@@ -147,30 +147,30 @@ def _overfitting(
         yield Diagnostic("overfitting", sentences(topic, *gaps))
 
 
-def _underfitting(cells: Cells, ends: pd.DataFrame) -> Iterator[Diagnostic]:
-    if not cells.baseline.any():
+def _underfitting(means: Means, ends: pd.DataFrame) -> Iterator[Diagnostic]:
+    if not means.no_dropout.any():
         return
-    trainings = cells.trainings
-    final = trainings.sign * ends["train"].reindex(trainings.trial[cells.rows]).to_numpy()
-    train = np.bincount(cells.cell, final) / cells.count
-    baseline = cells.top(cells.baseline)
+    trainings = means.trainings
+    final = trainings.sign * ends["train"].reindex(trainings.trial[means.rows]).to_numpy()
+    train = np.bincount(means.configuration, final) / means.count
+    baseline = means.top(means.no_dropout)
     # Only at the baseline's settings is dropout known to be the cause.
-    settings = cells.design.groups(cells.design.site_columns(cells.design.sites))
-    noise = 2 * np.sqrt(cells.variance + cells.variance[baseline])
+    settings = means.design.groups(means.design.site_columns(means.design.sites))
+    noise = 2 * np.sqrt(means.variance + means.variance[baseline])
     under = (
         (settings == settings[baseline])
-        & (cells.mean < cells.mean[baseline] - np.maximum(noise, cells.margin()))
-        & (train < (train[baseline] + cells.mean[baseline]) / 2)
+        & (means.mean < means.mean[baseline] - np.maximum(noise, means.margin()))
+        & (train < (train[baseline] + means.mean[baseline]) / 2)
         & (train < train[baseline])
     )
     if under.any():
-        worst = int(np.argmin(np.where(under, cells.mean, np.inf)))
+        worst = int(np.argmin(np.where(under, means.mean, np.inf)))
         theirs, ours = (trainings.units.score(trainings.sign * train[c]) for c in (baseline, worst))
         yield Diagnostic(
             "underfitting",
             f"Too much dropout for this length of training in "
             f"{counted(int(under.sum()), 'configuration')}: both training and validation scores "
             f"fall short of no dropout's. The worst, "
-            f"{dropout_name(cells.design.configuration(worst))}, ends at {ours} on training "
+            f"{dropout_name(means.design.configuration(worst))}, ends at {ours} on training "
             f"examples, against {theirs}.",
         )

@@ -4,30 +4,30 @@ import numpy as np
 
 from dropscout.analysis.findings.data_sizes import training_examples
 from dropscout.analysis.results import Recommendation
-from dropscout.analysis.statistics import Cells, Design
+from dropscout.analysis.statistics import Design, Means
 from dropscout.analysis.wording import counted, dropout_name, listed, plain, sentences
 
 
-def methods(cells: Cells, recommendation: Recommendation) -> str:
-    trainings, design, units = cells.trainings, cells.design, cells.trainings.units
+def methods(means: Means, recommendation: Recommendation) -> str:
+    trainings, design, units = means.trainings, means.design, means.trainings.units
     table = trainings.table
     compared = "We trained without dropout"
     if design.used_sites:
-        placements = counted(len(np.unique(design.placements[~cells.baseline])), "placement")
+        placements = counted(len(np.unique(design.site_sets[~means.no_dropout])), "placement")
         rates = _values(np.unique(design.rates[design.active]).tolist(), "rate")
         compared = (
             f"We compared {placements} of dropout over {listed(design.used_sites)}, at {rates}"
-            + ", with no dropout as the baseline" * bool(cells.baseline.any())
+            + ", with no dropout as the baseline" * bool(means.no_dropout.any())
         )
     varied = [f"{name} ({_tried(design, name)})" for name in design.params if design.varies(name)]
-    fewest, most = cells.count.min(), cells.count.max()
+    fewest, most = means.count.min(), means.count.max()
     sampler = {True: "An adaptive search", False: "The search", None: "The table"}[table.adaptive]
     explored = (
-        f"{sampler} covered {counted(len(cells.mean), 'configuration')} with "
+        f"{sampler} covered {counted(len(means.mean), 'configuration')} with "
         f"{f'{fewest} to ' * int(fewest != most)}{counted(int(most), 'training')} each, judged by "
         f"{table.metric}{' on validation data' * (table.column == 'validation')}."
     )
-    examples = training_examples(table, trainings.train_size[cells.rows[0]])
+    examples = training_examples(table, trainings.train_size[means.rows[0]])
     epochs = table.setting("training", "epochs")
     trained = None
     if examples and epochs:
@@ -62,7 +62,7 @@ def methods(cells: Cells, recommendation: Recommendation) -> str:
         recommendation.basis,
         "To offset that choice, estimates are shrunk by empirical Bayes and intervals are "
         "Dunnett's."
-        if selected and cells.noise_known
+        if selected and means.noise_known
         else None,
         "No choice was based on test scores."
         if "test" in table.frame and table.column != "test"

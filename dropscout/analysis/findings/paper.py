@@ -7,9 +7,9 @@ from typing import Any
 from dropscout.analysis.findings.data_sizes import training_examples
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Finding, Question
-from dropscout.analysis.statistics import Cells, gain, verdict_of
+from dropscout.analysis.statistics import Means, gain, verdict_of
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.wording import listed, placement_name
+from dropscout.analysis.wording import listed, sites_name
 from dropscout.spaces.configuration import Sites
 
 _E, _R, _A, _I, _M = _SITES = (
@@ -50,16 +50,16 @@ def studies_paper(table: TrialTable) -> bool:
     return len(table.sites) > 1 and set(table.sites) <= set(_SITES)
 
 
-def paper_name(placement: Sites) -> str:
-    """The paper's number for a placement and who used it before; empty if it has none."""
-    return next((name for sites, name in _MODELS.items() if set(sites) == set(placement)), "")
+def paper_name(active: Sites) -> str:
+    """The paper's number for these sites and who used them before; empty if it has none."""
+    return next((name for sites, name in _MODELS.items() if set(sites) == set(active)), "")
 
 
-def beside_paper(finding: Finding, cells: Cells) -> Finding:
-    if finding.status == "not_tested" or not studies_paper(cells.trainings.table):
+def beside_paper(finding: Finding, means: Means) -> Finding:
+    if finding.status == "not_tested" or not studies_paper(means.trainings.table):
         return finding
     claim, compare = _CLAIMS[finding.question]
-    found = compare(finding.evidence, cells)
+    found = compare(finding.evidence, means)
     stance = {True: "agrees", False: "differs", None: "does not settle that"}[found.agrees]
     if found.agrees is not None and not found.measured:
         stance = f"leans {'the same' if found.agrees else 'another'} way, within its noise"
@@ -71,17 +71,17 @@ def _positive(effect: Interval | None) -> bool:
     return effect is not None and effect.low > 0
 
 
-def _useless(evidence: Mapping[str, Any], cells: Cells) -> bool:
-    return bool(evidence["gain"]) and verdict_of(evidence["gain"], cells.margin()) == "no_dropout"
+def _useless(evidence: Mapping[str, Any], means: Means) -> bool:
+    return bool(evidence["gain"]) and verdict_of(evidence["gain"], means.margin()) == "no_dropout"
 
 
-def _single_site(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
-    site, trainings, ahead = evidence["site"], cells.trainings, _positive(evidence["lead"])
+def _single_site(evidence: Mapping[str, Any], means: Means) -> _Comparison:
+    site, trainings, ahead = evidence["site"], means.trainings, _positive(evidence["lead"])
     if evidence["runner_up"] is None:
         return _Comparison(None, f"only {site} was trained alone")
-    if _useless(evidence, cells):
+    if _useless(evidence, means):
         return _Comparison(False, "even the leading site is no help")
-    examples = training_examples(trainings.table, trainings.train_size[cells.rows[0]])
+    examples = training_examples(trainings.table, trainings.train_size[means.rows[0]])
     if examples is None and site in (_E, _R):
         return _Comparison(
             None,
@@ -89,21 +89,21 @@ def _single_site(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
             "its table has no train_size",
         )
     advised = [_E, _R] if examples is None else [_E if examples >= _MUCH_DATA else _R]
-    if not any(cells.design.placed([one]).any() for one in advised):
+    if not any(means.design.placed([one]).any() for one in advised):
         return _Comparison(None, f"{' or '.join(advised)} was not trained alone")
     amount = f" with {examples:,} training examples" if examples else ""
     return _Comparison(site in advised, f"{site} leads{amount}", ahead)
 
 
-def _multi_site(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
-    design = cells.design
+def _multi_site(evidence: Mapping[str, Any], means: Means) -> _Comparison:
+    design = means.design
     advised = design.placed([_E, _I, _M]) | design.placed([_R, _I, _M])
     if not advised.any():
         return _Comparison(None, "no such combination was trained")
-    if _useless(evidence, cells):
+    if _useless(evidence, means):
         return _Comparison(False, "even the leading combination is no help")
     here, leading = (
-        f"{placement_name(evidence['dropout'])} leads",
+        f"{sites_name(evidence['dropout'])} leads",
         design.placed(evidence["dropout"]),
     )
     everywhere = evidence["everywhere_average"]
@@ -113,10 +113,10 @@ def _multi_site(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
         here += ", and dropout everywhere hurts on average"
     if (leading & advised).any():
         return _Comparison(True, here, _positive(evidence["gain"]))
-    return _Comparison(False, here, _positive(gain(cells, leading, advised, len(_MODELS))))
+    return _Comparison(False, here, _positive(gain(means, leading, advised, len(_MODELS))))
 
 
-def _rate_range(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
+def _rate_range(evidence: Mapping[str, Any], means: Means) -> _Comparison:
     if not evidence["several_sites"]:
         return _Comparison(None, "their advice is for several sites")
     best, worse = evidence["best_rate"], evidence["worse_rates"]
@@ -131,10 +131,10 @@ def _rate_range(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
         name: fall
         for name, scores in evidence["scores"].items()
         if scores.keys() >= {"0.2", "0.5"}
-        and (fall := cells.trainings.sign * (scores["0.2"] - scores["0.5"])) > 0
+        and (fall := means.trainings.sign * (scores["0.2"] - scores["0.5"])) > 0
     }
     if falls and 0.5 in worse:
-        amount = cells.trainings.units.amount
+        amount = means.trainings.units.amount
         steepest = sorted(falls, key=lambda name: -falls[name])[:2]
         losses = listed(f"{amount(falls[name])} for {_numbered(name)}" for name in steepest)
         here += f". From 0.2 to 0.5 the score falls most, by {losses}"
@@ -146,14 +146,14 @@ def _numbered(name: str) -> str:
     return f"{name} ({model})" if model else name
 
 
-def _model_size(evidence: Mapping[str, Any], cells: Cells) -> _Comparison:
+def _model_size(evidence: Mapping[str, Any], means: Means) -> _Comparison:
     if evidence["best_size"] < evidence["largest_size"]:
         measured = _positive(evidence["shrinking"])
         return _Comparison(True, "a smaller model holds the best score", measured)
     return _Comparison(None, "the largest model tried holds the best score")
 
 
-_CLAIMS: dict[Question, tuple[str, Callable[[Mapping[str, Any], Cells], _Comparison]]] = {
+_CLAIMS: dict[Question, tuple[str, Callable[[Mapping[str, Any], Means], _Comparison]]] = {
     "single_site": ("advise embedding with much data and recurrent with little", _single_site),
     "multi_site": (
         "advise embedding or recurrent together with inter_attention and mlp, and not every site",

@@ -13,9 +13,9 @@ from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Ablation, DataSize, Finding, Response, Score, Status
 from dropscout.analysis.statistics import (
     Averages,
-    Cells,
     Design,
     Mask,
+    Means,
     best_of,
     gain,
     lead,
@@ -45,10 +45,10 @@ _Group = Callable[[Design], Mask]
 
 @dataclass(frozen=True)
 class Stages:
-    explored: Cells
-    confirmed: Cells | None
+    explored: Means
+    confirmed: Means | None
 
-    def holding(self, *groups: _Group) -> tuple[Cells, str]:
+    def holding(self, *groups: _Group) -> tuple[Means, str]:
         """The confirmation if it has each group, as fresh seeds outrank; and how to say which."""
         if self.confirmed is None:
             return self.explored, ""
@@ -81,16 +81,16 @@ def single_site(stages: Stages, ablation: Ablation, sizes: Sequence[DataSize]) -
         return Finding("single_site", "not_tested", "No site was trained alone.")
     best = _best(stages, _single, "single site")
     (site,) = best.score.configuration.dropout
-    cells, where = stages.holding(
+    means, where = stages.holding(
         lambda design: design.placed([site]), lambda design: _single(design) & ~design.on(site)
     )
-    design, single = cells.design, _single(cells.design)
+    design, single = means.design, _single(means.design)
     own = design.placed([site])
-    ahead = lead(cells, own, single & ~own, len(np.unique(design.placements[single])))
+    ahead = lead(means, own, single & ~own, len(np.unique(design.site_sets[single])))
     runner_up = rivalry = None
     status = best.status
     if ahead:
-        (runner_up,) = design.placement(ahead.rival)
+        (runner_up,) = design.sites_of(ahead.rival)
         relation = "is ahead of" if ahead.gain.low > 0 else "is not measurably ahead of"
         rivalry = f"It {relation} the next site{where}, {runner_up}: {units.gain(ahead.gain)}."
         if best.gain is None and ahead.gain.low > 0:
@@ -117,8 +117,8 @@ def multi_site(stages: Stages) -> Finding:
     if not _several(explored.design).any():
         return Finding("multi_site", "not_tested", "No combination of sites was trained.")
     best = _best(stages, _several, "combination")
-    cells, where = stages.holding(_several, _single)
-    over_single = gain(cells, _several(cells.design), _single(cells.design))
+    means, where = stages.holding(_several, _single)
+    over_single = gain(means, _several(means.design), _single(means.design))
     parts = [best.text]
     if over_single:
         relation = _relation(over_single, "beats", "trails", "does not differ measurably from")
@@ -127,13 +127,13 @@ def multi_site(stages: Stages) -> Finding:
     def everywhere(design: Design) -> Mask:
         return design.placed(explored.design.used_sites)
 
-    cells, where = stages.holding(everywhere, _none)
-    found = over_baseline(cells, everywhere(cells.design))
+    means, where = stages.holding(everywhere, _none)
+    found = over_baseline(means, everywhere(means.design))
     tuned, all_on = found.gain if found else None, everywhere(explored.design)
     if tuned and len(best.score.configuration.dropout) < len(explored.design.used_sites):
         parts.append(f"At its best{where}, dropout at every site {_effect(tuned, units)}.")
     averages = Averages(explored, explored.design.site_columns(explored.design.sites))
-    average = averages.difference(all_on, explored.baseline, 2)
+    average = averages.difference(all_on, explored.no_dropout, 2)
     if average and all_on.sum() > 1:
         trained = counted(int(explored.count[all_on].sum()), "training")
         parts.append(f"On average over {trained}, dropout at every site {_effect(average, units)}.")
@@ -145,19 +145,19 @@ def multi_site(stages: Stages) -> Finding:
     return Finding("multi_site", best.status, sentences(*parts), evidence)
 
 
-def rate_range(cells: Cells, ablation: Ablation) -> Finding:
-    units = cells.trainings.units
+def rate_range(means: Means, ablation: Ablation) -> Finding:
+    units = means.trainings.units
     curves = [response for response in ablation.placements if len(response.levels) > 1]
     several = [response for response in curves if len(response.placement) > 1]
     curves = several or curves
-    among = np.logical_or.reduce([cells.design.placed(curve.placement) for curve in curves])
-    response = shared_rate_response(cells, among) if curves else None
+    among = np.logical_or.reduce([means.design.placed(curve.placement) for curve in curves])
+    response = shared_rate_response(means, among) if curves else None
     if response is None:
         return Finding("rate_range", "not_tested", "No placement was trained at several rates.")
     trained = counted(sum(level.trainings for level in response.levels), "training")
     scope = "With several sites" if several else "With one site (no combination had several rates)"
     effects = {level.value: level.average or level.tuned for level in response.levels}
-    worse = {r: e for r, e in effects.items() if e and measurably_worse(e, cells.margin())}
+    worse = {r: e for r, e in effects.items() if e and measurably_worse(e, means.margin())}
     rate_name = f"{'a rate near' if response.binned else 'rate'} {plain(response.reference)}"
     best = f"{scope}, {rate_name} does best on average ({trained})."
     if worse:
@@ -172,7 +172,7 @@ def rate_range(cells: Cells, ablation: Ablation) -> Finding:
     safe = None
     if response.safe and worse:
         safe = f"The safe range, in which no loss shows, is {rate_span(response.safe)}."
-    elif response.safe is None and cells.noise_known:
+    elif response.safe is None and means.noise_known:
         safe = f"Even {plain(response.reference)} is measurably worse than no dropout."
     peaks = Counter(curve.reference for curve in curves)
     peak, votes = peaks.most_common(1)[0]
@@ -186,13 +186,13 @@ def rate_range(cells: Cells, ablation: Ablation) -> Finding:
         "placements_by_best_rate": {plain(rate): count for rate, count in peaks.items()},
         "scores": {curve.name: _scores(curve) for curve in curves},
     }
-    flat = all(effect.low > -cells.margin() for effect in effects.values() if effect)
+    flat = all(effect.low > -means.margin() for effect in effects.values() if effect)
     text = sentences(best, contrast, safe, tally if len(curves) > 1 else None)
     return Finding("rate_range", "supported" if worse or flat else "inconclusive", text, evidence)
 
 
-def model_size(cells: Cells, ablation: Ablation) -> Finding:
-    design, units = cells.design, cells.trainings.units
+def model_size(means: Means, ablation: Ablation) -> Finding:
+    design, units = means.design, means.trainings.units
     sizes = [
         (response, numbers)
         for response in ablation.settings
@@ -206,19 +206,19 @@ def model_size(cells: Cells, ablation: Ablation) -> Finding:
     name, values = response.name, [float(level.value) for level in response.levels]
     largest = numbers > (values[-2] + values[-1]) / 2 if response.binned else numbers == values[-1]
     best = next(level for level in response.levels if level.value == response.reference)
-    shrinking = gain(cells, ~largest, largest)
+    shrinking = gain(means, ~largest, largest)
     assert shrinking is not None
     large = f"{name} {'around ' * response.binned}{plain(values[-1])}"
     status: Status = "supported"
     if shrinking.low > 0:
-        enough = "dropout is not enough" if (largest & ~cells.baseline).any() else "size matters"
+        enough = "dropout is not enough" if (largest & ~means.no_dropout).any() else "size matters"
         answer = f"A smaller model is better, so {enough}"
-    elif shrinking.high < cells.margin():
+    elif shrinking.high < means.margin():
         answer = "There is no need to shrink the model"
     else:
         status, answer = "inconclusive", "Whether the model should shrink is open"
     gains = {
-        plain(value): gain(cells, at & ~cells.baseline, at & cells.baseline, len(values))
+        plain(value): gain(means, at & ~means.no_dropout, at & means.no_dropout, len(values))
         for value in values * (not response.binned)
         for at in [np.asarray(numbers == value)]
     }
@@ -229,7 +229,7 @@ def model_size(cells: Cells, ablation: Ablation) -> Finding:
         f"{dropout_name(best.best.configuration)}.",
         f"{answer}: the best smaller model against the best at {large} is "
         f"{units.gain(shrinking)}, from "
-        f"{trainings_of(int(cells.count[~largest].sum()), int(cells.count[largest].sum()))}.",
+        f"{trainings_of(int(means.count[~largest].sum()), int(means.count[largest].sum()))}.",
         f"The gain from dropout is {listed(by_size)}." if 1 < len(by_size) <= 4 else None,
     )
     evidence = {
@@ -256,10 +256,10 @@ def _several(design: Design) -> Mask:
 
 
 def _best(stages: Stages, group: _Group, kind: str) -> _Best:
-    cells, where = stages.holding(group)
-    units, among = cells.trainings.units, group(cells.design)
-    found = over_baseline(cells, among)
-    score = cells.score(found.winner if found else best_of(cells, among)[0])
+    means, where = stages.holding(group)
+    units, among = means.trainings.units, group(means.design)
+    found = over_baseline(means, among)
+    score = means.score(found.winner if found else best_of(means, among)[0])
     over = found.gain if found else None
     source = counted(score.trainings, "training")
     if among.sum() > 1:
@@ -272,7 +272,7 @@ def _best(stages: Stages, group: _Group, kind: str) -> _Best:
         return _Best(
             score, None, "inconclusive", f"{text} No baseline is complete to compare with."
         )
-    verdict = verdict_of(over, cells.margin())
+    verdict = verdict_of(over, means.margin())
     outcome = {
         "use_dropout": "It beats no dropout",
         "no_dropout": "It gives no worthwhile gain over no dropout",
@@ -281,7 +281,7 @@ def _best(stages: Stages, group: _Group, kind: str) -> _Best:
     if over.high < 0:
         outcome = "It is worse than no dropout"
     status: Status = "inconclusive" if verdict == "inconclusive" else "supported"
-    net = ", net of luck" * (len(cells.mean) > 2)
+    net = ", net of luck" * (len(means.mean) > 2)
     return _Best(score, over, status, f"{text} {outcome}: {units.gain(over)}{net}.")
 
 

@@ -2,7 +2,6 @@
 
 from dropscout.analysis.statistics.ablation import ablate
 from dropscout.analysis.statistics.averages import Averages
-from dropscout.analysis.statistics.cells import Cells, example_errors, explored
 from dropscout.analysis.statistics.critical import dunnett, tail_at_look
 from dropscout.analysis.statistics.decision import Decision, decide, verdict_of
 from dropscout.analysis.statistics.design import Design
@@ -14,17 +13,18 @@ from dropscout.analysis.statistics.leads import (
     lead,
     over_baseline,
 )
+from dropscout.analysis.statistics.means import Means, example_errors, explored
 from dropscout.analysis.statistics.responses import measurably_worse, shared_rate_response
 from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.statistics.seed_noise import Mask
 
 __all__ = [
     "Averages",
-    "Cells",
     "Decision",
     "Design",
     "Lead",
     "Mask",
+    "Means",
     "Rows",
     "ablate",
     "best_of",

@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.statistics.cells import Cells
-from dropscout.analysis.statistics.critical import Floats, student
+from dropscout.analysis.statistics.critical import Floats, student_t, welch_satterthwaite
+from dropscout.analysis.statistics.means import Means
 from dropscout.analysis.statistics.seed_noise import FEWEST_DEGREES, Integers, Mask
 
 
@@ -22,9 +22,10 @@ from dropscout.analysis.statistics.seed_noise import FEWEST_DEGREES, Integers, M
 class Averages:
     """Contrasts between groups of configurations that may differ in the `varying` columns."""
 
-    cells: Cells
+    means: Means
     varying: Collection[str]
-    within_placement: bool = False
+    same_sites: bool = False
+    """Whether to compare only configurations with the same active sites."""
 
     def difference(self, these: Mask, those: Mask, comparisons: int) -> Interval | None:
         return self.contrast([these, those], [1, -1], comparisons)
@@ -42,28 +43,28 @@ class Averages:
         if found is None:
             return None
         weights, variance, degrees = found
-        estimate = float(weights @ self.cells.mean[members])
-        if not self.cells.noise_known:
+        estimate = float(weights @ self.means.mean[members])
+        if not self.means.noise_known:
             return Interval(estimate, -np.inf, np.inf)
         terms = weights**2 * variance
-        total = float(terms.sum())
-        if self.cells.examples is not None:
-            total += self.cells.examples.of_contrast(members, weights)
-        doubt = terms.sum() * (terms / degrees).sum() / max(total, 1e-100) ** 2
-        reach = student(self.cells.tail / comparisons, 1 / max(doubt, 1e-6)) * total**0.5
-        return Interval(estimate, estimate - reach, estimate + reach)
+        total = terms.sum()
+        if self.means.examples is not None:
+            total += self.means.examples.of_contrast(members, weights)
+        degrees = welch_satterthwaite(total, terms.sum(), (terms / degrees).sum())
+        half_width = student_t(self.means.tail / comparisons, float(degrees)) * float(total) ** 0.5
+        return Interval(estimate, estimate - half_width, estimate + half_width)
 
     @cached_property
     def _context(self) -> Integers:
-        design = self.cells.design
+        design = self.means.design
         context = design.groups(self.varying)
-        return context * len(design) + design.placements if self.within_placement else context
+        return context * len(design) + design.site_sets if self.same_sites else context
 
     @cached_property
     def _covariates(self) -> Floats:
-        design = self.cells.design
+        design = self.means.design
         others = design.covariates(self.varying)
-        return np.column_stack([others, design.active]) if self.within_placement else others
+        return np.column_stack([others, design.active]) if self.same_sites else others
 
     def _matched(
         self, members: Integers, label: Integers, wanted: Floats
@@ -73,11 +74,11 @@ class Averages:
         sizes = np.bincount(slot, minlength=(context.max() + 1) * len(wanted))
         whole = np.asarray(sizes.reshape(-1, len(wanted)).all(axis=1))
         covered = (np.bincount(label, whole[context]) / np.bincount(label)).max()
-        # Matches that an adaptive search happened to make count only if they leave out nothing.
-        if not (whole.all() if self.cells.trainings.table.adaptive else covered >= 0.5):
+        # An adaptive search's matches are a biased subset, so they must cover every member.
+        if not (whole.all() if self.means.trainings.table.adaptive else covered >= 0.5):
             return None
         weights = whole[context] * wanted[label] / sizes[slot] / whole.sum()
-        return weights, self.cells.variance[members], self.cells.degrees[members]
+        return weights, self.means.variance[members], self.means.degrees[members]
 
     def _regressed(
         self, members: Integers, label: Integers, wanted: Floats
@@ -86,13 +87,15 @@ class Averages:
         target = np.pad(wanted, (0, regressors.shape[1] - len(wanted)))
         gram = regressors.T @ regressors
         inverse = np.linalg.pinv(gram, 1e-10, hermitian=True)
-        free = len(members) - round(np.trace(inverse @ gram))
-        if free < FEWEST_DEGREES or not np.allclose(target @ inverse @ gram, target, atol=1e-5):
+        residual_degrees = len(members) - round(np.trace(inverse @ gram))
+        if residual_degrees < FEWEST_DEGREES or not np.allclose(
+            target @ inverse @ gram, target, atol=1e-5
+        ):
             return None
-        solver, score = regressors @ inverse, self.cells.mean[members]
+        solver, score = regressors @ inverse, self.means.mean[members]
         residual = score - regressors @ (score @ solver)
         leverage = np.minimum((solver * regressors).sum(axis=1), 0.99)
-        # What the regression fails to explain counts as noise, on no less than the average scale.
-        misfit = np.maximum(residual**2 / (1 - leverage), residual @ residual / free)
-        variance = np.maximum(self.cells.variance[members], misfit)
-        return solver @ target, variance, np.full(len(members), float(free))
+        # Lack of fit counts as noise: the HC2 variance, and at least the mean squared error.
+        misfit = np.maximum(residual**2 / (1 - leverage), residual @ residual / residual_degrees)
+        variance = np.maximum(self.means.variance[members], misfit)
+        return solver @ target, variance, np.full(len(members), float(residual_degrees))

@@ -1,4 +1,4 @@
-"""How many standard errors an interval needs, given all the chances it had to be wrong."""
+"""Critical values, corrected for multiple comparisons and for repeated looks."""
 
 from functools import lru_cache
 
@@ -18,8 +18,17 @@ def tail_at_look(look: int) -> float:
     return 0.025 / max(1, look * (look - 1))
 
 
-def student(tail: float, degrees: float) -> float:
+def student_t(tail: float, degrees: float) -> float:
     return float(-special.stdtrit(degrees, tail))
+
+
+def welch_satterthwaite(total: Floats, seeds: Floats, seeds_per_degree: Floats) -> Floats:
+    """The degrees of freedom of a `total` variance, of which only the part from `seeds` is unsure.
+
+    With terms v of d degrees each, `seeds` is sum(v) and `seeds_per_degree` is sum(v / d). Their
+    product replaces the usual sum(v^2 / d), as the terms may share one pooled estimate.
+    """
+    return 1 / np.maximum(seeds * seeds_per_degree / np.maximum(total, 1e-100) ** 2, 1e-6)
 
 
 def dunnett(tail: float, degrees: Floats, comparisons: int, correlation: float) -> Floats:
@@ -38,13 +47,13 @@ def dunnett(tail: float, degrees: Floats, comparisons: int, correlation: float) 
 
 @lru_cache(maxsize=4096)
 def _dunnett(tail: float, degrees: int, comparisons: int, correlation: float) -> float:
-    single = student(tail, degrees)
+    single = student_t(tail, degrees)
     if comparisons == 1:
         return single
     # The answer lies between one comparison's value and Bonferroni's.
-    candidates = np.geomspace(single, student(tail / comparisons, degrees), 10)
-    spread = np.sqrt(special.chdtri(degrees, special.ndtr(_NODES)) / degrees)
-    limit = candidates[:, None, None] * spread[:, None] + np.sqrt(correlation) * _NODES
+    candidates = np.geomspace(single, student_t(tail / comparisons, degrees), 10)
+    scale = np.sqrt(special.chdtri(degrees, special.ndtr(_NODES)) / degrees)
+    limit = candidates[:, None, None] * scale[:, None] + np.sqrt(correlation) * _NODES
     exceeded = -np.expm1(comparisons * special.log_ndtr(limit / np.sqrt(1 - correlation)))
     tails = np.maximum(exceeded @ _WEIGHTS @ _WEIGHTS, 1e-300)
     return float(np.exp(np.interp(-np.log(tail), -np.log(tails), np.log(candidates))))

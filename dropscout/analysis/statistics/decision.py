@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Verdict
-from dropscout.analysis.statistics.cells import Cells, confirmed, explored
 from dropscout.analysis.statistics.leads import Lead, best_of, over_baseline
+from dropscout.analysis.statistics.means import Means, confirmed, explored
 from dropscout.analysis.statistics.rows import Rows
 
 
 @dataclass(frozen=True)
 class Decision:
-    cells: Cells
+    means: Means
     """What it rests on: the confirmation if there is one, else the exploration."""
     verdict: Verdict
     lead: Lead | None
@@ -21,14 +21,14 @@ class Decision:
 
 
 def decide(trainings: Rows) -> Decision:
-    cells = confirmed(trainings) or explored(trainings)
-    found = over_baseline(cells, ~cells.baseline)
+    means = confirmed(trainings) or explored(trainings)
+    found = over_baseline(means, ~means.no_dropout)
     if found is None:
-        return Decision(cells, "inconclusive", None, *best_of(cells, cells.count > 0))
-    verdict = verdict_of(found.gain, cells.margin())
+        return Decision(means, "inconclusive", None, *best_of(means, means.count > 0))
+    verdict = verdict_of(found.gain, means.margin())
     if verdict == "no_dropout" or found.gain.estimate <= 0:
-        return Decision(cells, verdict, found, found.rival, found.rival_score)
-    return Decision(cells, verdict, found, found.winner, found.rival_score + found.gain.estimate)
+        return Decision(means, verdict, found, found.rival, found.rival_score)
+    return Decision(means, verdict, found, found.winner, found.rival_score + found.gain.estimate)
 
 
 def verdict_of(gain: Interval, margin: float) -> Verdict:

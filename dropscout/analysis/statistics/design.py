@@ -85,7 +85,7 @@ class Design:
         return np.where(((self.rates == rate[:, None]) | ~self.active).all(axis=1), rate, np.nan)
 
     @cached_property
-    def placements(self) -> Integers:
+    def site_sets(self) -> Integers:
         """A number for each set of active sites."""
         packed = np.packbits(self.active, axis=1)
         return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
@@ -97,11 +97,12 @@ class Design:
     def on(self, site: str) -> Mask:
         return self.active[:, self.sites.index(site)]
 
-    def placed(self, placement: Collection[str]) -> Mask:
-        wanted = [site in placement for site in self.sites]
+    def placed(self, sites: Collection[str]) -> Mask:
+        """The rows with dropout at exactly these sites."""
+        wanted = [site in sites for site in self.sites]
         return np.asarray((self.active == wanted).all(axis=1))
 
-    def placement(self, row: int) -> Sites:
+    def sites_of(self, row: int) -> Sites:
         return tuple(site for site, on in zip(self.sites, self.active[row], strict=True) if on)
 
     def site_columns(self, sites: Collection[str]) -> list[str]:

@@ -24,21 +24,23 @@ class PairedExamples:
     """Configurations by examples, each row centred."""
 
     @classmethod
-    def of(cls, scores: Sequence[NDArray[Any]], cell: Integers, half: Integers) -> "PairedExamples":
-        counts = np.zeros((2, cell.max() + 1, 1), dtype=np.float32)
+    def of(
+        cls, scores: Sequence[NDArray[Any]], configuration: Integers, half: Integers
+    ) -> "PairedExamples":
+        counts = np.zeros((2, configuration.max() + 1, 1), dtype=np.float32)
         sums = np.zeros((*counts.shape[:2], len(scores[0])), dtype=np.float32)
         for row, examples in enumerate(scores):
-            sums[half[row], cell[row]] += examples
-            counts[half[row], cell[row]] += 1
+            sums[half[row], configuration[row]] += examples
+            counts[half[row], configuration[row]] += 1
         sums /= np.maximum(counts, 1)
         sums -= sums.mean(axis=2, keepdims=True)
         for side in (0, 1):
             np.copyto(sums[side], sums[1 - side], where=counts[side] == 0)
         return cls(sums[0], sums[1])
 
-    def of_contrast(self, cells: Integers, weights: Floats) -> float:
+    def of_contrast(self, members: Integers, weights: Floats) -> float:
         light = weights.astype(np.float32)
-        product = (light @ self.first[cells]) @ (light @ self.second[cells])
+        product = (light @ self.first[members]) @ (light @ self.second[members])
         return max(0.0, float(product / self.first.shape[1] ** 2))
 
     def of_differences(self, these: Integers, those: Integers) -> Floats:
@@ -61,8 +63,8 @@ class UnpairedExamples:
     recorded: bool = False
     """Whether each variance is that of a paired difference from the baseline, kept by a run."""
 
-    def of_contrast(self, cells: Integers, weights: Floats) -> float:
-        terms = weights * np.sqrt(self.variance[cells])
+    def of_contrast(self, members: Integers, weights: Floats) -> float:
+        terms = weights * np.sqrt(self.variance[members])
         return float(terms[terms > 0].sum() ** 2 + terms[terms < 0].sum() ** 2)
 
     def of_differences(self, these: Integers, those: Integers) -> Floats:
@@ -73,7 +75,7 @@ Examples = PairedExamples | UnpairedExamples
 
 
 def typical_variance(examples: Examples | None, ranked: Integers) -> float:
-    """What the evaluation set adds to one of the leaders, as it is compared with the others."""
+    """What the evaluation set adds to one of the best scores, as it is compared with the others."""
     if examples is None or len(ranked) < 2:
         return 0.0
     return float(np.median(examples.of_differences(ranked[:1], ranked[1:12]))) / 2

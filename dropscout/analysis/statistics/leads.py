@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.statistics.cells import Cells
-from dropscout.analysis.statistics.critical import Floats, dunnett
+from dropscout.analysis.statistics.critical import Floats, dunnett, welch_satterthwaite
 from dropscout.analysis.statistics.example_noise import typical_variance
+from dropscout.analysis.statistics.means import Means
 from dropscout.analysis.statistics.seed_noise import Integers, Mask
 
 _RIVALS = 12
 _NEIGHBOURS = 300
 _EM_STEPS = 20
-_FLAT_VOTES = 1
+_PSEUDO_COUNT = 1
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Lead:
 
 
 def lead(
-    cells: Cells, these: Mask, those: Mask, comparisons: int = 1, choices: int | None = None
+    means: Means, these: Mask, those: Mask, comparisons: int = 1, choices: int | None = None
 ) -> Lead | None:
     """None if a side is empty.
 
@@ -37,90 +37,90 @@ def lead(
     if not these.any() or not those.any():
         return None
     choices = choices or int(these.sum())
-    value = expected(cells, these | those) if choices + those.sum() > 2 else cells.mean
-    winner, rival = pick(cells, value, these), pick(cells, value, those)
+    value = posterior_means(means, these | those) if choices + those.sum() > 2 else means.mean
+    winner, rival = pick(means, value, these), pick(means, value, those)
     low, high = -np.inf, np.inf
-    if cells.noise_known:
-        ours = np.union1d(_contenders(cells, these), [winner])
-        theirs, tail = _contenders(cells, those), cells.tail / comparisons
-        high = float(_ceilings(cells, ours, theirs, tail, int(those.sum())).min())
+    if means.noise_known:
+        ours = np.union1d(_extremes(means, these), [winner])
+        theirs, tail = _extremes(means, those), means.tail / comparisons
+        high = float(_upper_bounds(means, ours, theirs, tail, int(those.sum())).min())
         lows = np.full(len(value), -np.inf)
-        lows[ours] = -_ceilings(cells, theirs, ours, tail, choices)
-        if (proven := (lows > 0) & _dependable(cells)).any():
-            winner = pick(cells, value, proven)
+        lows[ours] = -_upper_bounds(means, theirs, ours, tail, choices)
+        if (proven := (lows > 0) & _rarely_fails(means)).any():
+            winner = pick(means, value, proven)
         low = min(float(lows[winner]), high)
     estimate = float(np.clip(value[winner] - value[rival], low, high))
     return Lead(Interval(estimate, low, high), winner, rival, float(value[rival]))
 
 
-def gain(cells: Cells, these: Mask, those: Mask, comparisons: int = 1) -> Interval | None:
-    found = lead(cells, these, those, comparisons)
+def gain(means: Means, these: Mask, those: Mask, comparisons: int = 1) -> Interval | None:
+    found = lead(means, these, those, comparisons)
     return found.gain if found else None
 
 
-def over_baseline(cells: Cells, among: Mask) -> Lead | None:
+def over_baseline(means: Means, among: Mask) -> Lead | None:
     """Held to the verdict's standard, so that no part of a report claims more than it does."""
-    return lead(cells, among, cells.baseline, choices=int((~cells.baseline).sum()))
+    return lead(means, among, means.no_dropout, choices=int((~means.no_dropout).sum()))
 
 
-def best_of(cells: Cells, among: Mask) -> tuple[int, float]:
+def best_of(means: Means, among: Mask) -> tuple[int, float]:
     """The configuration to choose, and the score to expect of it."""
-    value = expected(cells, among)
-    best = pick(cells, value, among)
+    value = posterior_means(means, among)
+    best = pick(means, value, among)
     return best, float(value[best])
 
 
-def pick(cells: Cells, value: Floats, among: Mask) -> int:
-    """The best by `value`, passing over those that often fail: survivors flatter them."""
-    dependable = among & _dependable(cells)
-    # A noisy configuration is not promoted for the company that it keeps.
-    merit = np.minimum(value, cells.mean)
-    return int(np.argmax(np.where(dependable if dependable.any() else among, merit, -np.inf)))
+def pick(means: Means, value: Floats, among: Mask) -> int:
+    """The best by `value`, passing over those that often fail, for their survivorship bias."""
+    reliable = among & _rarely_fails(means)
+    # Shrinkage may lower a noisy mean, but never raises it towards better neighbours.
+    shrunk = np.minimum(value, means.mean)
+    return int(np.argmax(np.where(reliable if reliable.any() else among, shrunk, -np.inf)))
 
 
-def expected(cells: Cells, among: Mask) -> Floats:
-    """The means, with the luck of ranking first taken out of the leaders `among`.
+def posterior_means(means: Means, among: Mask) -> Floats:
+    """The means, with the best of those `among` corrected for the winner's curse.
 
-    Empirical Bayes: the distribution of true scores among the leaders is fitted by EM, with no
-    assumed shape, so a clear winner keeps its lead and the top of a tie falls back into it.
+    Nonparametric empirical Bayes: EM fits the prior of the true scores near the best. A clear
+    winner keeps its lead, and the highest of several tied means is shrunk towards the others.
     """
-    value = cells.mean.copy()
-    # The study's own leaders where possible, so that a configuration has one estimate throughout.
-    near, error = _leaders(cells, np.ones(len(value), dtype=bool))
+    value = means.mean.copy()
+    # Fit to the whole study where possible, so that a configuration has one estimate throughout.
+    near, error = _near_best(means, np.ones(len(value), dtype=bool))
     if not among[near].any():
-        near, error = _leaders(cells, among)
+        near, error = _near_best(means, among)
     if len(near) == 1 or not error.all():
         return value
-    mean = cells.mean[near]
-    spare = 3 * np.median(error)
-    grid = np.linspace(mean.min() - spare, mean.max() + spare, 50)
+    mean = means.mean[near]
+    padding = 3 * np.median(error)
+    grid = np.linspace(mean.min() - padding, mean.max() + padding, 50)
     likelihood = np.exp(-0.5 * ((mean[:, None] - grid) / error[:, None]) ** 2) + 1e-300
     prior = np.ones(len(grid))
     for _ in range(_EM_STEPS):
-        # A few configurations say little about a distribution, so a flat one has a vote too.
-        prior = prior * ((1 / (likelihood @ prior)) @ likelihood) + _FLAT_VOTES / len(grid)
+        # A uniform pseudo-count smooths a prior that is fitted to few configurations.
+        prior = prior * ((1 / (likelihood @ prior)) @ likelihood) + _PSEUDO_COUNT / len(grid)
     value[near] = likelihood @ (prior * grid) / (likelihood @ prior)
     return value
 
 
-def difference_variance(cells: Cells, these: Integers, those: Integers) -> tuple[Floats, Floats]:
+def difference_variance(means: Means, these: Integers, those: Integers) -> tuple[Floats, Floats]:
     """Of each difference between two means: from seeds, and from the evaluation set."""
-    seeds = cells.variance[these, None] + cells.variance[those]
-    if cells.examples is None:
+    seeds = means.variance[these, None] + means.variance[those]
+    if means.examples is None:
         return seeds, np.zeros_like(seeds)
-    return seeds, cells.examples.of_differences(these, those)
+    return seeds, means.examples.of_differences(these, those)
 
 
-def _leaders(cells: Cells, among: Mask) -> tuple[Integers, Floats]:
-    """Those within reach of the best, with their standard errors."""
-    near = _highest(cells.mean, among, _NEIGHBOURS)
-    error = np.sqrt(cells.variance[near] + typical_variance(cells.examples, near))
-    close = cells.mean[near] >= cells.mean[near[0]] - 10 * np.median(error[:_RIVALS])
+def _near_best(means: Means, among: Mask) -> tuple[Integers, Floats]:
+    """Those near the best, with their standard errors."""
+    near = _highest(means.mean, among, _NEIGHBOURS)
+    error = np.sqrt(means.variance[near] + typical_variance(means.examples, near))
+    close = means.mean[near] >= means.mean[near[0]] - 10 * np.median(error[:_RIVALS])
     return near[close], error[close]
 
 
-def _dependable(cells: Cells) -> Mask:
-    return np.asarray(3 * cells.failed <= cells.count)
+def _rarely_fails(means: Means) -> Mask:
+    return np.asarray(3 * means.failed <= means.count)
 
 
 def _highest(values: Floats, among: Mask, count: int) -> Integers:
@@ -130,24 +130,28 @@ def _highest(values: Floats, among: Mask, count: int) -> Integers:
     return indices[np.argsort(-values[indices], kind="stable")]
 
 
-def _contenders(cells: Cells, among: Mask) -> Integers:
-    """The few that could set a bound."""
-    return np.union1d(_highest(cells.mean, among, _RIVALS), _highest(cells.best, among, _RIVALS))
+def _extremes(means: Means, among: Mask) -> Integers:
+    """The few with the highest means or single scores: only they can set a bound."""
+    return np.union1d(_highest(means.mean, among, _RIVALS), _highest(means.best, among, _RIVALS))
 
 
-def _ceilings(cells: Cells, these: Integers, those: Integers, tail: float, count: int) -> Floats:
+def _upper_bounds(
+    means: Means, these: Integers, those: Integers, tail: float, count: int
+) -> Floats:
     """For each of `those`, the most by which the truly best of `these` can lead it.
 
     Only that one of `these` matters, so the correction is for the `count` on the other side.
     """
-    seeds, examples = difference_variance(cells, these, those)
+    seeds, examples = difference_variance(means, these, those)
     total = np.maximum(seeds + examples, 1e-100)
-    doubt = cells.variance[these, None] / cells.degrees[these, None]
-    doubt = seeds * (doubt + cells.variance[those] / cells.degrees[those]) / total**2
-    top, rival = np.argmax(cells.mean[these]), np.argmax(cells.mean[those])
-    correlation = cells.variance[these[top]] / total[top, rival]
-    reach = dunnett(tail, 1 / np.maximum(doubt, 1e-9), count, correlation) * np.sqrt(total)
+    per_degree = means.variance / means.degrees
+    degrees = welch_satterthwaite(total, seeds, per_degree[these, None] + per_degree[those])
+    top, rival = np.argmax(means.mean[these]), np.argmax(means.mean[those])
+    correlation = means.variance[these[top]] / total[top, rival]
+    half_width = dunnett(tail, degrees, count, correlation) * np.sqrt(total)
     # One bad training widens a configuration's interval both ways, but is no sign that the
     # configuration is better than its best training.
-    upper = np.minimum(cells.mean[these, None] + reach, cells.best[these, None] + reach[top])
-    return np.asarray(upper.max(axis=0) - cells.mean[those])
+    upper = np.minimum(
+        means.mean[these, None] + half_width, means.best[these, None] + half_width[top]
+    )
+    return np.asarray(upper.max(axis=0) - means.mean[those])

@@ -9,11 +9,11 @@ import numpy as np
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Level, Response
 from dropscout.analysis.statistics.averages import Averages
-from dropscout.analysis.statistics.cells import Cells
-from dropscout.analysis.statistics.critical import Floats, student
+from dropscout.analysis.statistics.critical import Floats, student_t
 from dropscout.analysis.statistics.leads import gain
+from dropscout.analysis.statistics.means import Means
 from dropscout.analysis.statistics.seed_noise import Mask
-from dropscout.analysis.wording import placement_name
+from dropscout.analysis.wording import sites_name
 from dropscout.spaces.columns import RATE_PREFIX
 from dropscout.spaces.configuration import Sites
 
@@ -22,18 +22,19 @@ _MOST_PLACEMENTS = 32
 _BINS = 4
 
 
-def level(cells: Cells, value: Any, among: Mask) -> Level:
-    top = cells.top(among)
-    best, variance = cells.score(top), float(cells.variance[top])
-    reach = student(0.025, cells.degrees[top]) ** 2 * variance if cells.noise_known else np.inf
-    if cells.examples is not None:
-        reach += 1.96**2 * cells.examples.of_contrast(np.array([top]), np.ones(1))
-    band = Interval(best.value, best.value - reach**0.5, best.value + reach**0.5)
-    return Level(value, best, int(cells.count[among].sum()), band, None, None)
+def level(means: Means, value: Any, among: Mask) -> Level:
+    top = means.top(among)
+    best, variance = means.score(top), float(means.variance[top])
+    squared = student_t(0.025, means.degrees[top]) ** 2 * variance if means.noise_known else np.inf
+    if means.examples is not None:
+        squared += 1.96**2 * means.examples.of_contrast(np.array([top]), np.ones(1))
+    half_width = squared**0.5
+    band = Interval(best.value, best.value - half_width, best.value + half_width)
+    return Level(value, best, int(means.count[among].sum()), band, None, None)
 
 
-def setting_response(cells: Cells, name: str) -> Response:
-    design = cells.design
+def setting_response(means: Means, name: str) -> Response:
+    design = means.design
     numbers, codes = design.numbers(name), design.codes[name]
     distinct, first = np.unique(codes, return_index=True)
     groups: dict[Any, Mask]
@@ -43,45 +44,45 @@ def setting_response(cells: Cells, name: str) -> Response:
         groups = {float(np.median(numbers[bins == b])): bins == b for b in np.unique(bins)}
     else:
         if numbers is None:
-            ranked = np.argsort(-cells.mean, kind="stable")
+            ranked = np.argsort(-means.mean, kind="stable")
             first = ranked[np.sort(np.unique(codes[ranked], return_index=True)[1])]
         else:
             first = first[np.argsort(numbers[first])]
         values = {row: design.value(name, row) for row in first[:_MOST_LEVELS]}
         groups = {"unset" if v is None else v: codes == codes[row] for row, v in values.items()}
-    return _response(name, groups, Averages(cells, [name]), binned)
+    return _response(name, groups, Averages(means, [name]), binned)
 
 
-def site_response(cells: Cells, sites: Sites) -> Response:
+def site_response(means: Means, sites: Sites) -> Response:
     """Of one site, or of several that are only ever on together."""
-    rates = cells.design.rates[:, cells.design.sites.index(sites[0])]
+    rates = means.design.rates[:, means.design.sites.index(sites[0])]
     levels = _snapped(rates)
-    averages = Averages(cells, cells.design.site_columns(sites))
+    averages = Averages(means, means.design.site_columns(sites))
     binned = not np.array_equal(levels, rates)
     return _rate_response(sites, levels, averages, binned)
 
 
-def placement_responses(cells: Cells) -> tuple[Response, ...]:
-    design, (levels, binned) = cells.design, _placement_rates(cells)
-    averages = Averages(cells, design.site_columns(design.sites))
-    ranked = [row for row in np.argsort(-cells.mean, kind="stable") if levels[row] > 0]
-    _, first = np.unique(design.placements[ranked], return_index=True)
+def placement_responses(means: Means) -> tuple[Response, ...]:
+    design, (levels, binned) = means.design, _placement_rates(means)
+    averages = Averages(means, design.site_columns(design.sites))
+    ranked = [row for row in np.argsort(-means.mean, kind="stable") if levels[row] > 0]
+    _, first = np.unique(design.site_sets[ranked], return_index=True)
     responses = []
     for row in (ranked[at] for at in np.sort(first)[:_MOST_PLACEMENTS]):
-        own = np.where(design.placements == design.placements[row], levels, np.nan)
-        responses.append(_rate_response(design.placement(row), own, averages, binned))
+        own = np.where(design.site_sets == design.site_sets[row], levels, np.nan)
+        responses.append(_rate_response(design.sites_of(row), own, averages, binned))
     return tuple(responses)
 
 
-def shared_rate_response(cells: Cells, among: Mask) -> Response | None:
+def shared_rate_response(means: Means, among: Mask) -> Response | None:
     """Over several placements at once; the reference is the rate that is best on average."""
-    levels, binned = _placement_rates(cells)
+    levels, binned = _placement_rates(means)
     levels = np.where(among, levels, np.nan)
     groups = _by_rate(levels)
     if len(groups) < 2:
         return None
-    rates = [RATE_PREFIX + site for site in cells.design.sites]
-    averages = Averages(cells, rates, within_placement=True)
+    rates = [RATE_PREFIX + site for site in means.design.sites]
+    averages = Averages(means, rates, same_sites=True)
     response = _response("rate", groups, averages, binned)
     best = max(response.levels, key=lambda at: at.average.estimate if at.average else 0)
     if best.average and best.average.estimate > 0:
@@ -96,17 +97,17 @@ def measurably_worse(effect: Interval | None, margin: float) -> bool:
 def _response(
     name: str, groups: Mapping[Any, Mask], averages: Averages, binned: bool, reference: Any = None
 ) -> Response:
-    cells = averages.cells
+    means = averages.means
     if reference is None:
-        reference = max(groups, key=lambda value: cells.mean[groups[value]].max())
-    # The reference is picked by its score, so every pair of levels had its chance.
+        reference = max(groups, key=lambda value: means.mean[groups[value]].max())
+    # The reference is picked by its score, so the correction is for all pairs of levels.
     pairs = len(groups) * (len(groups) - 1) // 2
     levels = []
     for value, among in groups.items():
-        found = level(cells, value, among)
+        found = level(means, value, among)
         if value != reference:
             average = averages.difference(among, groups[reference], pairs)
-            tuned = gain(cells, groups[reference], among, pairs)
+            tuned = gain(means, groups[reference], among, pairs)
             found = replace(found, average=average, tuned=-tuned if tuned else None)
         levels.append(found)
     return Response(name, tuple(levels), reference, binned)
@@ -114,25 +115,25 @@ def _response(
 
 def _rate_response(sites: Sites, levels: Floats, averages: Averages, binned: bool) -> Response:
     groups = _by_rate(levels)
-    response = _response(placement_name(sites), groups, averages, binned)
+    response = _response(sites_name(sites), groups, averages, binned)
     return _with_safe_range(replace(response, placement=sites), groups, averages)
 
 
 def _with_safe_range(
     response: Response, groups: Mapping[float, Mask], averages: Averages
 ) -> Response:
-    cells, best, rates = averages.cells, float(response.reference), list(groups)
+    means, best, rates = averages.means, float(response.reference), list(groups)
 
     def harms(rate: float) -> bool:
         # A correction for many comparisons would make more rates look safe, so there is none.
         among = groups[rate]
-        effects = [gain(cells, among, cells.baseline)] if rate > 0 else []
+        effects = [gain(means, among, means.no_dropout)] if rate > 0 else []
         if rate != best:
             effects += [averages.difference(among, groups[best], 1)]
-            effects += [gain(cells, among, groups[best])]
-        return any(measurably_worse(effect, cells.margin()) for effect in effects)
+            effects += [gain(means, among, groups[best])]
+        return any(measurably_worse(effect, means.margin()) for effect in effects)
 
-    if not cells.noise_known or harms(best):
+    if not means.noise_known or harms(best):
         return response
     unsafe = list(filter(harms, rates))
     below = max((rate for rate in unsafe if rate < best), default=-1)
@@ -152,13 +153,13 @@ def _snapped(rates: Floats) -> Floats:
     return np.where(rates > 0, np.clip(np.round(rates, 1), 0.1, 0.9), rates)
 
 
-def _placement_rates(cells: Cells) -> tuple[Floats, bool]:
+def _placement_rates(means: Means) -> tuple[Floats, bool]:
     """One rate per configuration, and whether it is approximate.
 
     Where sites mostly share a rate, configurations with a rate per site are left out. Where they
     mostly do not, each stands at the mean of its rates.
     """
-    design = cells.design
+    design = means.design
     rates = design.shared_rate
     if 4 * np.isnan(rates).sum() > 3 * (design.size > 1).sum():
         mean = np.round(design.rates.sum(axis=1) / np.maximum(design.size, 1), 6)

@@ -116,7 +116,7 @@ class Rows:
         quartiles = np.quantile(finite, [0.25, 0.5, 0.75], method="higher")
         worse, median, better = np.abs(quartiles)
         # The second term holds where so many diverged that the worse quartile is among them.
-        reach = min(10 * max(worse, better), 1000 * max(median, better))
-        fence = quartiles[1] - reach if reach else -np.inf
+        distance = min(10 * max(worse, better), 1000 * max(median, better))
+        fence = quartiles[1] - distance if distance else -np.inf
         diverged = self.complete & (np.isinf(score) | (score < fence))
         return np.where(diverged, max(fence, finite.min()), score), diverged

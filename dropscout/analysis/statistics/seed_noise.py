@@ -15,9 +15,9 @@ FEWEST_DEGREES = 4
 """A variance with fewer degrees of freedom is hardly known."""
 _POOL_DEGREES = 60
 _COMPARABLE_DEVIATIONS = 10
-_PAIRING_CELLS = 50
-_TRUST = 6
-"""The degrees of freedom that a pool is worth against a configuration's own larger variance."""
+_MOST_PAIRED = 50
+_PRIOR_DEGREES = 6
+"""The weight of the pooled variance, where a configuration's own is larger."""
 
 
 @dataclass(frozen=True)
@@ -28,26 +28,28 @@ class Spread:
     degrees: Floats
 
     @classmethod
-    def even(cls, cells: int, variance: float, degrees: float) -> "Spread":
-        return cls(np.full(cells, float(variance)), np.full(cells, float(degrees)))
+    def even(cls, count: int, variance: float, degrees: float) -> "Spread":
+        return cls(np.full(count, float(variance)), np.full(count, float(degrees)))
 
 
-def replicate(cell: Integers, seed: Integers | None, score: Floats) -> tuple[Floats, Spread, bool]:
+def summarise_repeats(
+    configuration: Integers, seed: Integers | None, score: Floats
+) -> tuple[Floats, Spread, bool]:
     """Each configuration's mean and own spread, and whether shared seeds were paired."""
-    mean, own = _moments(cell, score)
-    if seed is None or (found := _seed_effects(cell, seed, score, mean, own)) is None:
+    mean, own = _moments(configuration, score)
+    if seed is None or (found := _seed_effects(configuration, seed, score, mean, own)) is None:
         return mean, own, False
     effects, reference = found
-    mean, own = _moments(cell, score - effects[seed])
+    mean, own = _moments(configuration, score - effects[seed])
     kept = np.ones(len(mean))
     kept[reference] = 1 - 1 / len(reference)
     return mean, Spread(own.variance / kept, own.degrees * kept), True
 
 
 def pool(mean: Floats, own: Spread) -> Spread | None:
-    """Shares variance among configurations of like score. None if nothing was repeated.
+    """Pools variance among configurations of similar score. None if nothing was repeated.
 
-    One that is noisier than its pool gets more. An erratic one keeps its own, outside the pool.
+    A variance above the pooled one is shrunk towards it. An outlying one stays, outside the pool.
     """
     repeated = np.flatnonzero(own.degrees > 0)
     if not len(repeated):
@@ -59,48 +61,51 @@ def pool(mean: Floats, own: Spread) -> Spread | None:
     erratic = np.zeros(len(mean), dtype=bool)
     for block, (start, end) in enumerate(zip(starts, [*starts[1:], len(order)], strict=True)):
         values, weights = variance[start:end], degrees[start:end]
-        erratic[order[start:end]] = wild = outlying(values, weights)
+        erratic[order[start:end]] = outliers = outlying(values, weights)
         # A model that collapses to one answer scores the same on every seed.
-        usable = ~wild & (values > 0) if values.any() else ~wild
+        usable = ~outliers & (values > 0) if values.any() else ~outliers
         pooled[block] = np.average(values[usable], weights=weights[usable]), weights[usable].sum()
     block_of = np.maximum(np.searchsorted(-mean[order][starts], -mean, side="right") - 1, 0)
     shared, known = pooled[block_of].T
-    blend = (_TRUST * shared + own.degrees * own.variance) / (_TRUST + own.degrees)
+    blend = (_PRIOR_DEGREES * shared + own.degrees * own.variance) / (_PRIOR_DEGREES + own.degrees)
     return Spread(
         np.where(erratic, own.variance, np.maximum(shared, blend)),
         np.maximum(np.where(erratic, own.degrees, known), 1),
     )
 
 
-def _moments(cell: Integers, score: Floats) -> tuple[Floats, Spread]:
-    count = np.bincount(cell)
-    mean = np.asarray(np.bincount(cell, score) / count, dtype=float)
-    variance = np.bincount(cell, (score - mean[cell]) ** 2) / np.maximum(count - 1, 1)
-    # What is left of equal scores after rounding is no variance.
+def _moments(configuration: Integers, score: Floats) -> tuple[Floats, Spread]:
+    count = np.bincount(configuration)
+    mean = np.asarray(np.bincount(configuration, score) / count, dtype=float)
+    variance = np.bincount(configuration, (score - mean[configuration]) ** 2) / np.maximum(
+        count - 1, 1
+    )
+    # Rounding error among equal scores must not count as variance.
     return mean, Spread(
         np.where(variance > (1e-12 * mean) ** 2, variance, 0), count.astype(float) - 1
     )
 
 
 def _seed_effects(
-    cell: Integers, seed: Integers, score: Floats, mean: Floats, own: Spread
+    configuration: Integers, seed: Integers, score: Floats, mean: Floats, own: Spread
 ) -> tuple[Floats, Integers] | None:
-    """What each seed adds to every score, and the steady leaders that this was measured on.
+    """What each seed adds to every score, and the configurations that this was measured on.
 
+    Those are the best ones of ordinary variance.
     Where most configurations lack some seed, rows stay unpaired, which only widens intervals.
     """
     seeds = int(seed.max()) + 1
-    distinct = np.bincount(np.unique(cell * seeds + seed) // seeds)
+    distinct = np.bincount(np.unique(configuration * seeds + seed) // seeds)
     whole = np.flatnonzero((distinct == seeds) & (own.degrees == seeds - 1))
     if seeds < 2 or 2 * len(whole) < len(mean):
         return None
-    whole = whole[np.argsort(-mean[whole], kind="stable")[:_PAIRING_CELLS]]
+    whole = whole[np.argsort(-mean[whole], kind="stable")[:_MOST_PAIRED]]
     variance = own.variance[whole]
     reference = whole[~outlying(variance, own.degrees[whole]) & (variance > 0)]
     if len(reference) < 2:
         return None
-    rows = np.isin(cell, reference)
-    effects = np.bincount(seed[rows], (score - mean[cell])[rows]) / len(reference)
+    rows = np.isin(configuration, reference)
+    effects = np.bincount(seed[rows], (score - mean[configuration])[rows]) / len(reference)
     return np.asarray(effects, dtype=float), reference
 
 
@@ -124,8 +129,8 @@ def _block_starts(mean: Floats, variance: Floats, degrees: Floats) -> list[int]:
         # Pools grow down a long table, where precision matters less than time.
         wanted = total[start] + np.array([2 * FEWEST_DEGREES, _POOL_DEGREES + total[start] / 50])
         head, full = np.searchsorted(total, wanted)
-        reach = _COMPARABLE_DEVIATIONS * np.sqrt(variance[start:head].mean())
-        end = int(max(head, min(full, np.searchsorted(rising, rising[start] + reach, "right"))))
+        width = _COMPARABLE_DEVIATIONS * np.sqrt(variance[start:head].mean())
+        end = int(max(head, min(full, np.searchsorted(rising, rising[start] + width, "right"))))
         if end >= len(mean) or total[-1] - total[end] < FEWEST_DEGREES:
             return starts
         starts.append(end)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Analysis
-from dropscout.analysis.wording import Units, counted, dropout_name, placement_name, sentences
+from dropscout.analysis.wording import Units, counted, dropout_name, sentences, sites_name
 from dropscout.dashboards.figures.chart import (
     BLUE,
     INK,
@@ -57,7 +57,7 @@ def site_effects(analysis: Analysis) -> Chart | None:
         return None
     shown = sorted(measures[: max(1, _MOST_INTERVALS // len(effects))])
     series = {EFFECTS[key][0]: [getattr(effect, key) for effect in effects] for key in shown}
-    names = [placement_name(effect.together) for effect in effects]
+    names = [sites_name(effect.together) for effect in effects]
     meanings = " ".join("{}: {}.".format(*EFFECTS[key]) for key in shown)
     source = "From the exploration, before any confirmation." * analysis.recommendation.confirmed
     data, layout = _forest(names, series, analysis.units, gain_title(analysis.units))

@@ -84,7 +84,7 @@ def _cells(analysis: Analysis, rows: Sequence[Response], rates: Sequence[float])
     sign = 1 if units.maximize else -1
     centre = baseline.best.value if baseline else sorted(scores)[len(scores) // 2]
     leads = sorted(sign * (score - centre) for score in scores)
-    # A few ruinous cells must not bleach the rest, nor may mere noise look vivid.
+    # Bound the colour scale, so that outliers do not wash it out nor noise fill it.
     noise = baseline.band.high - centre if baseline and baseline.band.bounded else 0
     reach = max(leads[-1], -leads[len(leads) // 4], noise, analysis.margin)
 
@@ -119,7 +119,7 @@ def rate_curves(analysis: Analysis) -> Chart | None:
         return None
     rates, baseline = _rates(rows), analysis.ablation.baseline
     lines = [_line(analysis, response, rank, len(rows)) for rank, response in enumerate(rows)]
-    # More bands than these two would overlap into mud.
+    # More bands than these two would overlap and be unreadable.
     bands = _band(analysis, _rates(rows[:1]), rows[0].levels, SERIES[0])
     if baseline:
         ends, score = [rates[0], rates[-1]], baseline.best.value * analysis.units.scale
@@ -134,7 +134,7 @@ def rate_curves(analysis: Analysis) -> Chart | None:
     layout["yaxis"] = {"title": {"text": score_title(analysis)}}
     caption = sentences(
         f"A line per placement{', the best in colour' * (len(rows) > len(SERIES))}.",
-        f"Bands are 95% intervals of the leader{' and of no dropout' * bool(baseline)}."
+        f"Bands are 95% intervals of the best line{' and of no dropout' * bool(baseline)}."
         * bool(bands),
     )
     return Chart("Score against rate", caption, data, layout)
@@ -177,7 +177,7 @@ def _rates(placements: Sequence[Response]) -> list[float]:
 def _left_out(analysis: Analysis) -> str:
     trainings, shown = Rows(analysis.table), len(analysis.ablation.placements)
     design = trainings.design
-    count = len(set(design.placements[trainings.complete & (design.size > 0)].tolist()))
+    count = len(set(design.site_sets[trainings.complete & (design.size > 0)].tolist()))
     return f"The best {shown} of {count:,} placements are drawn." * (count > shown)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dropscout.analysis.findings import paper_name, studies_paper
 from dropscout.analysis.results import Analysis, Level, Response
-from dropscout.analysis.wording import dropout_name, placement_name, plain, rate_span, settings_name
+from dropscout.analysis.wording import dropout_name, plain, rate_span, settings_name, sites_name
 from dropscout.dashboards.report.blocks import Table
 
 EFFECTS = {
@@ -67,8 +67,8 @@ def contenders(analysis: Analysis) -> Table | None:
             ]
         )
     caption = (
-        f"{'The finalists' if found.confirmed else 'The leaders'}: mean {units.metric}, and the "
-        f"gain over no dropout{_in_points(analysis)}, net of luck, with its 95% interval."
+        f"The {'finalists' if found.confirmed else 'best configurations'}: mean {units.metric}, "
+        f"and the gain over no dropout{_in_points(analysis)}, net of luck, with its 95% interval."
     )
     header = ["Dropout", "Settings that differ", "Trainings", found.column, "Gain", "test"]
     return _table(caption, header, rows, 2, strong)
@@ -115,7 +115,7 @@ def placements(analysis: Analysis) -> Table | None:
     if analysis.recommendation.confirmed:
         caption += " These are the exploration's scores."
     if analysis.table.adaptive:
-        caption += " An adaptive search tunes some cells more than others."
+        caption += " An adaptive search tunes some placements more than others."
     header = ["Placement", "In the paper", *map(plain, rates), "Safe rates"]
     return _table(caption, header, rows, 2, strong)
 
@@ -128,7 +128,7 @@ def site_effects(analysis: Analysis) -> Table | None:
         if any(getattr(effect, measure) for effect in effects)
     ]
     rows = [
-        [placement_name(e.together), *(analysis.units.brief(getattr(e, key)) for key in EFFECTS)]
+        [sites_name(e.together), *(analysis.units.brief(getattr(e, key)) for key in EFFECTS)]
         for e in effects
     ]
     if any(len(effect.together) > 1 for effect in effects):

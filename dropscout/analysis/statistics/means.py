@@ -23,7 +23,7 @@ from dropscout.analysis.statistics.seed_noise import (
     Mask,
     Spread,
     pool,
-    replicate,
+    summarise_repeats,
 )
 from dropscout.analysis.wording import counted, sentences
 from dropscout.errors import InputError
@@ -42,7 +42,7 @@ _SEED_SENTENCES: dict[SeedSource, str] = {
 
 
 @dataclass(frozen=True)
-class Cells:
+class Means:
     """Arrays have an entry per configuration. Scores are turned so that higher is better."""
 
     trainings: Rows
@@ -50,7 +50,7 @@ class Cells:
     design: Design
     rows: Integers
     """The complete trainings."""
-    cell: Integers
+    configuration: Integers
     """The configuration of each of `rows`."""
     count: Integers
     failed: Integers
@@ -58,9 +58,11 @@ class Cells:
     mean: Floats
     """`observed`, net of what shared seeds add to every score."""
     best: Floats
+    """The best single training, or `mean` if that is higher."""
     variance: Floats
     """Of `mean`, from seeds."""
     degrees: Floats
+    """The degrees of freedom of `variance`."""
     seed_source: SeedSource
     examples: Examples | None
 
@@ -70,24 +72,24 @@ class Cells:
 
     @property
     def noise_known(self) -> bool:
-        # Pairing removes most of the examples' luck, and the rest is far less than seeds can add.
+        # Paired example noise is far smaller than seed noise, so alone it gives no interval.
         return self.seed_source != "unknown" or self.examples_unpaired
 
     @cached_property
-    def baseline(self) -> Mask:
+    def no_dropout(self) -> Mask:
         return np.asarray(self.design.size == 0)
 
     def top(self, among: Mask) -> int:
         return int(np.argmax(np.where(among, self.mean, -np.inf)))
 
-    def rows_of(self, cell: int) -> Integers:
-        return self.rows[np.flatnonzero(self.cell == cell)]
+    def rows_of(self, configuration: int) -> Integers:
+        return self.rows[np.flatnonzero(self.configuration == configuration)]
 
-    def score(self, cell: int) -> Score:
-        trials = self.trainings.trial[self.rows_of(cell)]
+    def score(self, configuration: int) -> Score:
+        trials = self.trainings.trial[self.rows_of(configuration)]
         return Score(
-            self.design.configuration(cell),
-            self.trainings.sign * float(self.observed[cell]),
+            self.design.configuration(configuration),
+            self.trainings.sign * float(self.observed[configuration]),
             len(trials),
             tuple(trials[trials >= 0].tolist()),
         )
@@ -99,7 +101,7 @@ class Cells:
             return table.margin
         if units.accuracy:
             return 0.5 / units.scale
-        return 0.01 * abs(float(self.mean[self.top(self.baseline | ~self.baseline.any())]))
+        return 0.01 * abs(float(self.mean[self.top(self.no_dropout | ~self.no_dropout.any())]))
 
     def basis(self) -> str:
         """What intervals on these scores count, and what they cannot."""
@@ -127,7 +129,7 @@ class Cells:
         return bool(self.trainings.confirming[self.rows].all())
 
 
-def explored(trainings: Rows, train_size: float | None = None) -> Cells:
+def explored(trainings: Rows, train_size: float | None = None) -> Means:
     """The exploration at one training size: by default the largest that has results."""
     table = trainings.table
     usable = trainings.complete & np.isfinite(trainings.scores(table.column)[0])
@@ -135,13 +137,13 @@ def explored(trainings: Rows, train_size: float | None = None) -> Cells:
         errors = trainings.errors(trainings.failed)
         reason = f"; the first failed with: {errors[0]}" if errors else ""
         raise InputError(f"{table.name} has no complete training to analyse{reason}")
-    stage = ~trainings.confirming if (usable & ~trainings.confirming).any() else usable
+    among = ~trainings.confirming if (usable & ~trainings.confirming).any() else usable
     if train_size is None:
-        train_size = trainings.train_size[usable & stage].max()
-    return _gather(trainings, stage & (trainings.train_size == train_size), table.column)
+        train_size = trainings.train_size[usable & among].max()
+    return _gather(trainings, among & (trainings.train_size == train_size), table.column)
 
 
-def confirmed(trainings: Rows) -> Cells | None:
+def confirmed(trainings: Rows) -> Means | None:
     """The latest confirmation, once each of its configurations has had its seeds."""
     rows = trainings.finalists
     done = rows & trainings.complete
@@ -154,10 +156,10 @@ def confirmed(trainings: Rows) -> Cells | None:
     column = trainings.table.column
     if column == "validation" and np.isfinite(trainings.optional("reserved", np.nan)[done]).all():
         column = "reserved"
-    cells = _gather(trainings, rows, column)
+    means = _gather(trainings, rows, column)
     # A confirmation that lacks a side of the comparison cannot replace an exploration with both.
     sides = trainings.design.size[trainings.complete] == 0
-    return cells if len(np.unique(cells.baseline)) == len(np.unique(sides)) else None
+    return means if len(np.unique(means.no_dropout)) == len(np.unique(sides)) else None
 
 
 def example_errors(trainings: Rows) -> Floats:
@@ -166,27 +168,29 @@ def example_errors(trainings: Rows) -> Floats:
     NaN without per-example scores. A table that records these needs no such scores for its verdict.
     """
     errors = np.full(len(trainings.state), np.nan)
-    for cells in (explored(trainings), confirmed(trainings)):
-        if cells and isinstance(cells.examples, PairedExamples) and cells.baseline.any():
-            baseline = np.array([cells.top(cells.baseline)])
-            variance = cells.examples.of_differences(np.arange(len(cells.mean)), baseline)
-            errors[cells.rows] = np.sqrt(variance[cells.cell, 0]) * (cells.cell != baseline)
+    for means in (explored(trainings), confirmed(trainings)):
+        if means and isinstance(means.examples, PairedExamples) and means.no_dropout.any():
+            baseline = np.array([means.top(means.no_dropout)])
+            variance = means.examples.of_differences(np.arange(len(means.mean)), baseline)
+            errors[means.rows] = np.sqrt(variance[means.configuration, 0]) * (
+                means.configuration != baseline
+            )
     return errors
 
 
-def _gather(trainings: Rows, among: Mask, column: str) -> Cells:
+def _gather(trainings: Rows, among: Mask, column: str) -> Means:
     rows = np.flatnonzero(among & trainings.complete)
-    kept, first, cell = np.unique(
+    kept, first, configuration = np.unique(
         trainings.configuration[rows], return_index=True, return_inverse=True
     )
     design = trainings.design.take(rows[first])
     score = trainings.scores(column)[0][rows]
     seed = _seeds(trainings, rows)
-    mean, own, paired = replicate(cell, seed, score)
+    mean, own, paired = summarise_repeats(configuration, seed, score)
     source: SeedSource = "paired" if paired else "repeats"
     spread = pool(mean, own)
     half = (np.arange(len(rows)) if seed is None else seed) % 2
-    examples = _example_noise(trainings, column, rows, cell, half, mean)
+    examples = _example_noise(trainings, column, rows, configuration, half, mean)
     if own.degrees.sum() < FEWEST_DEGREES and not trainings.confirming[rows].any():
         if borrowed := _confirmation_spread(trainings, column, seed is not None and not seed.any()):
             source, spread = "confirmation", Spread.even(len(mean), *borrowed)
@@ -195,21 +199,21 @@ def _gather(trainings: Rows, among: Mask, column: str) -> Cells:
             source, spread = "scatter", Spread.even(len(mean), excess, rough[1])
     if spread is None:
         source, spread = "unknown", Spread.even(len(mean), 0, 1)
-    count = np.bincount(cell)
+    count = np.bincount(configuration)
     best = np.full(len(mean), -np.inf)
-    np.maximum.at(best, cell, score)
+    np.maximum.at(best, configuration, score)
     failed = np.bincount(
         trainings.configuration[among & trainings.failed], minlength=kept.max() + 1
     )
-    return Cells(
+    return Means(
         trainings=trainings,
         column=column,
         design=design,
         rows=rows,
-        cell=cell,
+        configuration=configuration,
         count=count,
         failed=failed[kept],
-        observed=np.asarray(np.bincount(cell, score) / count, dtype=float),
+        observed=np.asarray(np.bincount(configuration, score) / count, dtype=float),
         mean=mean,
         best=np.maximum(best, mean),
         # Without a floor, rounding alone could make a lead of equal scores look certain.
@@ -229,31 +233,42 @@ def _seeds(trainings: Rows, rows: Integers | Mask) -> Integers | None:
 def _confirmation_spread(
     trainings: Rows, column: str, one_seed: bool
 ) -> tuple[float, float] | None:
-    """A typical finalist's. What a seed adds to all scores is no noise if all had `one_seed`."""
+    """The median seed variance of the finalists, and its degrees of freedom.
+
+    If the exploration used `one_seed`, what a seed adds to all scores cancels and is left out.
+    """
     rows = trainings.confirming & trainings.complete
     if not rows.any():
         return None
-    cell = np.unique(trainings.configuration[rows], return_inverse=True)[1]
+    configuration = np.unique(trainings.configuration[rows], return_inverse=True)[1]
     seed = _seeds(trainings, rows) if one_seed else None
-    mean, own, _ = replicate(cell, seed, trainings.scores(column)[0][rows])
+    mean, own, _ = summarise_repeats(configuration, seed, trainings.scores(column)[0][rows])
     if (spread := pool(mean, own)) is None:
         return None
     return float(np.median(spread.variance)), float(np.median(spread.degrees))
 
 
 def _example_noise(
-    trainings: Rows, column: str, rows: Integers, cell: Integers, half: Integers, mean: Floats
+    trainings: Rows,
+    column: str,
+    rows: Integers,
+    configuration: Integers,
+    half: Integers,
+    mean: Floats,
 ) -> Examples | None:
     table, trials = trainings.table, trainings.trial[rows].tolist()
     scores = table.example_scores.get(column, {})
     if scores and all(trial in scores for trial in trials):
-        return PairedExamples.of([scores[trial] for trial in trials], cell, half)
+        return PairedExamples.of([scores[trial] for trial in trials], configuration, half)
     recorded = trainings.optional(EXAMPLE_NOISE, np.nan)[rows]
     if table.column == "validation" and np.isfinite(recorded).all():
-        return UnpairedExamples(np.bincount(cell, recorded**2) / np.bincount(cell), recorded=True)
+        return UnpairedExamples(
+            np.bincount(configuration, recorded**2) / np.bincount(configuration), recorded=True
+        )
     if trainings.units.accuracy and (size := table.examples.get(column)):
         whole = 100 / trainings.units.scale
-        # Half an example of doubt keeps a perfect score from looking certain.
+        # Adding half a success and half a failure (Jeffreys) keeps
+        # a perfect score from looking certain.
         share = (np.clip(np.abs(mean) / whole, 0, 1) * size + 0.5) / (size + 1)
         return UnpairedExamples(whole**2 * share * (1 - share) / size)
     return None
