@@ -14,8 +14,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.statistics.decision import decide
-from dropscout.analysis.statistics.rows import Rows
+from dropscout.analysis.statistics import Rows, decide
 from dropscout.analysis.table import TrialTable
 
 SITES = ("first", "second", "third")

@@ -18,3 +18,8 @@ class Interval:
 
     def __neg__(self) -> "Interval":
         return Interval(-self.estimate, -self.high, -self.low)
+
+
+def positive(effect: Interval | None) -> bool:
+    """Whether the whole interval is above 0."""
+    return effect is not None and effect.low > 0

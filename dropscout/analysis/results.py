@@ -10,12 +10,11 @@ from typing import Any, Literal
 
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.wording import Units
+from dropscout.analysis.wording import Units, plain
 from dropscout.spaces.configuration import Configuration, Scalar, Sites
 
 Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
 Status = Literal["supported", "inconclusive", "not_tested"]
-Question = Literal["single_site", "multi_site", "rate_range", "model_size"]
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Recommendation:
 
 @dataclass(frozen=True)
 class Finding:
-    question: Question
+    question: str
     status: Status
     text: str
     evidence: Mapping[str, Any] = field(default_factory=dict)
@@ -139,6 +138,10 @@ class Response:
     safe: tuple[float, float] | None = None
     """For a rate: the range in which none is measurably worse than the reference or than no
     dropout. None if there is no such rate, or if the noise is unknown."""
+
+    def scores(self) -> dict[str, float]:
+        """The best score of each level, by its printed value."""
+        return {plain(level.value): level.best.value for level in self.levels}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.findings.assemble import analyse
+from dropscout.analysis.findings import analyse
 from dropscout.analysis.table import TrialTable
 
 PAPER_SITES = ("embedding", "recurrent", "intra_attention", "inter_attention", "mlp")

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropscout.analysis.findings.assemble import analyse
-from dropscout.analysis.reading.reader import read_table
+from dropscout.analysis.findings import analyse
+from dropscout.analysis.reading import read_table
 from dropscout.dashboards.formats.best_study import best_study
 from dropscout.dashboards.formats.markdown import markdown
 from dropscout.dashboards.formats.report_json import report_json

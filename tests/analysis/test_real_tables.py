@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from dropscout.analysis.findings.assemble import analyse
-from dropscout.analysis.reading.reader import read_table
+from dropscout.analysis.findings import analyse
+from dropscout.analysis.reading import read_table
 from tests.analysis.studies import diagnostics, finding
 
 

@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 
+from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.findings.data_sizes import data_sizes
 from dropscout.analysis.findings.diagnostics import diagnose
 from dropscout.analysis.findings.methods import methods
-from dropscout.analysis.findings.paper import beside_paper
-from dropscout.analysis.findings.questions import (
-    Stages,
-    model_size,
-    multi_site,
-    rate_range,
-    single_site,
-)
+from dropscout.analysis.findings.model_size import ModelSize
+from dropscout.analysis.findings.multi_site import MultiSite
+from dropscout.analysis.findings.rate_range import RateRange
 from dropscout.analysis.findings.recommendation import recommend
+from dropscout.analysis.findings.single_site import SingleSite
 from dropscout.analysis.results import Analysis, Recommendation
 from dropscout.analysis.statistics import Rows, ablate, decide, explored
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
+
+QUESTIONS: tuple[type[Answer], ...] = (SingleSite, MultiSite, RateRange, ModelSize)
+"""In the order of the report. A new finding needs its own file and an entry here."""
+TITLES = {question.key: question.title for question in QUESTIONS}
 
 
 def analyse(tables: Sequence[TrialTable]) -> Analysis:
@@ -29,16 +30,10 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     decision = decide(main)
     recommendation = recommend(decision)
     means = explored(main) if recommendation.confirmed else decision.means
-    stages = Stages(means, decision.means if recommendation.confirmed else None)
     leader = recommendation.leader
     ablation = ablate(means, tuple(leader.configuration.dropout) if leader else ())
-    sizes = data_sizes(studies)
-    findings = (
-        single_site(stages, ablation, sizes),
-        multi_site(stages),
-        rate_range(means, ablation),
-        model_size(means, ablation),
-    )
+    confirmed = decision.means if recommendation.confirmed else None
+    context = Context(means, confirmed, ablation, data_sizes(studies))
     return Analysis(
         tables=tuple(tables),
         units=main.units,
@@ -46,9 +41,9 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
         best_observed=means.score(int(means.observed.argmax())),
         recommendation=recommendation,
-        findings=tuple(beside_paper(finding, means) for finding in findings),
+        findings=tuple(question.finding(context) for question in QUESTIONS),
         ablation=ablation,
-        data_sizes=sizes,
+        data_sizes=context.data_sizes,
         diagnostics=diagnose(means, recommendation),
         methods=methods(means, recommendation),
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dropscout.analysis.interval import positive
 from dropscout.analysis.results import DataSize
 from dropscout.analysis.statistics import Means, Rows, best_of, explored, gain
 from dropscout.analysis.table import TrialTable
@@ -46,7 +47,7 @@ def trend(sizes: Sequence[DataSize]) -> str | None:
     if len(set(sites)) == 1:
         return f"The leading site is {sites[0]} throughout: {listed(map(where, sizes))}."
     changes = listed(f"{site} {where(size)}" for site, size in zip(sites, sizes, strict=True))
-    clear = {s for s, size in zip(sites, sizes, strict=True) if size.lead and size.lead.low > 0}
+    clear = {s for s, size in zip(sites, sizes, strict=True) if positive(size.lead)}
     if len(clear) < 2:
         return f"The leading site is {changes}, but that change is within the noise."
     caveat = " These studies may differ in more than their amount of data." * several
@@ -54,7 +55,7 @@ def trend(sizes: Sequence[DataSize]) -> str | None:
 
 
 def _best_site(means: Means, train_size: float, comparisons: int) -> DataSize | None:
-    single = means.design.size == 1
+    single = means.design.one_site()
     if not single.any():
         return None
     best = best_of(means, single)[0]

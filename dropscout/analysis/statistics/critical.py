@@ -28,7 +28,8 @@ def welch_satterthwaite(total: Floats, seeds: Floats, seeds_per_degree: Floats) 
     With terms v of d degrees each, `seeds` is sum(v) and `seeds_per_degree` is sum(v / d). Their
     product replaces the usual sum(v^2 / d), as the terms may share one pooled estimate.
     """
-    return 1 / np.maximum(seeds * seeds_per_degree / np.maximum(total, 1e-100) ** 2, 1e-6)
+    inverse = seeds * seeds_per_degree / np.maximum(total, 1e-100) ** 2
+    return np.asarray(1 / np.maximum(inverse, 1e-6))
 
 
 def dunnett(tail: float, degrees: Floats, comparisons: int, correlation: float) -> Floats:

@@ -94,6 +94,12 @@ class Design:
     def used_sites(self) -> Sites:
         return tuple(site for site in self.sites if self.on(site).any())
 
+    def one_site(self) -> Mask:
+        return np.asarray(self.size == 1)
+
+    def several_sites(self) -> Mask:
+        return np.asarray(self.size > 1)
+
     def on(self, site: str) -> Mask:
         return self.active[:, self.sites.index(site)]
 

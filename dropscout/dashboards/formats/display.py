@@ -16,6 +16,33 @@ if TYPE_CHECKING:
 
 
 class Report(Analysis):
+    """What a study found. In a notebook it displays as the HTML report.
+
+    Scores are in the metric's own units. A gain is positive when it is an improvement, and has an
+    `estimate` and the `low` and `high` ends of its 95% interval.
+
+    Attributes:
+        recommendation: The `verdict` (`use_dropout`, `no_dropout` or `inconclusive`), the
+            `configuration` to use, and the `gain` of the `leader` over the `baseline`.
+        findings: For each `question`, its `status`, `text` and `evidence`.
+        ablation: What each site, pair of sites, rate and setting is worth.
+        best_observed: The highest mean score of the exploration, which is partly luck.
+        diagnostics: Reasons to read the results with care, each with a `kind` and a `text`.
+        data_sizes: The best single site for each amount of training data, if there are several.
+        margin: The smallest gain worth having.
+        counts: The number of `complete`, `pruned` and `failed` trainings.
+        methods: A paragraph for a paper.
+        table: The main study, whose `frame` has a row per training. `tables` has every study.
+        figures: The Plotly figures, by name.
+
+    Example:
+        >>> import dropscout, pandas
+        >>> trainings = {"dropout.mlp": [0, 0.2] * 3, "accuracy": [80.1, 84, 79.8, 84.2, 80, 83.9]}
+        >>> found = dropscout.report(pandas.DataFrame(trainings)).recommendation
+        >>> found.verdict, found.configuration.dropout
+        ('use_dropout', {'mlp': 0.2})
+    """
+
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
         """The Plotly figures that the study supports, by name. `save_figures` keeps changes."""

@@ -8,10 +8,11 @@ from importlib.resources import files
 
 import jinja2
 
+from dropscout.analysis.findings import TITLES
 from dropscout.analysis.results import Analysis
 from dropscout.dashboards.figures import NEEDS, charts, gain_name
 from dropscout.dashboards.formats.sortable_table import MOST_ROWS, trainings_table
-from dropscout.dashboards.report import QUESTIONS, Document, each_study, verdicts
+from dropscout.dashboards.report import Document, each_study, verdicts
 
 _BESIDE = {
     "single_site": ("sites", "data_size"),
@@ -19,6 +20,7 @@ _BESIDE = {
     "rate_range": ("rates",),
     "model_size": ("model_size",),
 }
+"""The figures that stand beside a finding, for those that have any."""
 
 
 def page(analysis: Analysis, report: Document) -> str:
@@ -37,7 +39,7 @@ def page(analysis: Analysis, report: Document) -> str:
         needs=NEEDS,
         gain_name=gain_name(analysis.units),
         beside=_BESIDE,
-        questions=QUESTIONS,
+        titles=TITLES,
         trainings=len(analysis.table.frame),
         most_rows=MOST_ROWS,
         data=_packed(json.dumps(data).encode()),

@@ -2,12 +2,11 @@
 
 from dropscout.dashboards.report.blocks import Block, Bullets, Code, Document, Paragraph, Table
 from dropscout.dashboards.report.comparison import each_study, verdicts
-from dropscout.dashboards.report.outline import QUESTIONS, document
+from dropscout.dashboards.report.outline import document
 from dropscout.dashboards.report.tables import EFFECTS
 
 __all__ = [
     "EFFECTS",
-    "QUESTIONS",
     "Block",
     "Bullets",
     "Code",

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dropscout.analysis.results import Analysis, Question
+from dropscout.analysis.findings import TITLES
+from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import (
     counted,
     dropout_name,
@@ -16,12 +17,6 @@ from dropscout.dashboards.report.blocks import Block, Bullets, Code, Document, P
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 
-QUESTIONS: Mapping[Question, str] = {
-    "single_site": "Which one site?",
-    "multi_site": "Which combination of sites?",
-    "rate_range": "Which rates are safe?",
-    "model_size": "Is dropout enough, or must the model shrink?",
-}
 _RECORDED = ("settings", "model", "data", "seeds", "environment", "compute")
 _MOST_ITEMS = 12
 
@@ -92,7 +87,7 @@ def _verdict(analysis: Analysis) -> Iterator[Block | None]:
 
 def _findings(analysis: Analysis) -> Iterator[Block]:
     for finding in analysis.findings:
-        label = f"{QUESTIONS[finding.question]} {finding.status.replace('_', ' ').capitalize()}."
+        label = f"{TITLES[finding.question]} {finding.status.replace('_', ' ').capitalize()}."
         yield Paragraph(sentences(finding.text, finding.paper), label, finding.question)
 
 

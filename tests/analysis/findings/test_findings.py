@@ -1,6 +1,6 @@
 import pytest
 
-from dropscout.analysis.findings.assemble import analyse
+from dropscout.analysis.findings import analyse
 from tests.analysis.studies import (
     PAPER_SITES,
     a_helps,

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dropscout.analysis.findings.assemble import recommendation_for
+from dropscout.analysis.findings import recommendation_for
 from dropscout.errors import InputError
 from tests.analysis.studies import (
     a_helps,

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 import dropscout
-from dropscout.analysis.findings.assemble import analyse
-from dropscout.analysis.reading.reader import read_table
+from dropscout.analysis.findings import analyse
+from dropscout.analysis.reading import read_table
 from dropscout.errors import InputError
 from tests.analysis.studies import diagnostics
 

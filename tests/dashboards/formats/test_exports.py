@@ -14,8 +14,8 @@ import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 
-from dropscout.analysis.findings.assemble import analyse
-from dropscout.analysis.reading.reader import read_table
+from dropscout.analysis.findings import analyse
+from dropscout.analysis.reading import read_table
 from dropscout.dashboards.formats.best_study import best_study
 from dropscout.dashboards.formats.latex import latex
 from dropscout.dashboards.formats.markdown import markdown

@@ -1,0 +1,96 @@
+"""Which one site is best?"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dropscout.analysis.findings.answer import IN_STAGE, Answer, Context, Stage
+from dropscout.analysis.findings.best import Best
+from dropscout.analysis.findings.data_sizes import training_examples, trend
+from dropscout.analysis.findings.paper import EMBEDDING, RECURRENT, Comparison
+from dropscout.analysis.interval import Interval, positive
+from dropscout.analysis.results import DataSize, SiteEffect, Status
+from dropscout.analysis.statistics import Design, Means, lead
+from dropscout.analysis.wording import Units, sentences
+
+_MUCH_DATA = 100_000
+"""Between the paper's two corpora, of 23,596 and 549,367 training pairs."""
+
+
+@dataclass(frozen=True)
+class SingleSite(Answer):
+    key = "single_site"
+    title = "Which one site?"
+    not_tested = "No site was trained alone."
+    paper_claim = "advise embedding with much data and recurrent with little"
+
+    status: Status
+    best: Best
+    site: str
+    runner_up: str | None
+    lead: Interval | None
+    lead_stage: Stage
+    effect: SiteEffect | None
+    data_sizes: tuple[DataSize, ...]
+
+    @classmethod
+    def infer(cls, context: Context) -> Self | None:
+        if not context.explored.design.one_site().any():
+            return None
+        best = Best.of(context, Design.one_site)
+        (site,) = best.score.configuration.dropout
+        means, stage = context.holding(
+            lambda design: design.placed([site]),
+            lambda design: design.one_site() & ~design.on(site),
+        )
+        design, single, own = means.design, means.design.one_site(), means.design.placed([site])
+        found = lead(means, own, single & ~own, len(np.unique(design.site_sets[single])))
+        runner_up, ahead = (design.sites_of(found.rival)[0], found.gain) if found else (None, None)
+        status = "supported" if best.gain is None and positive(ahead) else best.status
+        effect = next((effect for effect in context.ablation.sites if effect.site == site), None)
+        return cls(status, best, site, runner_up, ahead, stage, effect, context.data_sizes)
+
+    def evidence(self) -> dict[str, Any]:
+        own = {"site": self.site, "runner_up": self.runner_up, "lead": self.lead}
+        effects = (
+            {"average": self.effect.average, "tuned": self.effect.tuned} if self.effect else {}
+        )
+        return self.best.evidence() | own | effects
+
+    def describe(self, units: Units) -> str:
+        parts, effect = [self.best.describe("single site", units)], self.effect
+        if self.lead:
+            relation = "is ahead of" if positive(self.lead) else "is not measurably ahead of"
+            rival = f"the next site{IN_STAGE[self.lead_stage]}, {self.runner_up}"
+            parts.append(f"It {relation} {rival}: {units.gain(self.lead)}.")
+        if (
+            effect
+            and effect.average
+            and effect.tuned
+            and effect.average.high < 0 < effect.tuned.estimate
+        ):
+            parts.append(
+                f"Over all configurations {self.site} hurts on average, "
+                f"{units.gain(effect.average)}, yet it leads when tuned: take it only with the "
+                "settings that go with it."
+            )
+        return sentences(*parts, trend(self.data_sizes))
+
+    def beside_paper(self, explored: Means) -> Comparison:
+        site, trainings = self.site, explored.trainings
+        if self.runner_up is None:
+            return Comparison(None, f"only {site} was trained alone")
+        if self.best.useless(explored.margin()):
+            return Comparison(False, "even the leading site is no help")
+        examples = training_examples(trainings.table, trainings.train_size[explored.rows[0]])
+        advised = [EMBEDDING, RECURRENT]
+        if examples is not None:
+            advised = [EMBEDDING if examples >= _MUCH_DATA else RECURRENT]
+        elif site in advised:
+            needs = f"which agrees if it had {'much' if site == EMBEDDING else 'little'} data"
+            return Comparison(None, f"{site} leads, {needs}, but its table has no train_size")
+        if not any(explored.design.placed([one]).any() for one in advised):
+            return Comparison(None, f"{' or '.join(advised)} was not trained alone")
+        amount = f" with {examples:,} training examples" if examples else ""
+        return Comparison(site in advised, f"{site} leads{amount}", positive(self.lead))
