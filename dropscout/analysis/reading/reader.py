@@ -28,6 +28,7 @@ from dropscout.spaces.columns import (
     STUDY_PREFIX,
     is_own_column,
 )
+from dropscout.spaces.configuration import RATE_RULE, is_rate
 
 _UNFINISHED = "unfinished"
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std|sd):?", re.IGNORECASE)
@@ -174,11 +175,9 @@ def _with_our_names(sheet: Sheet, ignore: Iterable[str], sites: Mapping[str, str
 def _column(sheet: Sheet, name: str, metric: str) -> pd.Series:
     if name.startswith(RATE_PREFIX):
         rates = sheet.numbers(name, percent=0.01).fillna(0)
-        if len(wrong := rates[(rates < 0) | (rates >= 1)]):
-            problem = (
-                f"{name} is {wrong.iloc[0]:g}, but a rate is the chance of dropping, in [0, 1)"
-            )
-            raise sheet.error(wrong.index[0], problem)
+        for row, rate in rates.drop_duplicates().items():
+            if not is_rate(rate):
+                raise sheet.error(row, f"{name} is {rate:g}, but {RATE_RULE}")
         return rates
     if name in (metric, *SCORES, "look", EXAMPLE_NOISE):
         return sheet.numbers(name, percent=1)
