@@ -64,7 +64,11 @@ class Adaptive:
         widest = max(1, min(widest, math.ceil(left / workers) // len(seeds)))
         is_closing = quota >= LEAST_FOR_REPEATS and left <= REPEAT_SHARE * quota
         # Under `baseline_first` each stratum has its share, which repeats would upset.
-        if is_closing and not self._scope.baseline_first and (again := self._repeats(history, widest)):
+        if (
+            is_closing
+            and not self._scope.baseline_first
+            and (again := self._repeats(history, widest))
+        ):
             return again
         members = self._new_members(history, widest, Shares(self._scope, history, configurations))
         return Pack(tuple(members), seeds[0]) if members else None

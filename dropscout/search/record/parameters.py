@@ -10,6 +10,7 @@ from optuna.distributions import (
 )
 
 from dropscout.search.record.schema import Scale
+from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX
 from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.spaces.dimensions import Range, ends
 from dropscout.spaces.space import Space
@@ -29,9 +30,9 @@ class Parameters:
         self._sites = space.dropout.used_sites()
         self._keys: dict[str, tuple[str, BaseDistribution]] = {}
         for site in self._sites:
-            self._add(f"dropout.{site}", FloatDistribution(0.0, 1.0))
+            self._add(RATE_PREFIX + site, FloatDistribution(0.0, 1.0))
             if len(kinds := space.dropout.kinds[site]) > 1:
-                self._add(f"kind.{site}", CategoricalDistribution((OFF, *kinds)))
+                self._add(KIND_PREFIX + site, CategoricalDistribution((OFF, *kinds)))
         for key, dimension in space.params.items():
             values = ends(dimension)
             numbers = [v for v in values if not isinstance(v, bool | str)]
@@ -52,10 +53,10 @@ class Parameters:
     def values(self, configuration: Configuration) -> Mapping[str, Scalar]:
         values = self._space.declared(configuration)
         for site in self._sites:
-            values[f"dropout.{site}"] = configuration.dropout.get(site, 0.0)
+            values[RATE_PREFIX + site] = configuration.dropout.get(site, 0.0)
             listed = configuration.kind(site) in self._space.dropout.kinds[site]
             active = site in configuration.dropout and listed
-            values[f"kind.{site}"] = configuration.kind(site) if active else OFF
+            values[KIND_PREFIX + site] = configuration.kind(site) if active else OFF
         return {name: values[key] for key, (name, _) in self._keys.items()}
 
     def _add(self, key: str, distribution: BaseDistribution) -> None:

@@ -13,8 +13,7 @@ from dropscout.errors import InputError
 from dropscout.search.record.schema import Header, Json, StoredOutcome
 from dropscout.search.record.store import STATE_NAMES, Store
 from dropscout.search.record.training import Training
-
-SPLITS = ("validation", "reserved", "test")
+from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SCORES
 
 Finished = Sequence[tuple[Training, StoredOutcome]]
 
@@ -32,7 +31,7 @@ def trial_table(store: Store) -> TrialTable:
             for training, outcome in finished
             if split in outcome.examples
         }
-        for split in SPLITS
+        for split in SCORES
     }
     scores = {split: by_trial for split, by_trial in scores.items() if by_trial}
     finalists = set(map(store.completed, header.finalists))
@@ -68,21 +67,21 @@ def _frame(header: Header, finished: Finished) -> pd.DataFrame:
         configuration, dropout = training.configuration, training.configuration.dropout
         row: dict[str, Any] = {"trial": training.number, "stage": training.stage}
         row |= {"state": training.state, "seed": training.seed}
-        row |= {f"dropout.{site}": dropout.get(site, 0.0) for site in header.sites}
+        row |= {RATE_PREFIX + site: dropout.get(site, 0.0) for site in header.sites}
         row |= {
-            f"kind.{site}": configuration.kind(site) if site in dropout else ""
+            KIND_PREFIX + site: configuration.kind(site) if site in dropout else ""
             for site in header.sites
             if site in with_kinds
         }
         row |= {key: configuration.params.get(key) for key in header.keys}
         if header.data and row.get("train_size") == 0:
             row["train_size"] = header.data.splits["train"].examples
-        row |= {split: outcome.scores.get(split) for split in SPLITS}
+        row |= {split: outcome.scores.get(split) for split in SCORES}
         row |= {"best_step": outcome.best_step, "seconds": training.seconds}
         row |= {"pack": outcome.shared_with[0], "look": training.look}
         row["error"] = (outcome.error or "").partition("\n")[0]
         rows.append(row)
-    frame = pd.DataFrame(rows).astype({**dict.fromkeys(SPLITS, float), "best_step": "Int64"})
+    frame = pd.DataFrame(rows).astype({**dict.fromkeys(SCORES, float), "best_step": "Int64"})
     return frame if frame["reserved"].notna().any() else frame.drop(columns="reserved")
 
 
