@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from dropscout.errors import InputError, StudyError
+from dropscout.signals import ending_signals
 
 STORAGE_VARIABLE = "DROPSCOUT_STORAGE"
 
@@ -87,6 +88,9 @@ def run(
         str | None, typer.Option(metavar="RAY", help="Join a Ray cluster: auto or HOST:PORT.")
     ] = None,
     storage: Storage = None,
+    accept_changes: Annotated[
+        bool, typer.Option("--accept-changes", help="Go on after an edit to your code.")
+    ] = False,
 ) -> None:
     """Run, resume or extend a study, and end with its recommendation."""
     from dropscout import api
@@ -94,7 +98,14 @@ def run(
 
     _hide_from_arguments(storage)
     folder, overrides = out or api.default_folder(study), parse_overrides(settings or [])
-    analysis = api.run(study, folder, overrides=overrides, address=address, storage=storage)
+    analysis = api.run(
+        study,
+        folder,
+        overrides=overrides,
+        address=address,
+        storage=storage,
+        accept_changes=accept_changes,
+    )
 
     from dropscout.dashboards.terminal import print_analysis
 
@@ -189,16 +200,17 @@ def rerun(
 
 
 def _hide_from_arguments(storage: str | None) -> None:
-    """Restarts without a URL among the arguments: Ray logs them, and it may hold a password."""
+    """Restarts without the storage as an argument: Ray logs those, and it may hold a password."""
     os.environ.pop(STORAGE_VARIABLE, None)
     given = (storage, "--storage", f"--storage={storage}")
     kept = [argument for argument in sys.orig_argv if argument not in given]
-    if storage and "://" in storage and kept != sys.orig_argv:
+    if storage and kept != sys.orig_argv:
         os.execve(sys.executable, kept, os.environ | {STORAGE_VARIABLE: storage})
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)
     # At the usual threshold, collections take a fifth of the time to import torch and Ray.
     gc.set_threshold(100_000)
     try:

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 from numpy.typing import NDArray
 
 from dropscout.spaces.columns import RATE_PREFIX
+
+Stopping = Literal["fixed", "interim", "final"]
+"""Whether a confirmation had a fixed size, or ran in rounds and stands before or after its last."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class TrialTable:
     """The content of `record.json`."""
     finalists: tuple[int, ...] = ()
     """The trials of the latest confirmation, baseline included. Empty: all that confirm."""
+    stopping: Stopping = "fixed"
     source: Path | None = None
     """The file that it was read from, which no export may replace."""
 

@@ -4,7 +4,15 @@ import re
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, InstanceOf, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    InstanceOf,
+    field_validator,
+    model_validator,
+)
 
 from dropscout.errors import unknown_name
 from dropscout.spaces.built_in import BUILT_IN
@@ -22,6 +30,19 @@ Design = Literal["single_sites", "leave_one_out", "factorial"]
 Count = Annotated[int, Field(ge=1, strict=True)]
 CountOrZero = Annotated[int, Field(ge=0, strict=True)]
 Amount = Annotated[float, Field(ge=0, strict=True)]
+
+
+def _in_seconds(written: object) -> object:
+    if not isinstance(written, str):
+        return written
+    part = r"\s*(\d+(?:\.\d+)?)\s*([dhms])\s*"
+    if not re.fullmatch(f"(?:{part})+", written.lower()):
+        raise ValueError(f'expected a duration such as "90s" or "1h30m", not {written!r}')
+    unit = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+    return sum(float(count) * unit[name] for count, name in re.findall(part, written.lower()))
+
+
+Seconds = Annotated[Amount, Field(gt=0), BeforeValidator(_in_seconds)]
 
 
 class Section(BaseModel):
@@ -54,6 +75,8 @@ class ModelSection(Section):
 class TrainingSection(Section):
     epochs: Annotated[Count, Field(le=MOST_EPOCHS)] | None = None
     patience: CountOrZero = 0
+    timeout: Seconds | None = None
+    """For one training."""
 
 
 class DropoutSection(Section):
@@ -65,6 +88,8 @@ class DropoutSection(Section):
     per_site: bool = False
     kinds: Any = None
     """A list for all sites, or a table of lists by site."""
+    others: Literal["keep", "off"] = "keep"
+    """What becomes of the model's own dropout at sites that the study does not list."""
 
     @field_validator("design", "sites", mode="before")
     @classmethod
@@ -82,8 +107,8 @@ class SearchSection(Section):
     sampler: Any = "auto"
     """A name, or from Python any Optuna sampler."""
     budget: Annotated[int, Field(ge=1, le=MOST_TRAININGS, strict=True)] | None = None
-    time: Annotated[Amount, Field(gt=0)] | None = None
-    """Seconds, over all runs of the study."""
+    time: Seconds | None = None
+    """Over all runs of the study."""
     seeds: Annotated[Count, Field(le=1000)] = 1
     confirm_seeds: Annotated[CountOrZero, Field(le=1000)] = 5
     seed: Annotated[CountOrZero, Field(lt=2**31 - 10**7)] = 0
@@ -108,17 +133,6 @@ class SearchSection(Section):
         if pruner not in PRUNERS and not hasattr(pruner, "prune"):
             raise ValueError(unknown_name("pruner", pruner, PRUNERS))
         return pruner
-
-    @field_validator("time", mode="before")
-    @classmethod
-    def _in_seconds(cls, written: object) -> object:
-        if not isinstance(written, str):
-            return written
-        part = r"\s*(\d+(?:\.\d+)?)\s*([dhms])\s*"
-        if not re.fullmatch(f"(?:{part})+", written.lower()):
-            raise ValueError(f'expected a duration such as "90s" or "1h30m", not {written!r}')
-        unit = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
-        return sum(float(count) * unit[name] for count, name in re.findall(part, written.lower()))
 
     @model_validator(mode="after")
     def _can_compare(self) -> Self:

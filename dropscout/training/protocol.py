@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from dropscout.spaces.configuration import Configuration, Params
 
-Cause = Literal["bad_input", "exception", "no_score", "diverged", "out_of_memory", "worker_died"]
+Cause = Literal[
+    "bad_input", "exception", "no_score", "diverged", "out_of_memory", "worker_died", "timeout"
+]
 """Why a training failed. `bad_input` would recur in every training, so it ends the study."""
 
 

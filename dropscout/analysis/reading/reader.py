@@ -97,6 +97,7 @@ def read_table(
         params=tuple(params),
         column=column,
         adaptive=facts.get("adaptive"),
+        stopping=facts.get("stopping", "fixed"),
         notices=tuple(notices),
         finalists=finalists,
         source=None if isinstance(source, pd.DataFrame) else source,

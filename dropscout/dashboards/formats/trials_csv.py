@@ -21,6 +21,7 @@ def trials_csv(table: TrialTable) -> str:
         "direction": "maximize" if table.maximize else "minimize",
         "margin": table.margin,
         "adaptive": table.adaptive,
+        "stopping": None if table.stopping == "fixed" else table.stopping,
         **{f"{column}_examples": size for column, size in table.examples.items()},
     }
     frame = frame.assign(**{STUDY_PREFIX + k: v for k, v in facts.items() if v is not None})

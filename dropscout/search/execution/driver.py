@@ -13,6 +13,7 @@ from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.prepare import Experiment
 from dropscout.search.record import Heartbeat, Location, Store, open_study
 from dropscout.search.resources import local_machine, preview, size_for
+from dropscout.signals import ending_signals
 
 # How long a cluster may be without any worker for the study before that is an error.
 PATIENCE_SECONDS = 300
@@ -25,26 +26,38 @@ def search(
     address: str | None,
     command: str | None,
     watcher: Watcher | None,
+    accept_changes: bool = False,
 ) -> None:
     """The caller holds the folder's lock."""
     planner = preview(experiment)
     store = Store(location, writing=True)
     if location.external and store.is_running():
         raise InputError(f"the study {store.name!r} is being run on {store.heartbeat.host}")
-    open_study(store, experiment, adaptive=planner.adaptive, command=command)
+    open_study(
+        store, experiment, adaptive=planner.adaptive, command=command, accept_changes=accept_changes
+    )
     supervisor = Supervisor(experiment, store, adaptive=planner.adaptive)
     clock = Clock(supervisor, watcher)
     trainings = list(supervisor.trainings.values())
     total = planner.total(trainings)
     try:
         if supervisor.queue or planner.propose(trainings, clock.budget_left):
-            store.update_header(look=store.header.look + store.header.finished, finished=False)
+            store.update_header(
+                look=store.header.look + store.header.finished,
+                finished=False,
+                stopping=planner.stopping([]),
+            )
             clock.tick(total)
             _train(supervisor, clock, address)
             trainings = list(supervisor.trainings.values())
         supervisor.close()
         finalists = planner.finalists(trainings)
-        store.update_header(finished=True, finalists=finalists, ending=planner.ending(trainings))
+        store.update_header(
+            finished=True,
+            stopping=planner.stopping(trainings),
+            finalists=finalists,
+            ending=planner.ending(trainings),
+        )
     finally:
         # A storage that has failed must not hide why the search ended.
         with suppress(StudyError):
@@ -87,7 +100,7 @@ def _train(supervisor: Supervisor, clock: Clock, address: str | None) -> None:
 
 @contextmanager
 def _interruptions(interrupted: threading.Event | None = None) -> Iterator[threading.Event]:
-    """Turns Ctrl-C and SIGTERM into an event, so that Ray ends in order. A second one raises."""
+    """Turns an ending signal into an event, so that Ray ends in order. A second one raises."""
     event = interrupted or threading.Event()
 
     def note(*_: object) -> None:
@@ -96,7 +109,7 @@ def _interruptions(interrupted: threading.Event | None = None) -> Iterator[threa
         event.set()
 
     in_main_thread = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    signals = ending_signals() if in_main_thread else []
     before = {number: signal.signal(number, note) for number in signals}
     try:
         yield event

@@ -12,6 +12,7 @@ from optuna.trial import TrialState
 
 from dropscout.errors import InputError, StudyError
 from dropscout.files import write_atomically
+from dropscout.search.execution.guards import Guards
 from dropscout.search.prepare import Experiment
 from dropscout.search.proposals import Pruner
 from dropscout.search.record import Parameters, Proposal, Store, StoredOutcome, Training
@@ -51,6 +52,10 @@ class Supervisor:
         self._failures: dict[int, Failure] | None = {}
         """This run's, until one of its trainings succeeds."""
         store.update_header(scales=self._parameters.scales)
+        self._guards = Guards(experiment)
+        for number, outcome in outcomes.items():
+            self._guard(self.trainings[number], outcome)
+        store.update_header(refused=False)
         self._recover({number: outcome.shared_with for number, outcome in outcomes.items()})
 
     def unfinished(self) -> list[int]:
@@ -104,6 +109,7 @@ class Supervisor:
         self.store.finish(training.number, outcome.state, stored)
         self.trainings[training.number] = training.after(stored, outcome.state)
         self.finished_now += 1
+        self._guard(self.trainings[training.number], stored)
         if outcome.failure is None:
             self._failures = None
         elif self._failures is not None:
@@ -172,6 +178,13 @@ class Supervisor:
             # They may belong to a study that this one replaced, whose trials had these numbers.
             shutil.rmtree(self._checkpoints, ignore_errors=True)
         self.store.set_state(self.unfinished(), TrialState.RUNNING)
+
+    def _guard(self, training: Training, outcome: StoredOutcome) -> None:
+        try:
+            self._guards.check(training, outcome)
+        except InputError:
+            self.store.update_header(refused=True)
+            raise
 
     def _save_checkpoint(self, job: Job, checkpoint: bytes) -> None:
         with self.store.location.guarded():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 
+from dropscout.analysis.table import Stopping
 from dropscout.search.proposals.adaptive import Adaptive
 from dropscout.search.proposals.budget import LEAST_SEEDS, Budget
 from dropscout.search.proposals.enumeration import Enumeration
@@ -86,6 +87,9 @@ class Planner:
         ):
             return []
         return self._finalists(history)
+
+    def stopping(self, trainings: Sequence[Training]) -> Stopping:
+        return "fixed"
 
     def ending(self, trainings: Sequence[Training]) -> str:
         """Why the study ended."""

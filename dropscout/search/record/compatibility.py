@@ -34,7 +34,12 @@ def differences(before: Json, now: Json) -> list[str]:
 
 
 def open_study(
-    store: Store, experiment: Experiment, *, adaptive: bool, command: str | None
+    store: Store,
+    experiment: Experiment,
+    *,
+    adaptive: bool,
+    command: str | None,
+    accept_changes: bool = False,
 ) -> None:
     """Creates the study, or brings its header up to date if this run is compatible with it."""
     space = experiment.space

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
+from dropscout.analysis.table import Stopping
 from dropscout.data.summary import DataSummary
 from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.training.protocol import Cause, Evaluation, Metric, Outcome
@@ -66,6 +67,9 @@ class Header(Stored):
     look: int = 1
     finished: bool = False
     ending: str | None = None
+    stopping: Stopping = "fixed"
+    refused: bool = False
+    """Whether a guard ended its last run, having found that its trainings cannot be trusted."""
     scales: dict[str, list[Scale]] = {}
     """By parameter, each scale that it has had."""
     finalists: list[Configuration] = []

@@ -45,6 +45,7 @@ def trial_table(store: Store) -> TrialTable:
         maximize=header.metric.maximize,
         margin=header.study.get("search", {}).get("margin"),
         adaptive=header.adaptive,
+        stopping=header.stopping,
         examples={split: len(next(iter(by_trial.values()))) for split, by_trial in scores.items()},
         example_scores=scores,
         curves=pd.DataFrame(points).apply(pd.to_numeric) if points else None,

@@ -1,14 +1,12 @@
-"""The verbs of the command line, for Python. Each imports only what it needs."""
+"""Planning, running, watching and repeating a study."""
 
-import itertools
-import json
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
+from dropscout.api.reports import PathLike, report
 from dropscout.errors import InputError, unknown_name
 from dropscout.files import write_atomically
 from dropscout.spaces.loading import format_override, load_study
@@ -16,10 +14,6 @@ from dropscout.spaces.presets import presets
 from dropscout.spaces.study import Study
 
 if TYPE_CHECKING:
-    import optuna
-    import pandas as pd
-
-    from dropscout.analysis.table import TrialTable
     from dropscout.dashboards.formats import Report
     from dropscout.dashboards.live import Dashboard
     from dropscout.search.execution import Rerun
@@ -27,7 +21,6 @@ if TYPE_CHECKING:
     from dropscout.search.resources import Plan
 
 Overrides = Mapping[str, Any] | None
-PathLike = str | os.PathLike[str]
 
 DEFAULT_PRESET = "snli-small"
 
@@ -83,6 +76,7 @@ def run(
     address: str | None = None,
     storage: str | None = None,
     progress: bool = True,
+    accept_changes: bool = False,
 ) -> "Report":
     """Run, resume or extend a study, write its reports to `out`, and return its report.
 
@@ -93,6 +87,7 @@ def run(
         address: Joins a Ray cluster: "auto" or "HOST:PORT".
         storage: A PostgreSQL URL or a journal file, in place of SQLite in the folder.
         progress: Whether to show progress on standard error.
+        accept_changes: Goes on although the user's code has changed, and records that.
 
     Example:
         print(dropscout.run("quickstart", "runs/first").recommendation.headline)
@@ -113,7 +108,14 @@ def run(
         location = Location.of(folder, storage)
         command = None if isinstance(study, Study) else _command(study, folder, overrides, address)
         with show_progress(enabled=progress) as watcher:
-            search(experiment, location, address=address, command=command, watcher=watcher)
+            search(
+                experiment,
+                location,
+                address=address,
+                command=command,
+                watcher=watcher,
+                accept_changes=accept_changes,
+            )
         return report(folder, storage=storage)
 
 
@@ -130,56 +132,6 @@ def status(folder: PathLike, *, storage: str | None = None) -> "Status":
     from dropscout.search.record import Store, current_status
 
     return current_status(Store.existing(Path(folder), storage))
-
-
-def report(
-    *sources: "PathLike | pd.DataFrame | optuna.Study",
-    out: PathLike | None = None,
-    metric: str | None = None,
-    minimize: bool = False,
-    examples: int | Sequence[int] | None = None,
-    ignore: Iterable[str] = (),
-    sites: Mapping[str, str] | None = None,
-    storage: str | None = None,
-) -> "Report":
-    """Analyse run folders, CSV files, DataFrames or Optuna studies. The first is the main one.
-
-    Args:
-        sources: What to analyse. Further ones are compared with the first.
-        out: The folder for the reports. Without it, only a single run's are written, to its folder.
-        metric: The column of a table that holds the score.
-        minimize: Whether a table's lower scores are better.
-        examples: The evaluation examples behind a table's accuracies: one number, or one for each.
-        ignore: Columns of a table that are no settings.
-        sites: Maps the columns or parameters that hold rates to the names of their sites.
-        storage: A run's storage, if that needs a password.
-
-    Example:
-        print(dropscout.report("results.csv", examples=9824).recommendation.verdict)
-    """
-    from dropscout.analysis.findings import analyse
-    from dropscout.dashboards.formats import Report, export
-
-    if not sources:
-        raise InputError("report: give a run folder or a table")
-    options: dict[str, Any] = {"metric": metric, "minimize": minimize, "examples": examples}
-    options |= {"ignore": [ignore] if isinstance(ignore, str) else list(ignore), "sites": sites}
-    folders = [Path(source) for source in sources if _is_folder(source)]
-    if len(folders) == len(sources) and (given := [key for key in options if options[key]]):
-        raise InputError(f"--{given[0]} is for tables; a run folder has its own settings")
-    sizes = _each_tables_examples(examples, len(sources) - len(folders))
-    tables = [
-        _table(source, storage, options | {"examples": None if _is_folder(source) else next(sizes)})
-        for source in sources
-    ]
-    analysis = analyse(tables)
-    if out is None and len(folders) == len(sources) == 1:
-        out = folders[0]
-    if out is not None:
-        export(analysis, Path(out))
-        if tables[0].record:
-            write_atomically(Path(out) / "record.json", json.dumps(tables[0].record, indent=1))
-    return Report(**vars(analysis))
 
 
 def dashboard(
@@ -228,36 +180,6 @@ def rerun(
     # The sampler and the pruner may have been objects, and play no part in one training.
     search = tables.get("search", {}) | {"sampler": "auto", "pruner": "none"}
     return replay(store, prepare(study or Study(**tables | {"search": search})), trial)
-
-
-def _is_folder(source: object) -> TypeGuard[PathLike]:
-    return isinstance(source, str | os.PathLike) and Path(source).is_dir()
-
-
-def _each_tables_examples(
-    examples: int | Sequence[int] | None, tables: int
-) -> Iterator[int | None]:
-    given = list(examples) if isinstance(examples, Sequence) else [examples]
-    if len(given) not in (1, tables):
-        raise InputError(f"--examples: give one number, or one for each table ({tables})")
-    return itertools.cycle(given)
-
-
-def _table(source: Any, storage: str | None, options: dict[str, Any]) -> "TrialTable":
-    from dropscout.analysis.reading import read_table
-
-    if _is_folder(source):
-        from dropscout.search.record import Store, trial_table
-
-        return trial_table(Store.existing(Path(source), storage))
-    if hasattr(source, "get_trials"):
-        from dropscout.search.record import optuna_frame
-
-        frame, minimize = optuna_frame(source)
-        options = options | {"metric": "value", "minimize": minimize}
-        # A stored study does not say which sampler made it, and most are adaptive.
-        return replace(read_table(frame, **options), name=source.study_name, adaptive=True)
-    return read_table(Path(source) if isinstance(source, str | os.PathLike) else source, **options)
 
 
 def _command(study: PathLike, folder: Path, overrides: Overrides, address: str | None) -> str:
