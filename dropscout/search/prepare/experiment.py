@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
 from dropscout.search.prepare.fingerprint import fingerprint
-from dropscout.search.prepare.user_code import UserCode, end_loading
+from dropscout.search.prepare.user_code import Function, UserCode, end_loading
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Catalogue, ModelSpec, Site
 from dropscout.spaces.configuration import KINDS, Params
@@ -38,6 +38,8 @@ class Experiment:
     model: Mapping[str, Any]
     """The trainer's description of the first configuration."""
     code_folder: Path | None
+    functions: Mapping[str, Function]
+    """The user's, by key of the study file."""
     fingerprints: Mapping[str, str]
     """By key of the study file, a hash of the user's code."""
 
@@ -85,6 +87,7 @@ def prepare(study: Study) -> Experiment:
         data=parts.data,
         model=model,
         code_folder=code.folder(),
+        functions=code.functions,
         fingerprints={key: fingerprint(function) for key, function in code.functions.items()},
     )
 
