@@ -1,13 +1,14 @@
 """The stored study: its schema, its Optuna storage, and the views of it that others read."""
 
 from dropscout.search.record.compatibility import differences, identity, open_study
+from dropscout.search.record.foreign import optuna_frame
 from dropscout.search.record.location import POINTER, Location, is_run
 from dropscout.search.record.lock import locked
 from dropscout.search.record.parameters import Parameters
 from dropscout.search.record.schema import Header, Heartbeat, StoredOutcome
 from dropscout.search.record.status import Ranked, Status, current_status
 from dropscout.search.record.store import HEARTBEAT_SECONDS, STATES, Store
-from dropscout.search.record.tabulate import optuna_frame, trial_table
+from dropscout.search.record.tabulate import trial_table
 from dropscout.search.record.training import Proposal, Training
 from dropscout.search.record.verbosity import quiet_optuna
 

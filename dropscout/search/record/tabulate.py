@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import optuna
 import pandas as pd
 
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
 from dropscout.search.record.schema import Header, Json, StoredOutcome
-from dropscout.search.record.store import STATE_NAMES, Store
+from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SCORES
 
@@ -133,20 +132,3 @@ def _record(store: Store, finished: Finished) -> Json:
         },
         "trainings": trainings,
     }
-
-
-def optuna_frame(study: optuna.Study) -> tuple[pd.DataFrame, bool]:
-    """Another tool's study as a table with its metric in `value`, and whether lower is better."""
-    if len(study.directions) > 1:
-        raise InputError(f"the Optuna study {study.study_name!r} has more than one objective")
-    rows = [
-        {
-            **trial.params,
-            "trial": trial.number,
-            "state": STATE_NAMES[trial.state],
-            "value": trial.value,
-        }
-        for trial in study.get_trials(deepcopy=False)
-        if trial.state.is_finished()
-    ]
-    return pd.DataFrame(rows), study.direction == optuna.study.StudyDirection.MINIMIZE
