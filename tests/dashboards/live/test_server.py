@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 import dropscout
 from dropscout.dashboards.figures.gallery import NEEDS
+from dropscout.search.record import Heartbeat
 from tests import commands
 from tests.commands import wait_until
 from tests.dashboards.browsing import MARKS, PHONE, drawn
@@ -200,7 +201,7 @@ def test_no_request_changes_a_run(grid_run):
 def test_states_are_right_and_a_dead_drivers_trainings_are_waiting(tmp_path):
     fixed = {"batch_size": 8}
     recorder = Recorder(tmp_path / "run", ["a"], fixed)
-    recorder.store.beat(0)
+    recorder.store.beat(Heartbeat())
     recorder.start({"a": 0.4}, fixed)
     with dropscout.dashboard(tmp_path / "run", port=0) as served:
         assert states(served.url) == ["Running"]
