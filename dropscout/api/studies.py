@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -86,7 +87,7 @@ def run(
         overrides: Maps `table.key` to a value, or to None to remove the key.
         address: Joins a Ray cluster: "auto" or "HOST:PORT".
         storage: A PostgreSQL URL or a journal file, in place of SQLite in the folder.
-        progress: Whether to show progress on standard error.
+        progress: Whether to show notices and progress on standard error.
         accept_changes: Goes on although the user's code has changed, and records that.
 
     Example:
@@ -96,17 +97,38 @@ def run(
     folder = Path(out) if out is not None else default_folder(study)
 
     from dropscout.search.prepare import prepare
-    from dropscout.search.record import locked
+    from dropscout.search.record import (
+        Location,
+        Store,
+        continued,
+        earlier_study,
+        locked,
+        open_study,
+    )
 
     with locked(folder):
+        location = Location.of(folder, storage)
+        loaded, in_force = continued(earlier_study(location), loaded, study, overrides or {})
         experiment = prepare(loaded)
 
         from dropscout.dashboards.terminal import show_progress
         from dropscout.search.execution import search
-        from dropscout.search.record import Location
+        from dropscout.search.resources import preview
 
-        location = Location.of(folder, storage)
         command = None if isinstance(study, Study) else _command(study, folder, overrides, address)
+        adaptive = preview(experiment).adaptive
+        store = Store(location, writing=True)
+        notices = open_study(
+            store,
+            experiment,
+            adaptive=adaptive,
+            command=command,
+            accept_changes=accept_changes,
+            overrides=in_force,
+        )
+        store.disconnect()
+        for notice in notices if progress else ():
+            print(notice, file=sys.stderr)
         with show_progress(enabled=progress) as watcher:
             search(
                 experiment,
@@ -173,13 +195,14 @@ def rerun(
     """
     from dropscout.search.execution import replay
     from dropscout.search.prepare import prepare
-    from dropscout.search.record import Store
+    from dropscout.search.record import Store, with_implied
 
     store = Store.existing(Path(folder), storage)
     tables = store.header.study
     # The sampler and the pruner may have been objects, and play no part in one training.
     search = tables.get("search", {}) | {"sampler": "auto", "pruner": "none"}
-    return replay(store, prepare(study or Study(**tables | {"search": search})), trial)
+    study = with_implied(store.header, study or Study(**tables | {"search": search}))
+    return replay(store, prepare(study), trial)
 
 
 def _command(study: PathLike, folder: Path, overrides: Overrides, address: str | None) -> str:

@@ -71,7 +71,7 @@ def test_a_study_grows_without_repeats_and_refuses_to_mix(tmp_path):
     for change, named in [
         ({"search__direction": "minimize"}, r"search.direction \(was maximize, now minimize\)"),
         ({"training__epochs": 3}, "training.epochs"),
-        ({"model__objective": lambda trial: 0}, "the content of model.objective"),
+        ({"model__objective": lambda trial: 0}, "from before this edit"),
         ({"space__depth": 2}, r"the keys of \[space\]"),
     ]:
         with pytest.raises(InputError, match=named):

@@ -10,7 +10,15 @@ import safetensors.numpy
 from dropscout.errors import InputError, StudyError
 from dropscout.files import write_atomically
 from dropscout.search.prepare import Experiment
-from dropscout.search.record import Store, Training, differences, identity
+from dropscout.search.record import (
+    Header,
+    Store,
+    Training,
+    code_edits,
+    differences,
+    identity,
+    listed,
+)
 from dropscout.search.workers import git_commit, local_gpus, software_and_hardware
 from dropscout.training.protocol import Evaluation, Outcome, Pack
 
@@ -70,6 +78,12 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
             f"trial {number} cannot be repeated after a change in {'; '.join(changed)}"
         )
 
+    if edits := code_edits(store.header, experiment):
+        raise InputError(
+            f"trial {number} was trained before this edit:\n{listed(edits)}\nUndo it or, if it "
+            "changes no result, accept it with `dropscout run --accept-changes`"
+        )
+
     alone = experiment.trainer.pack_key(trainings[number].configuration) is None
     mates = [number] if alone else recorded.shared_with
     members = [trainings[mate] for mate in mates if mate in trainings]
@@ -99,6 +113,13 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
         repeated=outcome.curve,
         recorded_scores=recorded.scores,
         repeated_scores=dict(outcome.scores),
-        changes=tuple(differences(then, now)),
+        changes=(*differences(then, now), *_code_changes(store.header, experiment, number)),
         weights=weights,
     )
+
+
+def _code_changes(header: Header, experiment: Experiment, number: int) -> list[str]:
+    if header.code is None and experiment.functions:
+        return ["your code was not compared, since dropscout 0.1.0 kept no copy of it"]
+    edited = any(edit.first_trial > number for edit in header.edits)
+    return ["the code was edited after this training"] if edited else []

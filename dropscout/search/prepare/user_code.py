@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from dropscout.errors import InputError, unknown_name
-from dropscout.search.prepare.fingerprint import is_users
+from dropscout.search.prepare.code import is_users
 
 MODULE_PREFIX = "dropscout_user_"
 

@@ -1,9 +1,11 @@
 """The stored study: its schema, its Optuna storage, and the views of it that others read."""
 
-from dropscout.search.record.compatibility import differences, identity, open_study
+from dropscout.search.record.comparison import code_edits, differences, identity, listed
+from dropscout.search.record.compatibility import earlier_study, open_study
 from dropscout.search.record.foreign import optuna_frame
 from dropscout.search.record.location import POINTER, Location, is_run
 from dropscout.search.record.lock import locked
+from dropscout.search.record.overrides import Overrides, continued, with_implied
 from dropscout.search.record.parameters import Parameters
 from dropscout.search.record.schema import Header, Heartbeat, StoredOutcome
 from dropscout.search.record.status import Ranked, Status, current_status
@@ -19,6 +21,7 @@ __all__ = [
     "Header",
     "Heartbeat",
     "Location",
+    "Overrides",
     "Parameters",
     "Proposal",
     "Ranked",
@@ -26,13 +29,18 @@ __all__ = [
     "Store",
     "StoredOutcome",
     "Training",
+    "code_edits",
+    "continued",
     "current_status",
     "differences",
+    "earlier_study",
     "identity",
     "is_run",
+    "listed",
     "locked",
     "open_study",
     "optuna_frame",
     "quiet_optuna",
     "trial_table",
+    "with_implied",
 ]

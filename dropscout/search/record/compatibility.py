@@ -1,36 +1,48 @@
-"""What a stored study says about itself, and the check that a run may add to it."""
+"""Whether a run starts a study, adds to it, or is refused."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from dropscout.errors import InputError
 from dropscout.search.prepare import Experiment
-from dropscout.search.record.schema import Header, Json
+from dropscout.search.record.comparison import (
+    code_edits,
+    code_of,
+    differences,
+    identity,
+    listed,
+    mathematics_of,
+)
+from dropscout.search.record.location import POINTER, Location, is_run
+from dropscout.search.record.overrides import Overrides
+from dropscout.search.record.schema import Edit, Header
+from dropscout.search.record.setting_aside import TRIALS, set_aside
 from dropscout.search.record.store import Store
+from dropscout.search.record.training import Training
 from dropscout.search.workers import git_commit
+from dropscout.spaces.configuration import Params
 
 
-def identity(experiment: Experiment) -> Json:
-    """What trainings must have in common to be compared, by the key that sets it."""
-    study, space = experiment.study, experiment.space
-    shared: Json = {"model.name": study.model.name, **experiment.fingerprints}
-    if experiment.data:
-        shared |= {f"data.{part}": digest for part, digest in experiment.data.hashes.items()}
-        shared["search.confirm_seeds > 0"] = study.search.confirm_seeds > 0
-    shared["training.epochs"] = study.epochs
-    shared["training.patience"] = study.training.patience
-    shared["search.direction"] = "maximize" if experiment.trainer.metric.maximize else "minimize"
-    shared["search.seed"] = study.search.seed
-    shared["the keys of [space]"] = sorted(key for key in space.params if key not in space.defaults)
-    return shared
-
-
-def differences(before: Json, now: Json) -> list[str]:
-    def describe(key: str) -> str:
-        if key.startswith("data.") or key.endswith(("factory", "objective")):
-            return f"the content of {key}"
-        return f"{key} (was {before.get(key)}, now {now.get(key)})"
-
-    return [describe(key) for key in before | now if before.get(key) != now.get(key)]
+def earlier_study(location: Location) -> Header | None:
+    """The study whose results a run would add to. Writes nothing."""
+    folder, store = location.folder, None
+    try:
+        store = Store(location) if location.external or is_run(folder) else None
+    except InputError:
+        # A new storage cannot be read yet. Any other fault shows when it is opened for writing.
+        if (folder / POINTER).is_file():
+            raise
+    if store and store.has_study:
+        scored = _scored(store)
+        store.disconnect()
+        return store.header if scored else None
+    if (folder / TRIALS).exists():
+        raise InputError(
+            f"{folder} has the results of a study, but {location} is missing, empty or unreadable. "
+            f"Restore it, or give another --out: a new study here would overwrite {TRIALS}"
+        )
+    return None
 
 
 def open_study(
@@ -40,10 +52,85 @@ def open_study(
     adaptive: bool,
     command: str | None,
     accept_changes: bool = False,
-) -> None:
-    """Creates the study, or brings its header up to date if this run is compatible with it."""
+    overrides: Overrides | None = None,
+) -> list[str]:
+    """Creates the study, or brings its header up to date. Returns what the user is to be told."""
+    if store.location.external and store.is_running():
+        raise InputError(f"the study {store.name!r} is being run on {store.heartbeat.host}")
+    now = _header(experiment, store.location.folder, adaptive, command)
+    if overrides:
+        fields = {"overridden": overrides.overridden, "implied": overrides.implied}
+        now = now.model_copy(update=fields | {"overrides": overrides.keys})
+    if store.has_study:
+        notices = _resume(store, experiment, now, accept_changes)
+    else:
+        store.create(now)
+        notices = []
+    return [*store.header.model["notices"], *(overrides.notices if overrides else ()), *notices]
+
+
+def _resume(store: Store, experiment: Experiment, now: Header, accept_changes: bool) -> list[str]:
+    before, folder = store.header, store.location.folder
+    changed = differences(before.identity, now.identity)
+    edits = code_edits(before, experiment, now.code)
+    scored = _scored(store, experiment.space.defaults)
+    if before.refused and _is_mended(before, now, bool(changed), bool(edits), accept_changes):
+        return _start_afresh(store, now, "a guard refused its trainings, and you have changed it")
+    if not scored and (changed or (edits and not accept_changes)):
+        if any(folder.glob("checkpoints/*")) or (folder / TRIALS).exists():
+            return _start_afresh(store, now, "it has changed, and no training had succeeded")
+        store.create(now)
+        return []
+    if changed:
+        raise InputError(
+            f"{folder} holds trainings that differ in {'; '.join(changed)}. "
+            "Undo that, or give another --out"
+        )
+    if edits and not accept_changes:
+        raise InputError(
+            f"{folder} holds trainings from before this edit:\n{listed(edits)}\n"
+            "If it changes no result, add --accept-changes (from Python, accept_changes=True). "
+            "Otherwise undo it, or give another --out"
+        )
+    accepted = [Edit(first_trial=store.next_number(), lines=edits)] if edits else []
+    store.save(_extended(before, now, [site.name for site in experiment.sites], accepted))
+
+    notices = []
+    if before.code is None and experiment.functions:
+        notices += [
+            "This study was begun by dropscout 0.1.0, which kept no copy of your code. It adopts "
+            "the code as it is now, and will notice later edits."
+        ]
+    if outside := sum(training.configuration not in experiment.space for training in scored):
+        notices += [
+            f"The study's space leaves out {outside} of its {len(scored)} trainings. They stay on "
+            "record, but are not confirmed."
+        ]
+    return notices
+
+
+def _is_mended(before: Header, now: Header, changed: bool, edited: bool, accepted: bool) -> bool:
+    """A user whom a guard has stopped either mends the cause or allows it."""
+    allowed = [set(header.effective["search"].get("allow", ())) for header in (before, now)]
+    if allowed[1] - allowed[0]:
+        return changed or (edited and not accepted)
+    tables = ("model", "dropout", "space")
+    return changed or edited or any(before.study.get(t) != now.study.get(t) for t in tables)
+
+
+def _start_afresh(store: Store, now: Header, reason: str) -> list[str]:
+    aside = set_aside(store)
+    store.create(now)
+    return [f"The study starts afresh: {reason}. The old one is kept in {aside}."]
+
+
+def _scored(store: Store, defaults: Params | None = None) -> list[Training]:
+    return [t for t in store.read(defaults)[0].values() if t.state in ("complete", "pruned")]
+
+
+def _header(experiment: Experiment, folder: Path, adaptive: bool, command: str | None) -> Header:
     space = experiment.space
-    header = Header(
+    return Header(
         identity=identity(experiment),
         study=experiment.study.as_text(),
         effective=experiment.study.as_text(defaults=True),
@@ -58,28 +145,28 @@ def open_study(
         data=experiment.data,
         model=dict(experiment.model),
         git_commit=git_commit(experiment.code_folder or Path.cwd()),
+        code=code_of(experiment),
+        mathematics=mathematics_of(experiment),
+        folder=os.path.normpath(folder.absolute()),
     )
-    if not store.has_study:
-        store.create(header)
-    elif not (changed := differences(store.header.identity, header.identity)):
-        store.save(_extended(store.header, header, [site.name for site in experiment.sites]))
-    elif any(training.state in ("complete", "pruned") for training in store.read()[0].values()):
-        raise InputError(
-            f"{store.location.folder} holds trainings that differ in {'; '.join(changed)}. "
-            "Undo that, or give another --out"
-        )
-    else:
-        store.create(header)
 
 
-def _extended(before: Header, now: Header, order: list[str]) -> Header:
+def _extended(before: Header, now: Header, order: list[str], accepted: Sequence[Edit]) -> Header:
     """`now`, with the columns and the progress of the trainings on record."""
     sites = dict.fromkeys([*now.sites, *before.sites])
     stated = {field: getattr(now, field) for field in now.model_fields_set}
+    edits = [*before.edits, *accepted]
+    notices = [
+        f"The code was edited before trial {edit.first_trial}, and that was accepted as changing "
+        "no result. Earlier and later trainings are compared as alike."
+        for edit in edits
+    ]
     merged = {
         "sites": sorted(sites, key=lambda site: order.index(site) if site in order else len(order)),
         "keys": list(dict.fromkeys([*now.keys, *before.keys])),
         "varied": list(dict.fromkeys([*now.varied, *before.varied])),
         "adaptive": now.adaptive or before.adaptive,
+        "edits": edits,
+        "model": now.model | {"notices": [*now.model["notices"], *dict.fromkeys(notices)]},
     }
     return before.model_copy(update=stated | merged)

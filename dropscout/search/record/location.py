@@ -10,11 +10,13 @@ from pathlib import Path
 from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock
-from sqlalchemy import URL, make_url
-from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+from sqlalchemy import URL
+from sqlalchemy.exc import SQLAlchemyError
 
 from dropscout.errors import InputError, StudyError
 from dropscout.files import write_atomically
+from dropscout.search.record.addresses import database_url, is_url, shown, without_password
+from dropscout.spaces.paths import moved
 
 DATABASE = "study.db"
 POINTER = "storage.json"
@@ -35,35 +37,33 @@ class Location:
     @classmethod
     def of(cls, folder: Path, storage: str | None = None) -> "Location":
         """The folder's storage. A folder that has a study keeps it where it is."""
-        if storage and "://" not in storage:
+        if storage and database_url(storage) is None:
             storage = str(Path(storage).expanduser().absolute())
         asked = cls(folder, storage or None, folder.resolve().name)
         if (folder / POINTER).is_file():
             pointer = json.loads((folder / POINTER).read_text(encoding="utf-8"))
-            stored = cls(folder, pointer["storage"], pointer["study"])
+            place = pointer["storage"]
+            place = place if is_url(place) else moved(place, pointer.get("folder"), folder)
+            stored = cls(folder, place, pointer["study"])
         elif (folder / DATABASE).is_file():
             stored = cls(folder, None, asked.name)
         else:
             return asked
-        if storage and str(asked) != str(stored):
+        if storage and asked._address() != stored._address():
             raise InputError(f"--storage: {folder} keeps its study in {stored}, not in {asked}")
         return cls(folder, storage or stored.external, stored.name)
 
     def __str__(self) -> str:
-        """Without any password."""
         url = self._url() if self.external else None
-        if url is None:
-            return self.external or str(self.folder / DATABASE)
-        query = {key: value for key, value in url.query.items() if "password" not in key}
-        parts = (url.drivername, url.username, None, url.host, url.port, url.database, query)
-        return URL.create(*parts).render_as_string()
+        return shown(url) if url else self.external or str(self.folder / DATABASE)
 
     def open(self, *, writing: bool = False) -> BaseStorage:
         url = self._url()
         with self.guarded(InputError):
             storage = self._journal(writing) if url is None else self._database(url, writing)
         if writing and self.external:
-            pointer = {"storage": str(self), "study": self.name}
+            pointer = {"storage": self._address(), "study": self.name}
+            pointer["folder"] = os.path.normpath(self.folder.absolute())
             write_atomically(self.folder / POINTER, json.dumps(pointer))
         return storage
 
@@ -77,21 +77,19 @@ class Location:
             while cause.__cause__:
                 cause = cause.__cause__
             reason = str(cause).strip().partition("\n")[0]
+            if (url := self._url()) and url.username:
+                # With its colon mistyped, a password is read as part of the user's name.
+                reason = reason.replace(f'"{url.username}"', '"..."')
             raise failure(f"cannot use the study's storage, {self}: {reason}") from None
+
+    def _address(self) -> str:
+        url = self._url() if self.external else None
+        return without_password(url) if url else str(self)
 
     def _url(self) -> URL | None:
         if self.external is None:
             return URL.create("sqlite", database=str((self.folder / DATABASE).absolute()))
-        if "://" not in self.external:
-            return None
-        try:
-            url = make_url(self.external)
-        except (ArgumentError, ValueError):
-            url = None
-        if url is None or "@" in (url.host or ""):
-            example = "postgresql://user:password@host/database"
-            raise InputError(f"--storage: expected a URL like {example}; write an @ as %40")
-        return url
+        return database_url(self.external)
 
     def _database(self, url: URL, writing: bool) -> RDBStorage:
         if url.get_backend_name() == "sqlite":

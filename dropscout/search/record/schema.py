@@ -16,7 +16,7 @@ from dropscout.data.summary import DataSummary
 from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.training.protocol import Cause, Evaluation, Metric, Outcome
 
-FORMAT = 1
+FORMAT = 2
 
 Json = dict[str, Any]
 Stage = Literal["explore", "confirm"]
@@ -37,6 +37,14 @@ class Scale(Stored):
     type: str
     log: bool
     choices: list[Scalar]
+
+
+class Edit(Stored):
+    """A change of code that the user accepted in the middle of a study."""
+
+    first_trial: int
+    """Trials from this number on were begun after it."""
+    lines: list[str]
 
 
 class Header(Stored):
@@ -64,6 +72,19 @@ class Header(Stored):
     model: Json
     """The trainer's description of the first configuration."""
     git_commit: str | None
+    code: dict[str, list[str]] | None = None
+    """The user's source and the values that it reads. None in a study from format 1."""
+    mathematics: int = 1
+    """The version of a built-in model's."""
+    edits: list[Edit] = []
+    folder: str | None = None
+    """Where the run's folder was when the paths in `study` were right."""
+    implied: Json = {}
+    """By `table.key`, defaults that have changed since the study began. It keeps its own."""
+    overrides: list[str] = []
+    """The keys that `--set` gave to its last run."""
+    overridden: Json = {}
+    """For each of those keys, the study file's own value at the time."""
     look: int = 1
     finished: bool = False
     ending: str | None = None

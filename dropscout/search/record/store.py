@@ -11,11 +11,14 @@ from typing import Any
 
 import optuna
 import psutil
+from optuna.storages import RDBStorage
 from optuna.study import StudyDirection
 from optuna.trial import FrozenTrial, TrialState
 
 from dropscout.errors import InputError
+from dropscout.search.record.addresses import refuse_address
 from dropscout.search.record.location import Location, is_run
+from dropscout.search.record.migration import read_header
 from dropscout.search.record.parameters import Parameters
 from dropscout.search.record.schema import (
     FORMAT,
@@ -65,12 +68,13 @@ class Store:
                 f"{location} has format {header['format']}, and this dropscout reads "
                 f"up to {FORMAT}; upgrade it"
             )
-        self._header = Header.model_validate(header) if header else None
+        self._header = read_header(header, location.folder) if header else None
         self.heartbeat = Heartbeat.model_validate(attributes.get(HEARTBEAT, {}))
         self._trial_ids: dict[int, int] = {}
 
     @classmethod
     def existing(cls, folder: Path, storage: str | None = None) -> "Store":
+        refuse_address(folder)
         if is_run(folder) or storage:
             store = cls(Location.of(folder, storage))
             if store.has_study:
@@ -90,6 +94,10 @@ class Store:
     @cached_property
     def study(self) -> optuna.Study:
         return optuna.load_study(study_name=self.name, storage=self.storage)
+
+    def disconnect(self) -> None:
+        if isinstance(self.storage, RDBStorage):
+            self.storage.engine.dispose()
 
     def is_running(self) -> bool:
         beat = self.heartbeat
@@ -140,7 +148,7 @@ class Store:
         return stored.placement.with_params({**(defaults or self.header.defaults), **stored.params})
 
     def create(self, header: Header) -> None:
-        """Starts an empty study, in place of any that has no results."""
+        """Starts an empty study, in place of any earlier one."""
         direction = StudyDirection.MAXIMIZE if header.metric.maximize else StudyDirection.MINIMIZE
         with self.location.guarded(), quiet_optuna():
             if self._id is not None:
@@ -202,8 +210,11 @@ class Store:
 
     def stored_members(self, first_number: int) -> int:
         """The trials from a pack's first on: fewer than its members only if it was cut short."""
+        return self.next_number() - first_number
+
+    def next_number(self) -> int:
         with self.location.guarded():
-            return self.storage.get_n_trials(self._study_id) - first_number
+            return self.storage.get_n_trials(self._study_id)
 
     def report(self, number: int, evaluation: Evaluation) -> None:
         with self.location.guarded():

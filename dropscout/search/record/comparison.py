@@ -1,0 +1,58 @@
+"""What trainings must have in common to be compared, and how a run differs from the record."""
+
+from collections.abc import Sequence
+
+from dropscout.search.prepare import MATHEMATICS, Code, Experiment, edited_lines, record_code
+from dropscout.search.record.schema import Header, Json
+
+MOST_LINES, MOST_COLUMNS = 24, 160
+
+
+def identity(experiment: Experiment) -> Json:
+    """What trainings must have in common, by the key that sets it. Code is compared apart."""
+    study, space = experiment.study, experiment.space
+    shared: Json = {"model.name": study.model.name}
+    if experiment.data:
+        shared |= {f"data.{part}": digest for part, digest in experiment.data.hashes.items()}
+        shared["search.confirm_seeds > 0"] = study.search.confirm_seeds > 0
+    shared["training.epochs"] = study.epochs
+    shared["training.patience"] = study.training.patience
+    shared["dropout.others"] = study.dropout.others
+    shared["search.direction"] = "maximize" if experiment.trainer.metric.maximize else "minimize"
+    shared["search.seed"] = study.search.seed
+    shared["the keys of [space]"] = sorted(key for key in space.params if key not in space.defaults)
+    return shared
+
+
+def differences(before: Json, now: Json) -> list[str]:
+    def describe(key: str) -> str:
+        if key.startswith("data."):
+            return f"the content of {key}"
+        return f"{key} (was {before.get(key)}, now {now.get(key)})"
+
+    return [describe(key) for key in before | now if before.get(key) != now.get(key)]
+
+
+def code_of(experiment: Experiment) -> Code:
+    return record_code(experiment.functions, experiment.code_folder)
+
+
+def mathematics_of(experiment: Experiment) -> int:
+    return MATHEMATICS.get(experiment.study.model.name or "", 1)
+
+
+def code_edits(before: Header, experiment: Experiment, code: Code | None = None) -> list[str]:
+    """The lines that show how the code differs. `code` saves reading it, if the caller has it."""
+    lines = edited_lines(before.code or {}, code or code_of(experiment))
+    if before.mathematics != (version := mathematics_of(experiment)):
+        lines += [
+            f"the mathematics of dropscout's {experiment.study.model.name} (see its changelog):",
+            f"  - version {before.mathematics}",
+            f"  + version {version}",
+        ]
+    return lines
+
+
+def listed(lines: Sequence[str]) -> str:
+    more = [f"and {len(lines) - MOST_LINES} more lines"] if len(lines) > MOST_LINES else []
+    return "\n".join(f"  {line[:MOST_COLUMNS]}" for line in (*lines[:MOST_LINES], *more))
