@@ -108,7 +108,7 @@ def test_an_objectives_study_adopts_its_code_once_and_keeps_its_defaults(old_run
     assert "adopts the code" in first
     again = opened("study.toml", old_run)
     assert "adopts the code" not in again.notices
-    assert "goes on maximising val_loss, though lower looks better" in again.notices
+    assert "goes on maximizing val_loss, though lower looks better" in again.notices
     assert again.experiment.trainer.metric.maximize
     assert again.experiment.study.dropout.others == "off"
     assert again.experiment.study.dropout.rates == [0.2, 0.4]

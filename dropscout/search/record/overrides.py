@@ -44,14 +44,15 @@ def continued(
         f"give --set {format_override(key, _at(written, key))}."
         for key, value in kept.items()
     ]
-    if implied.get("search.direction") and study.model.metric:
-        name = study.model.metric
-        backwards = ", though lower looks better; to minimise it, give another --out"
+    if implied.get("search.direction"):
+        name = study.model.metric or "the objective's result"
+        backwards = ", though lower looks better; to minimize it, give another --out"
         notices += [
-            f"This study was begun by dropscout 0.1.0, and goes on maximising {name}"
+            f"This study was begun by dropscout 0.1.0, and goes on maximizing {name}"
             f"{backwards if higher_is_better(name) is False else ''}."
         ]
-    if implied.get("dropout.others") and study.model.name not in BUILT_IN:
+    spec = BUILT_IN.get(study.model.name or "")
+    if implied.get("dropout.others") and (not spec or any(site.rate for site in spec.sites)):
         notices += [
             "This study was begun by dropscout 0.1.0, and goes on switching off the model's own "
             'dropout at sites that it does not list (dropout.others = "off").'

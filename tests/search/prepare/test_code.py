@@ -161,6 +161,19 @@ def test_a_function_of_the_same_name_in_another_file_is_an_edit(tmp_path):
     assert "  + model.objective = second.py:train" in edited_lines(*records)
 
 
+def test_a_long_text_counts_by_its_checksum_and_a_librarys_options_by_their_values():
+    def of(text, level):
+        # As a library's class would be: its options are not in its `__dict__`.
+        flags = type("FlagValues", (), {"__module__": "absl", "level": property(lambda _: level)})()
+        return record_code({"model.objective": lambda trial: (text, flags.level)}, None)
+
+    before = of("corpus " * 100, 1)
+    assert "corpus corpus" not in str(before["the value of text"])
+    assert edited_lines(before, of("corpus " * 100, 1)) == []
+    assert edited_lines(before, of("corpse " * 100, 1))[0] == "the value of text:"
+    assert edited_lines(before, of("corpus " * 100, 2))[-1] == "  + flags.level = 2"
+
+
 def of_cell(text, keeps_source):
     """As IPython runs a cell, or without its source, as a plain prompt does."""
     notebook = ModuleType("__main__")

@@ -7,6 +7,7 @@ import inspect
 import os
 import re
 import sys
+import zlib
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -23,8 +24,10 @@ from dropscout.search.prepare.code.files import is_users, is_users_file, read_fi
 from dropscout.search.prepare.code.study_calls import blocks
 
 # A longer or deeper collection is data, not a setting.
-MOST_ITEMS, MOST_DEPTH, MOST_LINES = 200, 6, 2000
+MOST_ITEMS, MOST_DEPTH, MOST_LINES, MOST_CHARACTERS = 200, 6, 2000, 300
 ARRAYS = ("Tensor", "ndarray", "DataFrame")
+# The classes in which libraries keep options, such as absl's `FlagValues`.
+OPTIONS = re.compile("Config|Flag|Settings|Options")
 # Code that names one of these reads every attribute of an object.
 READS_ALL = {"vars", "__dict__", "asdict", "model_dump"}
 # A value that is made with one of these differs in every run, and is no setting.
@@ -55,7 +58,9 @@ class Values:
                 self.lines[path.partition("[")[0]].append(f"{path} = {text}")
 
     def _flatten(self, path: str, value: Any, depth: int) -> Iterator[tuple[str, str]]:
-        if value is None or isinstance(value, Number | str | Enum | range | Path):
+        if isinstance(value, str) and len(value) > MOST_CHARACTERS:
+            yield path, f"a text with checksum {zlib.crc32(value.encode(errors='replace'))}"
+        elif value is None or isinstance(value, Number | str | Enum | range | Path):
             yield path, repr(str(value)) if isinstance(value, str | Path) else str(value)
         elif type(value).__name__ in ARRAYS:
             yield path, f"an array of shape {tuple(getattr(value, 'shape', ()))}"
@@ -102,6 +107,10 @@ class Values:
                 if (everything or name in self._words) and not name.startswith("__"):
                     yield f".{name}", member
             yield ".__class__", type(value)
+        elif OPTIONS.search(type(value).__name__):
+            for name in sorted(word for word in self._words if not word.startswith("_")):
+                with suppress(Exception):
+                    yield f".{name}", getattr(value, name)
 
     def _follow(self, function: FunctionType) -> None:
         if function in self._seen or not is_users_file(function.__globals__.get("__file__") or ""):
