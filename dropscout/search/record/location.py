@@ -109,14 +109,14 @@ class Location:
 
     def _journal(self, writing: bool) -> JournalStorage:
         path = Path(str(self.external))
-        if writing and path.is_file():
+        if path.is_file():
             content = path.read_bytes()
             if content and not content.startswith(b'{"op_code"'):
                 raise InputError(f"--storage: {path} exists and is not an Optuna journal")
             # A kill or a full disk can leave half a line, which appending would make unreadable.
-            if not content.endswith(b"\n"):
+            if writing and not content.endswith(b"\n"):
                 os.truncate(path, content.rfind(b"\n") + 1)
-        elif not writing and not path.is_file():
+        elif not writing:
             raise InputError(f"the journal of {self.folder} is missing: {path}")
         lock = JournalFileSymlinkLock(str(path), grace_period=10)
         return JournalStorage(JournalFileBackend(str(path), lock))

@@ -124,6 +124,11 @@ def test_a_database_that_a_kill_left_empty_is_begun_again():
     assert opened(STUDY, RUN).store.has_study
 
 
+def test_a_file_that_is_no_journal_is_left_alone():
+    with pytest.raises(InputError, match="not an Optuna journal"):
+        opened(STUDY, RUN, storage="project/train.py")
+
+
 def test_a_plain_run_keeps_what_extended_the_study_until_it_is_undone():
     wider = {"dropout.rates": [0.1, 0.2], "dropout.sites": ["a", "b"], "search.budget": 50}
     opened(STUDY, RUN).train()

@@ -99,12 +99,13 @@ class Values:
         elif isinstance(value, type) and is_users(value):
             yield from ((f".{base.__name__}", base) for base in value.__bases__)
             for name, member in vars(value).items():
-                if inspect.isfunction(member) or not name.startswith("_"):
+                # Each version of Python writes a dataclass's `__repr__` in its own way.
+                if (inspect.isfunction(member) and name != "__repr__") or not name.startswith("_"):
                     yield f".{name}", member
         elif _holds_settings(value):
             everything = READS_ALL & self._words and not inspect.ismodule(value)
             for name, member in sorted(vars(value).items()):
-                if (everything or name in self._words) and not name.startswith("__"):
+                if (everything or name in self._words) and not name.startswith("_"):
                     yield f".{name}", member
             yield ".__class__", type(value)
         elif OPTIONS.search(type(value).__name__):
