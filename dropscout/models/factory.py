@@ -14,10 +14,12 @@ from dropscout.models.sites.probe import call_model, map_tensors, run_example, s
 from dropscout.models.sites.task import SitesTask, predictions
 from dropscout.models.user_data import read_user_data
 from dropscout.spaces.configuration import Params
+from dropscout.spaces.guards import FIXED_SEED
 
 Problem = Literal["classes", "one logit", "regression"]
 
 _VIEWS = ("Squeeze", "Unsqueeze", "View", "Reshape", "Select")
+_UNLIKELY_SEED = 736_215_904
 
 
 class FactoryTask(SitesTask):
@@ -31,6 +33,7 @@ class FactoryTask(SitesTask):
         self._splits = data.splits
         labels = {name: split.labels for name, split in data.splits.items()}
         counts = {name: SplitSummary(len(values)) for name, values in labels.items()}
+        self.mistakes = dict(data.mistakes())
         with seeded():
             output = self._first_output(params)
         self._problem, self._targets = _interpret(labels, output)
@@ -73,7 +76,15 @@ class FactoryTask(SitesTask):
         return nn.functional.pad(outputs.reshape(len(modules), -1, 1), (1, 0))
 
     def _first_output(self, params: Params) -> Tensor:
-        module, another = self.new_module(params), self.new_module(params)
+        module, seed = self.new_module(params), torch.initial_seed()
+        torch.default_generator.manual_seed(_UNLIKELY_SEED)
+        another = self.new_module(params)
+        if torch.initial_seed() == seed and _same_weights(module, another):
+            self.mistakes[FIXED_SEED] = (
+                f"model.factory sets torch's seed to {seed}, so every repeat would start from the "
+                "same weights and the interval would be too narrow. Remove that line: each "
+                "training is already seeded."
+            )
         trained = {parameter for parameter in module.parameters() if parameter.requires_grad}
         if not trained:
             raise InputError("model.factory: the model has no parameter to train")
@@ -91,6 +102,11 @@ class FactoryTask(SitesTask):
                 f"the model must give a row per example: for {count} it gave {tuple(output.shape)}"
             )
         return output
+
+
+def _same_weights(first: nn.Module, second: nn.Module) -> bool:
+    pairs = zip(first.parameters(), second.parameters(), strict=False)
+    return all(nn.parameter.is_lazy(a) or torch.equal(a, b) for a, b in pairs)
 
 
 def _interpret(

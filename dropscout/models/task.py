@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from dropscout.models.dropout import Masks
 from dropscout.spaces.configuration import Configuration, Params
+from dropscout.spaces.own_dropout import OwnDropout
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Model:
     """For a penalty of the model's own. Called after each backward pass, before clipping."""
     set_rates: Callable[[Mapping[str, float]], None] | None = None
     """For dropout that is not drawn from `Masks`: called whenever a schedule changes the rates."""
+    own_dropout: OwnDropout | None = None
+    """For a model that keeps the dropout which the study does not list."""
 
 
 class Task(ABC):

@@ -1,7 +1,9 @@
 """The splits that a user's `load` returns, checked and ready to be batched."""
 
 import hashlib
-from collections.abc import Callable, Mapping
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,11 +16,16 @@ from torch.utils.data import DataLoader, IterableDataset, Subset, TensorDataset,
 from dropscout.errors import InputError, unknown_name
 from dropscout.models.sites.probe import map_tensors, seeded
 from dropscout.models.sites.trace import tensors_in
+from dropscout.spaces.guards import OVERLAP, Mistakes
 
 SPLITS = ("train", "validation", "test")
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION_CUT = 10_000
 READING_BATCH = 256
+FEW_DUPLICATES, DUPLICATE_SHARE = 5, 0.05
+"""Real data has a few duplicates: up to this many, or this share of validation."""
+DISCRETE_VALUES = 64
+"""Inputs with no more different values than this in a batch may recur by chance."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,9 @@ class UserSplit:
     rows: NDArray[np.int64]
     """The split's positions in `dataset` or `arrays`."""
     labels: NDArray[Any]
+    contents: NDArray[np.int64]
+    """A hash of each example, valid in the process that read it."""
+    is_continuous: bool
 
     def inputs(self, indices: NDArray[np.int64]) -> Any:
         rows = self.rows[indices]
@@ -38,7 +48,8 @@ class UserSplit:
         return _collate([self.dataset[row] for row in rows.tolist()])[0]
 
     def part(self, indices: NDArray[np.int64]) -> "UserSplit":
-        return replace(self, rows=self.rows[indices], labels=self.labels[indices])
+        rows, labels, contents = self.rows[indices], self.labels[indices], self.contents[indices]
+        return replace(self, rows=rows, labels=labels, contents=contents)
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,27 @@ class UserData:
     splits: Mapping[str, UserSplit]
     hashes: Mapping[str, str]
     notices: tuple[str, ...]
+
+    def mistakes(self) -> Mistakes:
+        train, validation = self.splits["train"], self.splits["validation"]
+        shared = np.isin(validation.contents, train.contents)
+        if validation.dataset is not None and validation.dataset is train.dataset:
+            # Random augmentation makes one example look like two.
+            shared |= np.isin(validation.rows, train.rows)
+        # Where few inputs are possible, new examples recur as often as training examples do.
+        copies = Counter(train.contents.tolist()).values()
+        natural = 0 if train.is_continuous else sum(n for n in copies if n > 1) / len(train.rows)
+        count, size = int(shared.sum()), len(shared)
+        by_chance = size * natural + 3 * math.sqrt(size * natural * (1 - natural))
+        if count < size * natural + DUPLICATE_SHARE * size or count <= by_chance + min(
+            FEW_DUPLICATES, size - 1
+        ):
+            return {}
+        return {
+            OVERLAP: f"data.factory: {count:,} of the {size:,} validation examples are also "
+            "training examples, which rewards memorising and so counts against dropout. "
+            "Keep the splits apart, and split before any oversampling."
+        }
 
 
 def read_user_data(load: Callable[[], object]) -> UserData:
@@ -100,6 +132,8 @@ def _read(name: str, dataset: Any) -> tuple[UserSplit, str]:
     _check_item(name, dataset[int(rows[0])])
     digest = hashlib.sha256()
     labels = []
+    contents: list[int] = []
+    is_continuous = False
     for start in range(0, len(rows), READING_BATCH):
         batch = _read_batch(name, dataset, rows[start : start + READING_BATCH])
         for tensor in tensors_in(batch):
@@ -107,10 +141,31 @@ def _read(name: str, dataset: Any) -> tuple[UserSplit, str]:
         # Inputs may also be text.
         digest.update(repr(map_tensors(batch, lambda _: torch.empty(0))).encode())
         labels.append(batch[1].numpy())
+        contents += map(hash, zip(*_columns(batch), strict=False))
+        is_continuous |= start == 0 and any(map(_is_continuous, tensors_in(batch)))
+    examples = np.concatenate(labels), np.array(contents, np.int64), is_continuous
     if type(dataset) is not TensorDataset:
-        return UserSplit(dataset, (), rows, np.concatenate(labels)), digest.hexdigest()
+        return UserSplit(dataset, (), rows, *examples), digest.hexdigest()
     arrays = tuple(_usual(tensor[rows]).numpy() for tensor in dataset.tensors[:-1])
-    return UserSplit(None, arrays, np.arange(len(rows)), np.concatenate(labels)), digest.hexdigest()
+    return UserSplit(None, arrays, np.arange(len(rows)), *examples), digest.hexdigest()
+
+
+def _columns(batch: object) -> Iterator[list[bytes] | list[str]]:
+    """For each field of a batch, every example's value."""
+    if isinstance(batch, Tensor):
+        yield [row.tobytes() for row in batch.numpy()]
+    elif isinstance(batch, Mapping):
+        yield from _columns(list(batch.values()))
+    elif isinstance(batch, tuple | list):
+        if batch and all(isinstance(value, str | bytes) for value in batch):
+            yield list(batch)
+        else:
+            for field in batch:
+                yield from _columns(field)
+
+
+def _is_continuous(tensor: Tensor) -> bool:
+    return tensor.is_floating_point() and len(tensor.unique()) > DISCRETE_VALUES
 
 
 def _check_item(name: str, item: object) -> None:

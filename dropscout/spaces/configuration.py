@@ -5,13 +5,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 from dropscout.errors import InputError
 
 Scalar = bool | int | float | str
 Params = Mapping[str, Any]
 Sites = tuple[str, ...]
+Others = Literal["keep", "off"]
+"""What becomes of a model's own dropout at the sites that are not named."""
 
 STANDARD = "standard"
 KINDS = (STANDARD, "locked", "channel", "word")

@@ -38,6 +38,12 @@ class DropoutSpace:
     baseline: bool
     """Whether no dropout at all is a candidate."""
     original: Mapping[str, float] | None
+    """The model's own rates, other than those that every training keeps."""
+
+    @cached_property
+    def listed(self) -> tuple[str, ...]:
+        """The sites whose rate the study sets. One that names none sets them all."""
+        return self.sites or tuple(self.kinds)
 
     def used_sites(self) -> tuple[str, ...]:
         """`sites`, and any others that a fixed placement holds, in the model's order."""
@@ -125,6 +131,14 @@ def named_sites(section: DropoutSection, *, listed_only: bool = False) -> list[s
     return list(dict.fromkeys(names))
 
 
+def kept_rates(section: DropoutSection, offered: Sequence[Site]) -> dict[str, float]:
+    """The model's own dropout that the study leaves as it is."""
+    named = named_sites(section)
+    if section.others == "off" or not named:
+        return {}
+    return {site.name: site.rate for site in offered if site.rate and site.name not in named}
+
+
 def resolve_dropout(
     section: DropoutSection, offered: Sequence[Site], baseline: bool
 ) -> DropoutSpace:
@@ -140,7 +154,8 @@ def resolve_dropout(
     if len(sites) > MOST_SITES:
         raise InputError(f"dropout.sites: {len(sites)} sites are past the limit of {MOST_SITES}")
 
-    original = {site.name: site.rate for site in offered if site.rate > 0} or None
+    kept = kept_rates(section, offered)
+    original = {s.name: s.rate for s in offered if s.rate > 0 and s.name not in kept} or None
     fixed = [
         {site: _rate(f"dropout.placements.{site}", rate) for site, rate in placement.items()}
         for placement in section.placements or []

@@ -17,7 +17,9 @@ from pydantic import (
 from dropscout.errors import unknown_name
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Site
+from dropscout.spaces.configuration import Others
 from dropscout.spaces.dimensions import MOST_VALUES
+from dropscout.spaces.guards import GUARDS
 
 HUGGING_FACE_PREFIX = "hf:"
 SAMPLERS = ("auto", "grid", "tpe", "gp", "random", "qmc")
@@ -88,8 +90,7 @@ class DropoutSection(Section):
     per_site: bool = False
     kinds: Any = None
     """A list for all sites, or a table of lists by site."""
-    others: Literal["keep", "off"] = "keep"
-    """What becomes of the model's own dropout at sites that the study does not list."""
+    others: Others = "keep"
 
     @field_validator("design", "sites", mode="before")
     @classmethod
@@ -119,6 +120,22 @@ class SearchSection(Section):
     pruner: Any = "safe"
     """A name, or from Python any Optuna pruner."""
     margin: Amount | None = None
+    allow: list[str] = []
+    """The guards to pass over."""
+
+    @property
+    def repeats(self) -> bool:
+        """Whether any configuration trains on more than one seed."""
+        return self.confirm_seeds > 0 or self.seeds > 1
+
+    @field_validator("allow", mode="before")
+    @classmethod
+    def _are_guards(cls, written: object) -> object:
+        names = [written] if isinstance(written, str) else written
+        for name in names if isinstance(names, list | tuple) else ():
+            if name not in GUARDS:
+                raise ValueError(unknown_name("guard", name, GUARDS))
+        return names
 
     @field_validator("sampler")
     @classmethod

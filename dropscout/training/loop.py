@@ -29,8 +29,9 @@ class PackRun:
         self._task, self._regime, self._seed, self._device = task, regime, pack.seed, device
         self._params = pack.members[0].params
         self.examples = Examples(task, regime, self._params)
+        steps = self.examples.total_steps
         self.members = {
-            position: Member(task, configuration, pack.seed, self.examples.total_steps, device)
+            position: Member(task, configuration, pack.seed, steps, device, regime.own_dropout)
             for position, configuration in enumerate(pack.members)
         }
         """Those still training, by their position in the pack."""
@@ -54,11 +55,15 @@ class PackRun:
 
     def train_step(self) -> Tensor:
         """Returns each member's loss."""
-        seed_global_generators(derive_seed(self._seed, "step", self.step), self._device)
+        seed = derive_seed(self._seed, "step", self.step)
+        seed_global_generators(seed, self._device)
         members = list(self.members.values())
         for member in members:
             member.start_step(self.step)
         inputs, targets = self._task.batch("train", next(self._batches), self._params, self._device)
+        if torch.initial_seed() != seed:
+            # A dataset that seeds its own augmentation must not fix the masks too.
+            seed_global_generators(seed, self._device)
         outputs = self._task.forward([member.module for member in members], inputs)
         losses = example_losses(outputs, targets, self._task.regression).mean(1)
         torch.autograd.backward(losses.sum())

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor
 from dropscout.models.dropout import Masks, derive_seed
 from dropscout.models.task import Task
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.own_dropout import OWN_DROPOUT, OwnDropout
 from dropscout.training.optimizers import Chain
 from dropscout.training.process import seed_global_generators
 from dropscout.training.protocol import Evaluation, Failure, Outcome
@@ -36,7 +37,11 @@ class Member:
         seed: int,
         total_steps: int,
         device: torch.device,
+        own_dropout: OwnDropout | None = None,
     ) -> None:
+        if own_dropout:
+            rates = {**own_dropout.kept, **configuration.dropout}
+            configuration = replace(configuration, dropout=rates)
         self.configuration = configuration
         self.masks = Masks(configuration, seed, device)
         seed_global_generators(derive_seed(seed, "weights"), device)
@@ -48,6 +53,7 @@ class Member:
         self.best: Best | None = None
         self.seconds = 0.0
         self._device = device
+        self._own_dropout = own_dropout or self.model.own_dropout
         self._sign = -1 if task.regression else 1
         self._rates: Mapping[str, float] | None = None
 
@@ -148,4 +154,4 @@ class Member:
             "steps": step,
             "planned_steps": self.schedule.total_steps,
             "stopped_by": stopped_by,
-        }
+        } | ({OWN_DROPOUT: asdict(self._own_dropout)} if self._own_dropout else {})

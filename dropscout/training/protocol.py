@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dropscout.spaces.configuration import Configuration, Params
+from dropscout.spaces.own_dropout import OwnDropout
 
 Cause = Literal[
     "bad_input", "exception", "no_score", "diverged", "out_of_memory", "worker_died", "timeout"
@@ -26,6 +27,8 @@ class Regime:
     """Keep a part of validation from the search and from the choice of checkpoint."""
     data_seed: int = 0
     """Picks the reserved examples and the `train_size` subsample."""
+    own_dropout: OwnDropout | None = None
+    """A built-in model's. The rates that it keeps join every placement."""
 
 
 @dataclass(frozen=True)

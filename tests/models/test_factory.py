@@ -134,7 +134,7 @@ def test_only_sites_that_every_setting_has_are_offered():
     found = task().survey(settings)
     assert [site.name for site in found.sites] == ["2", "3.1"]
     assert "have the sites 4.1," in found.notices[0]
-    assert [site.name for site in task().survey(settings, ["*.1"]).sites] == ["2", "*.1"]
+    assert [site.name for site in task().survey(settings, ["*.1"], "off").sites] == ["2", "*.1"]
     with pytest.raises(InputError, match=r"unknown site '4\.1'"):
         task().survey(settings, ["4.1"])
 

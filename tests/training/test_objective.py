@@ -105,8 +105,6 @@ def test_the_applied_placement_changes_the_training(after):
     [
         (lambda trial: 0.5, ["fc1"], "neither read trial.dropout nor called trial.apply"),
         (applying(), ["fc1", "fc3"], "unknown site 'fc3'"),
-        (applying(), ["fc1", "unused"], "'unused' never ran"),
-        (applying(training=False), ["fc1"], "'fc1' never ran in training mode"),
     ],
 )
 def test_a_placement_without_effect_is_fatal(objective, sites, message):

@@ -5,6 +5,7 @@ from typing import Any
 import tomli_w
 
 from dropscout.analysis.results import Analysis
+from dropscout.dashboards.report.unlisted import listed_sites, others
 
 
 def best_study(analysis: Analysis) -> str:
@@ -15,13 +16,16 @@ def best_study(analysis: Analysis) -> str:
         for name, value in chosen.params.items()
     }
     study["dropout"] = {"placements": [dict(chosen.dropout) or []]}
-    if table.setting("model", "objective"):
-        # An objective knows its sites only from the study file, and reads a rate for each.
-        study["dropout"]["sites"] = list(table.sites)
+    if table.setting("model", "objective") or others(table) == "keep":
+        # These are set to 0 where the placement has no rate, and an objective reads them all.
+        study["dropout"]["sites"] = listed_sites(analysis)
+    study["dropout"]["others"] = others(table)
     if chosen.kinds:
         study["dropout"]["kinds"] = dict(chosen.kinds)
     search = study.get("search", {})
-    study["search"] = {key: search[key] for key in ("seed", "direction") if key in search}
+    study["search"] = {key: search[key] for key in ("seed", "direction", "allow") if key in search}
+    if table.setting("model", "objective"):
+        study["search"]["direction"] = "maximize" if table.maximize else "minimize"
     study["search"] |= {"sampler": "grid", "confirm_seeds": 0, "baseline": False}
     comment = (
         f"# Trains the recommended configuration. Verdict: {analysis.recommendation.verdict}.\n"

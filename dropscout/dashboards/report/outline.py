@@ -14,10 +14,14 @@ from dropscout.analysis.wording import (
 )
 from dropscout.dashboards.report import tables
 from dropscout.dashboards.report.blocks import Block, Bullets, Code, Document, Paragraph, Section
+from dropscout.dashboards.report.unlisted import kept_by_objective, listed_sites, others
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.own_dropout import OWN_DROPOUT
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 
 _RECORDED = ("settings", "model", "data", "seeds", "environment", "compute")
+_NOT_SHOWN = ("evidence", OWN_DROPOUT)
+"""Of how a training ran: what guards compare, and what a note has said."""
 _MOST_ITEMS = 12
 
 
@@ -60,7 +64,8 @@ def _described(configuration: Configuration) -> str:
 def _verdict(analysis: Analysis) -> Iterator[Block | None]:
     found, best, units = analysis.recommendation, analysis.best_observed, analysis.units
     yield Paragraph(found.text)
-    yield from (Paragraph(notice, "Note:") for notice in analysis.table.notices)
+    notices = (*analysis.table.notices, kept_by_objective(analysis))
+    yield from (Paragraph(notice, "Note:") for notice in notices if notice)
     on = " on the reserved examples" * (found.column == "reserved")
     explored = " while exploring" * found.confirmed
     states = ", ".join(f"{count:,} {state}" for state, count in analysis.counts.items() if count)
@@ -100,7 +105,10 @@ def _record(analysis: Analysis) -> Bullets | None:
         for label, group in groups.items():
             if text := _entries({key: value for key, value in group.items() if key != "notices"}):
                 items.append(Paragraph(text, f"{label}:"))
-    ran = {training["trial"]: training["as_run"] for training in record.get("trainings", ())}
+    ran = {
+        training["trial"]: {k: v for k, v in training["as_run"].items() if k not in _NOT_SHOWN}
+        for training in record.get("trainings", ())
+    }
     for score in filter(None, (analysis.recommendation.leader, analysis.recommendation.baseline)):
         if score.trials and (text := _entries(ran.get(score.trials[0]) or {})):
             label = f"trial {score.trials[0]} as it ran ({dropout_name(score.configuration)}):"
@@ -134,13 +142,23 @@ def _apply(analysis: Analysis) -> Iterator[Block]:
         yield Paragraph(sentences(guess, trains))
         yield Code("dropscout run best.toml", "sh")
         return
+    rates, options = dict(chosen.dropout), f", kinds={dict(chosen.kinds)!r}" * bool(chosen.kinds)
+    rest, elsewhere = (
+        "The call switches off any other dropout that the model has.",
+        ", and 0 elsewhere",
+    )
+    if others(table) == "keep":
+        rates, options = (
+            dict.fromkeys(listed_sites(analysis), 0.0) | rates,
+            f'{options}, others="keep"',
+        )
+        rest, elsewhere = (
+            "The call leaves any other dropout as the model has it, as the study did.",
+            "",
+        )
     by_hand = None
     if table.study is None or model.get("objective"):
-        by_hand = "If the sites are not module paths, set these rates yourself, and 0 elsewhere."
+        by_hand = f"If the sites are not module paths, set these rates yourself{elsewhere}."
     settings = f"Train with {settings_name(chosen.params)}." if chosen.params else None
-    only = "The call switches off any other dropout that the model has."
-    yield Paragraph(sentences(guess, only, by_hand, settings))
-    kinds = f", kinds={dict(chosen.kinds)!r}" if chosen.kinds else ""
-    yield Code(
-        f"import dropscout\n\ndropscout.apply(model, {dict(chosen.dropout)!r}{kinds})", "python"
-    )
+    yield Paragraph(sentences(guess, rest, by_hand, settings))
+    yield Code(f"import dropscout\n\ndropscout.apply(model, {rates!r}{options})", "python")

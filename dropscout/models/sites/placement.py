@@ -1,9 +1,9 @@
 """Installing a placement in a model, and taking it out again."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import torch
 from torch import nn
@@ -12,7 +12,8 @@ from torch.utils.hooks import RemovableHandle
 from dropscout.errors import InputError, unknown_name
 from dropscout.models.dropout import Dropper
 from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
-from dropscout.spaces.configuration import KINDS, STANDARD, check_rate
+from dropscout.spaces.configuration import KINDS, STANDARD, Others, check_rate
+from dropscout.spaces.own_dropout import OwnDropout
 
 CONVOLUTIONS = (
     *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
@@ -64,8 +65,8 @@ class Applied:
         self._changes.replaced.append((owner, attribute, getattr(module, attribute)))
         setattr(module, attribute, value)
 
-    def _install(self, slots: Mapping[str, Slot], droppers: Mapping[Slot, Dropper]) -> None:
-        for slot in slots.values():
+    def _install(self, cleared: Iterable[Slot], droppers: Mapping[Slot, Dropper]) -> None:
+        for slot in cleared:
             if slot.attribute:
                 self._set(slot.module, slot.attribute, 0.0)
         for slot, dropper in droppers.items():
@@ -80,14 +81,19 @@ class Applied:
 
 
 def apply(
-    model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, str] | None = None
+    model: nn.Module,
+    dropout: Mapping[str, float],
+    kinds: Mapping[str, str] | None = None,
+    *,
+    others: Others = "off",
 ) -> Applied:
     """Make `dropout` the model's only dropout, in place. It replaces any earlier placement.
 
     Args:
-        model: Any PyTorch model. Its own dropout is off wherever no rate is given.
+        model: Any PyTorch model.
         dropout: Site -> probability of dropping, in [0, 1). A site is a module path or a pattern.
         kinds: Site -> `standard` (the default), `locked`, `channel` or `word`.
+        others: The model's own dropout is `off` wherever no rate is given, unless this is `keep`.
 
     Returns:
         A handle. Its `remove`, or the end of its `with` block, restores the model.
@@ -105,19 +111,35 @@ def apply(
         >>> model[2].p
         0.1
     """
-    applied = install(unwrap(model), dropout, kinds or {})
+    applied = install(unwrap(model), dropout, kinds or {}, others)
     if applied._changes.hooks:
         forget_compiled_graphs()
     return applied
 
 
-def install(model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, str]) -> Applied:
+def install(
+    model: nn.Module, dropout: Mapping[str, float], kinds: Mapping[str, str], others: Others
+) -> Applied:
+    if others not in get_args(Others):
+        raise InputError(unknown_name("value of others", others, get_args(Others)))
     slots = slots_of(model)
     droppers = _droppers(model, slots, dropout, kinds)
     remove_placement(model)
     applied = Applied(model, _Changes())
-    applied._install(slots, droppers)
+    named = [slot for site in dropout for slot in resolve(str(site), slots)]
+    applied._install(named if others == "keep" else slots.values(), droppers)
     return applied
+
+
+def own_dropout(model: nn.Module, sites: Iterable[str]) -> OwnDropout:
+    """What a study of `sites` replaces and keeps, in a model that has no placement yet."""
+    slots = slots_of(unwrap(model))
+    named = {site: resolve(site, slots) for site in sites}
+    covered = {slot for members in named.values() for slot in members}
+    return OwnDropout(
+        replaced=[site for site, members in named.items() if any(slot.rate for slot in members)],
+        kept={path: slot.rate for path, slot in slots.items() if slot.rate and slot not in covered},
+    )
 
 
 def remove_placement(model: nn.Module) -> None:

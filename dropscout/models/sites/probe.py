@@ -3,7 +3,7 @@
 import copy
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,11 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import PackedSequence
 
 from dropscout.errors import InputError
+from dropscout.models.sites.draws import calls_dropout, generator_state
 from dropscout.models.sites.placement import install, remove_placement
+from dropscout.models.sites.slots import slots_of
 from dropscout.models.sites.trace import Trace, tensors_in
+from dropscout.spaces.configuration import Others
 
 
 def call_model(model: nn.Module, inputs: object) -> Any:
@@ -67,12 +70,13 @@ class Probe:
         for module in self.model.modules():
             if getattr(module, "track_running_stats", False):
                 _use_running_statistics(module)
+        self._rates = [slot for slot in slots_of(self.model).values() if slot.attribute]
         devices = {
             tensor.device for tensor in self.model.state_dict().values() if torch.is_tensor(tensor)
         }
         self._accelerators = [device for device in devices if device.type != "cpu"]
         # The first call also makes the weights of lazy modules.
-        output = run_example(lambda: self.output(training=True))
+        output = run_example(lambda: self.output({}, "keep", training=True))
         if not output:
             raise InputError("the model returns no tensor for the example batch")
         # Weights that start at zero, as an adapter's do, would hide every site before them.
@@ -84,28 +88,70 @@ class Probe:
         if any(tensor.isnan().any() for tensor in self.without_dropout):
             raise InputError("the model gives NaN for the example batch: pass a batch of real data")
 
-    def output(self, dropout: Mapping[str, float] | None = None, *, training: bool) -> list[Tensor]:
-        """With the model's own dropout if none is given."""
-        with self._running(dropout, training):
+    def output(
+        self, dropout: Mapping[str, float], others: Others = "off", *, training: bool
+    ) -> list[Tensor]:
+        with self._running(dropout, others, training):
             return list(tensors_in(self._forward()))
 
     def trace(self) -> Trace:
-        with self._running({}, training=True):
+        with self._running({}, "off", training=True):
             return Trace(self.model, self._forward)
 
     def is_live(self, site: str) -> bool:
         return not same(self.output({site: 0.5}, training=True), self.without_dropout)
 
-    def random_modules(self, dropout: Mapping[str, float] | None, *, training: bool) -> list[str]:
+    def state_after_evaluation(self, dropout: Mapping[str, float]) -> bytes:
+        with self._running(dropout, "off", training=False):
+            self._forward()
+            return generator_state(self._accelerators)
+
+    def drops_in_evaluation(self, dropout: Mapping[str, float], others: Others) -> bool:
+        with self._running(dropout, others, training=False):
+            return calls_dropout(self._forward)
+
+    def loses_rates(self, dropout: Mapping[str, float]) -> bool:
+        """Whether a rate is gone when training goes on after an evaluation."""
+        with self._running(dropout, "off", training=True):
+            active = [slot for slot in self._rates if slot.rate]
+            for training in (False, True):
+                self.model.train(training)
+                self._forward()
+            return not all(slot.rate for slot in active)
+
+    def draws_in_backward(self, dropout: Mapping[str, float], others: Others) -> bool:
+        with (
+            self._running(dropout, others, training=True),
+            torch.enable_grad(),
+            ExitStack() as hooks,
+        ):
+            for weight in self.model.parameters():
+                if weight.requires_grad and not nn.parameter.is_lazy(weight):
+                    # A large model may not fit beside its gradients.
+                    hooks.enter_context(
+                        weight.register_post_accumulate_grad_hook(_discard_gradient)
+                    )
+            # A model that cannot be differentiated like this shows no fault.
+            try:
+                sums = [t.sum() for t in tensors_in(self._forward()) if t.requires_grad]
+                before = generator_state(self._accelerators)
+                torch.autograd.backward(sums)
+            except RuntimeError:
+                return False
+            return generator_state(self._accelerators) != before
+
+    def random_modules(
+        self, dropout: Mapping[str, float], others: Others, *, training: bool
+    ) -> list[str]:
         """The innermost modules that draw random numbers, if the output depends on chance."""
         paths = {module: path for path, module in self.model.named_modules()}
         stack: list[nn.Module] = []
         drawing: dict[nn.Module, None] = {}
-        states: list[list[Tensor]] = []
+        states: list[bytes] = []
 
         def note_draws() -> None:
-            states.append(self._random_state())
-            if len(states) > 1 and not same(states.pop(0), states[-1]) and stack:
+            states.append(generator_state(self._accelerators))
+            if len(states) > 1 and states.pop(0) != states[-1] and stack:
                 drawing[stack[-1]] = None
 
         def enter(module: nn.Module, *_: object) -> None:
@@ -116,7 +162,7 @@ class Probe:
             note_draws()
             stack.pop()
 
-        with self._running(dropout, training):
+        with self._running(dropout, others, training):
             if same(*(list(tensors_in(self._forward())) for _ in range(2))):
                 return []
             eager = [module for module in paths if not isinstance(module, torch.jit.ScriptModule)]
@@ -132,20 +178,25 @@ class Probe:
         return call_model(self.model, copy.deepcopy(self.example, _detached(self.example)))
 
     @contextmanager
-    def _running(self, dropout: Mapping[str, float] | None, training: bool) -> Iterator[None]:
+    def _running(
+        self, dropout: Mapping[str, float], others: Others, training: bool
+    ) -> Iterator[None]:
+        # A model may change its own rates as it runs.
+        rates = [(slot, slot.rate) for slot in self._rates]
         self.model.train(training)
         buffers = [(b, b.clone()) for b in self.model.buffers() if not nn.parameter.is_lazy(b)]
-        applied = None if dropout is None else install(self.model, dropout, {})
+        applied = install(self.model, dropout, {}, others)
         with seeded(self._accelerators), torch.no_grad():
             yield
             for buffer, before in buffers:
                 buffer.data = before
-        if applied:
-            applied.discard()
+        applied.discard()
+        for slot, rate in rates:
+            setattr(slot.module, str(slot.attribute), rate)
 
-    def _random_state(self) -> list[Tensor]:
-        states = [torch.get_device_module(d).get_rng_state(d) for d in self._accelerators]
-        return [torch.get_rng_state(), *states]
+
+def _discard_gradient(weight: Tensor) -> None:
+    weight.grad = None
 
 
 def same(first: list[Tensor], second: list[Tensor]) -> bool:

@@ -8,6 +8,7 @@ from torch import jit, nn
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.configuration import is_rate
+from dropscout.spaces.patterns import matches
 
 _RATE_NAME = re.compile(r"dropout|drop_?(rate|prob|p$)|p_?drop")
 # Other regularisers, and probabilities of keeping, hide under similar names.
@@ -72,21 +73,7 @@ def resolve(name: str, slots: dict[str, Slot]) -> list[Slot]:
 
 
 def matching(pattern: str, slots: dict[str, Slot]) -> list[Slot]:
-    """`*` stands for any text within one part of a path, `{a,b}` and `{0..3}` for a choice."""
-    if pattern in slots:
-        return [slots[pattern]]
-    expression = re.compile("".join(map(_translate, re.split(r"(\*|\{[^{}]*\})", pattern))))
-    return list(dict.fromkeys(slot for path, slot in slots.items() if expression.fullmatch(path)))
-
-
-def _translate(piece: str) -> str:
-    if piece == "*":
-        return r"[^.]*"
-    if span := re.fullmatch(r"\{(\d{1,4})\.\.(\d{1,4})\}", piece):
-        return f"(?:{'|'.join(map(str, range(int(span[1]), int(span[2]) + 1)))})"
-    if piece.startswith("{") and piece.endswith("}"):
-        return f"(?:{'|'.join(re.escape(choice.strip()) for choice in piece[1:-1].split(','))})"
-    return re.escape(piece)
+    return list(dict.fromkeys(slots[path] for path in matches(pattern, slots)))
 
 
 def _rate_attributes(module: nn.Module) -> Iterator[str]:

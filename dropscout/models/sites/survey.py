@@ -9,12 +9,14 @@ from torch import nn
 from dropscout.errors import InputError
 from dropscout.models.sites import grouping
 from dropscout.models.sites.candidates import Role, output_candidates
+from dropscout.models.sites.faults import find_faults, listed
 from dropscout.models.sites.placement import layout_module
 from dropscout.models.sites.probe import Probe, same
 from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
 from dropscout.models.sites.trace import Call, Trace, tensors_in
 from dropscout.spaces.catalogue import Site
-from dropscout.spaces.configuration import STANDARD
+from dropscout.spaces.configuration import STANDARD, Others
+from dropscout.spaces.guards import DROPOUT_IN_EVALUATION, Mistakes
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Survey:
     sites: tuple[Site, ...]
     notices: tuple[str, ...]
     """Sentences about dropout that a placement cannot control."""
+    mistakes: Mistakes
 
 
 def find_sites(
@@ -37,7 +40,7 @@ def find_sites(
 
     Returns:
         The sites, each with its shape, its kinds and the model's own rate. Dropout that cannot be
-        controlled raises a warning.
+        controlled, or that would not act as meant, raises a warning.
 
     Raises:
         InputError: A named site is unknown, overlaps another or has no effect.
@@ -49,8 +52,8 @@ def find_sites(
         >>> [(site.name, site.rate) for site in dropscout.find_sites(model, torch.randn(5, 4))]
         [('2', 0.1)]
     """
-    found = survey(model, example, names, group=group, with_original=False)
-    for notice in found.notices:
+    found = survey(model, example, names, group=group)
+    for notice in (*found.mistakes.values(), *found.notices):
         warnings.warn(notice, stacklevel=2)
     return list(found.sites)
 
@@ -61,11 +64,12 @@ def survey(
     names: Sequence[str] | None = None,
     *,
     group: bool = True,
-    with_original: bool = True,
+    others: Others = "keep",
 ) -> Survey:
     """`find_sites`, with its warnings as text.
 
-    `with_original` adds to the named sites the others at which the model has a rate.
+    If `others` are switched off, those at which the model has a rate join the named sites, so that
+    its original placement can be tried.
     """
     probe = Probe(unwrap(model), example)
     slots = slots_of(probe.model)
@@ -82,13 +86,14 @@ def survey(
         found = {
             name: members
             for rest in rests
-            if rest and with_original
+            if rest and others == "off"
             for name, members in grouping.patterns(rest, slots).items()
         }
     groups |= {name: members for name, members in found.items() if probe.is_live(name)}
     order = sorted(groups, key=lambda name: min(_moment(s, slots, trace) for s in groups[name]))
     sites = tuple(_site(name, groups[name], roles, probe, trace) for name in order)
-    return Survey(sites, tuple(_notices(sites, probe)))
+    mistakes = find_faults(probe, order, others)
+    return Survey(sites, tuple(_notices(sites, probe, others, mistakes)), mistakes)
 
 
 def _named_groups(
@@ -173,31 +178,25 @@ def _kinds(slot: Slot, call: Call, probe: Probe, trace: Trace) -> tuple[str, ...
     return ("locked", "word") if call.shape[axis] in batch else ("word",)
 
 
-def _notices(sites: tuple[Site, ...], probe: Probe) -> Iterator[str]:
+def _notices(
+    sites: tuple[Site, ...], probe: Probe, others: Others, mistakes: Mistakes
+) -> Iterator[str]:
     for path, module in probe.model.named_modules():
         if isinstance(module, nn.RNNBase) and module.num_layers == 1 and module.dropout:
             yield (
                 f"dropout={module.dropout:g} does nothing in {path or 'the model'}: "
                 f"torch applies it between layers, and this {type(module).__name__} has one."
             )
-    if places := probe.random_modules(None, training=False):
+    if DROPOUT_IN_EVALUATION not in mistakes and (
+        places := probe.random_modules({}, others, training=False)
+    ):
+        yield f"The model is random in evaluation, in {listed(places)}, which makes scores noisy."
+    if places := probe.random_modules({}, "off", training=True):
         yield (
-            f"The model is random in evaluation, in {_listed(places)}, which makes its scores "
-            "noisy. F.dropout stays on unless it is given training=self.training."
-        )
-    if places := probe.random_modules({}, training=True):
-        yield (
-            f"Noise in {_listed(places)} cannot be switched off, so it is part of every training, "
+            f"Noise in {listed(places)} cannot be switched off, so it is part of every training, "
             '"no dropout" included. If it is F.dropout, an nn.Dropout module would make it a site.'
         )
     original = {site.name: site.rate for site in sites}
-    if not same(probe.output(original, training=True), probe.output(training=True)):
-        yield (
-            "These sites cannot express the model's own dropout exactly: "
-            "a placement switches it off wherever it gives no rate."
-        )
-
-
-def _listed(places: list[str]) -> str:
-    more = f" and {len(places) - 3} more" if len(places) > 3 else ""
-    return ", ".join(places[:3]) + more
+    as_it_came = probe.output({}, "keep", training=True)
+    if not same(probe.output(original, others, training=True), as_it_came):
+        yield "These sites cannot express the model's own dropout exactly."

@@ -12,11 +12,11 @@ from torch import Tensor, nn
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
 from dropscout.models.dropout import Masks
-from dropscout.models.sites.placement import apply
+from dropscout.models.sites.placement import apply, own_dropout
 from dropscout.models.sites.probe import call_model, seeded
 from dropscout.models.sites.survey import Survey, survey
 from dropscout.models.task import Model, Task
-from dropscout.spaces.configuration import Configuration, Params
+from dropscout.spaces.configuration import Configuration, Others, Params
 from dropscout.spaces.recipe import RECIPE
 
 EXAMPLE_BATCH = 5
@@ -24,6 +24,8 @@ EXAMPLE_BATCH = 5
 
 class SitesTask(Task):
     summary: DataSummary
+    listed: Sequence[str] | None = None
+    """The only sites whose dropout a placement replaces. None: all of them."""
 
     @abstractmethod
     def new_module(self, params: Params) -> nn.Module:
@@ -33,17 +35,27 @@ class SitesTask(Task):
     def sizes(self) -> Mapping[str, int]:
         return {name: split.examples for name, split in self.summary.splits.items()}
 
+    def keep_others(self, listed: Sequence[str], params: Params) -> Mapping[str, float]:
+        """From now on placements change only `listed`. Returns the rates that stay."""
+        self.listed = listed
+        with seeded():
+            return own_dropout(self.new_module(params), listed).kept
+
     def build(self, configuration: Configuration, masks: Masks) -> Model:
         module = self.new_module(configuration.params)
         if any(map(nn.parameter.is_lazy, module.parameters())):
             # Until its first call a lazy layer has no shape, so L2 would pass it over.
             call_model(module.eval(), self.example(configuration.params))
 
+        own = None if self.listed is None else own_dropout(module, self.listed)
+
         def set_rates(rates: Mapping[str, float]) -> None:
-            apply(module, rates, {site: configuration.kind(site) for site in rates})
+            kinds = {site: configuration.kind(site) for site in rates}
+            rates = {**dict.fromkeys(self.listed or (), 0.0), **rates}
+            apply(module, rates, kinds, others="keep" if own else "off")
 
         set_rates(configuration.dropout)
-        return Model(module, set_rates=set_rates)
+        return Model(module, set_rates=set_rates, own_dropout=own)
 
     def forward(self, modules: Sequence[nn.Module], inputs: Any) -> Tensor:
         return torch.stack([predictions(call_model(module, inputs)) for module in modules])
@@ -52,19 +64,23 @@ class SitesTask(Task):
         indices = np.arange(min(EXAMPLE_BATCH, self.sizes["train"]))
         return self.batch("train", indices, params, torch.device("cpu"))[0]
 
-    def survey(self, settings: Sequence[Params], names: Sequence[str] | None = None) -> Survey:
+    def survey(
+        self,
+        settings: Sequence[Params],
+        names: Sequence[str] | None = None,
+        others: Others = "keep",
+    ) -> Survey:
         """The sites that the model has under every one of `settings`.
 
-        Named sites are checked under each, and come with those that the model's original
-        placement needs.
+        Named sites are checked under each.
         """
         distinct = {repr([p for p in s.items() if p[0] not in RECIPE]): s for s in settings}
         with seeded():
             surveys = [
-                survey(self.new_module(params), self.example(params), names or None)
+                survey(self.new_module(params), self.example(params), names or None, others=others)
                 for params in distinct.values()
             ]
-        found = _in_common(surveys, names or ())
+        found = _in_common(surveys, names or (), others)
         if not found.sites:
             raise InputError(
                 "found no dropout site that the model has under every setting; "
@@ -73,7 +89,7 @@ class SitesTask(Task):
         return found
 
 
-def _in_common(surveys: Sequence[Survey], names: Sequence[str]) -> Survey:
+def _in_common(surveys: Sequence[Survey], names: Sequence[str], others: Others) -> Survey:
     versions = defaultdict(list)
     for site in (site for found in surveys for site in found.sites):
         # In a stack of another depth, one path may be another kind of layer.
@@ -82,16 +98,18 @@ def _in_common(surveys: Sequence[Survey], names: Sequence[str]) -> Survey:
     common = [sites for sites in versions.values() if len(sites) == len(surveys)]
     notices = list(dict.fromkeys(notice for found in surveys for notice in found.notices))
     if lost := [name for (name, _), sites in versions.items() if len(sites) < len(surveys)]:
+        stay = "stay off" if others == "off" else "stay as the model has them"
         notices.append(
             f"Only some settings of [space] have the sites {', '.join(dict.fromkeys(lost))}, which "
-            "stay off. A pattern in dropout.sites can cover a varying number of layers."
+            f"{stay}. A pattern in dropout.sites can cover a varying number of layers."
         )
     if any(len({site.rate for site in sites}) > 1 for sites in common):
         notices.append(
             "A key of [space] sets the model's own dropout, which every placement replaces. "
             "Rates belong in dropout.rates."
         )
-    return Survey(tuple(sites[0] for sites in common), tuple(notices))
+    mistakes = {guard: text for found in surveys for guard, text in found.mistakes.items()}
+    return Survey(tuple(sites[0] for sites in common), tuple(notices), mistakes)
 
 
 def predictions(output: object) -> Tensor:

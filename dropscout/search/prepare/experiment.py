@@ -14,7 +14,10 @@ from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Catalogue, ModelSpec, Site
 from dropscout.spaces.configuration import KINDS, Params
 from dropscout.spaces.data_section import DataSection
-from dropscout.spaces.placements import named_sites
+from dropscout.spaces.direction import maximizes
+from dropscout.spaces.guards import FIXED_SEED, refuse
+from dropscout.spaces.own_dropout import OwnDropout, kept_notice
+from dropscout.spaces.placements import kept_rates, named_sites
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 from dropscout.spaces.space import Space, combinations, probe_params, resolve_params, resolve_space
 from dropscout.spaces.study import Study
@@ -108,28 +111,52 @@ def _users_loop(study: Study, code: UserCode) -> _Parts:
     if study.training.patience:
         raise InputError("training.patience: an objective decides itself when to stop")
     sites = [found.get(name, Site(name, kinds=KINDS)) for name in names]
-    maximize = study.search.direction != "minimize"
-    metric = Metric(study.model.metric or ("score" if maximize else "loss"), maximize)
+    metric, notices = _objectives_metric(study)
     objective = code.load("model.objective", study.model.objective)
-    return _Parts(ObjectiveTrainer(objective, sites, metric, study.epochs), sites)
+    trainer = ObjectiveTrainer(objective, sites, metric, study.epochs, study.dropout.others)
+    return _Parts(trainer, sites, notices=notices)
+
+
+def _objectives_metric(study: Study) -> tuple[Metric, list[str]]:
+    name, direction = study.model.metric, study.search.direction
+    explicit = None if direction is None else direction == "maximize"
+    if name:
+        options = 'search.direction = "maximize" or "minimize"'
+        return Metric(name, maximizes(name, explicit, options)), []
+    if explicit is not None:
+        return Metric("score" if explicit else "loss", explicit), []
+    return Metric("score", maximize=True), [
+        "The objective's result is maximized, since model.metric does not name it. "
+        'For a loss, set model.metric = "loss" or search.direction = "minimize".'
+    ]
 
 
 def _our_loop(
     study: Study, data: DataSection, catalogue: Catalogue, code: UserCode, probes: Sequence[Params]
 ) -> _Parts:
-    notices: Sequence[str] = ()
+    notices: list[str] = []
+    own = None
     if isinstance(catalogue, ModelSpec):
         task, summary = _built_in_task(catalogue, data)
         sites: Sequence[Site] = catalogue.sites
+        kept: Mapping[str, float] = kept_rates(study.dropout, sites)
+        replaced = [site.name for site in sites if site.rate and site.name not in kept]
+        if study.dropout.others == "keep" and (kept or replaced):
+            own = OwnDropout(replaced, kept)
     else:
         users = _users_task(study, data, code, probes[0])
-        survey = users.survey(probes, named_sites(study.dropout) or None)
-        task, summary, sites, notices = users, users.summary, survey.sites, survey.notices
+        survey = users.survey(probes, named_sites(study.dropout) or None, study.dropout.others)
+        refuse(survey.mistakes, study.search.allow)
+        task, summary, sites, notices = users, users.summary, survey.sites, [*survey.notices]
+        keeps = study.dropout.others == "keep"
+        kept = users.keep_others([site.name for site in sites], probes[0]) if keeps else {}
+    if kept:
+        notices.append(kept_notice(kept))
 
     from dropscout.training.trainer import LoopTrainer
 
     reserve = study.search.confirm_seeds > 0
-    regime = Regime(study.epochs or 0, study.training.patience, reserve, study.search.seed)
+    regime = Regime(study.epochs or 0, study.training.patience, reserve, study.search.seed, own)
     return _Parts(LoopTrainer(task, regime), sites, summary, notices)
 
 
@@ -156,4 +183,6 @@ def _users_task(
 
     from dropscout.models.factory import FactoryTask
 
-    return FactoryTask(build, load, params)
+    task = FactoryTask(build, load, params)
+    refuse(task.mistakes, [*study.search.allow, *([] if study.search.repeats else [FIXED_SEED])])
+    return task

@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch import nn
 from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
 
 from dropscout.errors import InputError
 from dropscout.models.sites import apply, find_sites
@@ -142,9 +143,52 @@ def test_locked_is_not_offered_where_the_time_axis_would_be_guessed_wrong():
 
 def test_functional_dropout_left_on_in_evaluation_is_reported():
     inner, example = two_layers(lambda net, x: F.dropout(x, 0.5))
-    in_evaluation, uncontrolled = survey(nn.Sequential(nn.Identity(), inner), example).notices
-    assert "random in evaluation, in 1," in in_evaluation
-    assert "in 1 cannot be switched off" in uncontrolled
+    found = survey(nn.Sequential(nn.Identity(), inner), example)
+    assert "stays on in evaluation, in 1," in found.mistakes["dropout_in_evaluation"]
+    assert "in 1 cannot be switched off" in found.notices[0]
+
+
+def test_other_noise_in_evaluation_is_no_mistake():
+    found = survey(*two_layers(lambda net, x: x + torch.randn_like(x)))
+    assert not found.mistakes
+    assert "random in evaluation" in found.notices[0]
+
+
+def attends(net, x):
+    return F.scaled_dot_product_attention(x[None], x[None], x[None], dropout_p=net.dropout)[0]
+
+
+def forgets(net, x):
+    net.dropout *= net.training
+    return F.dropout(x, net.dropout)
+
+
+def recomputes(**options):
+    def between(net, x):
+        return checkpoint(lambda y: F.dropout(y, net.dropout, net.training).sin(), x, **options)
+
+    return between
+
+
+@pytest.mark.parametrize(
+    ("between", "warning"),
+    [
+        (attends, "stays on in evaluation, in dropout,"),
+        (forgets, "Evaluation resets the rate at dropout,"),
+        (recomputes(use_reentrant=False, preserve_rng_state=False), "wrong gradients"),
+        (recomputes(use_reentrant=True, preserve_rng_state=False), "wrong gradients"),
+    ],
+)
+@pytest.mark.parametrize("rate", [0.0, 0.1])
+def test_dropout_that_would_not_act_as_meant_is_reported_even_at_rate_0(between, warning, rate):
+    with pytest.warns(UserWarning, match=warning) as caught:
+        assert rates(*two_layers(between, dropout=rate))["dropout"] == rate
+    assert len([w for w in caught if "requires_grad" not in str(w.message)]) == 1
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_checkpointing_that_repeats_its_masks_is_no_mistake(reentrant):
+    assert not survey(*two_layers(recomputes(use_reentrant=reentrant), dropout=0.1)).mistakes
 
 
 def test_a_hard_coded_rate_is_reported_and_makes_no_idle_module_look_live():
@@ -154,17 +198,17 @@ def test_a_hard_coded_rate_is_reported_and_makes_no_idle_module_look_live():
     assert len(caught) == 1
 
 
-def test_named_sites_come_with_the_rest_of_the_original_placement():
+def test_named_sites_come_with_the_rest_of_the_original_placement_if_others_are_off():
     model, example = zoo.encoder()
-    found = survey(model, example, ["layers.0.dropout1", "layers.*.linear1"])
+    found = survey(model, example, ["layers.0.dropout1", "layers.*.linear1"], others="off")
     assert not found.notices
     assert {site.name: site.rate for site in found.sites if "1" in site.name} == {
         "layers.0.dropout1": 0.1,
         "layers.*.linear1": 0,
         "layers.{1..3}.dropout1": 0.1,
     }
-    with pytest.warns(UserWarning, match="cannot express the model's own dropout"):
-        assert rates(model, example, ["layers.*.linear1"]) == {"layers.*.linear1": 0}
+    kept = survey(model, example, ["layers.*.linear1"])
+    assert ([site.name for site in kept.sites], kept.notices) == (["layers.*.linear1"], ())
 
 
 @pytest.mark.parametrize(

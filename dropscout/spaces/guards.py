@@ -1,0 +1,35 @@
+"""The names of the guards, which stop a study whose advice would be wrong."""
+
+from collections.abc import Collection, Mapping
+
+from dropscout.errors import InputError
+
+FIXED_SEED = "fixed_seed"
+IDLE_SITE = "idle_site"
+DROPOUT_IN_EVALUATION = "dropout_in_evaluation"
+DROPOUT_OFF_IN_TRAINING = "dropout_off_in_training"
+REDRAWN_MASKS = "redrawn_masks"
+OVERLAP = "overlap"
+REPEATED_STEPS = "repeated_steps"
+TRAINING_SCORE = "training_score"
+
+GUARDS = (
+    FIXED_SEED,
+    IDLE_SITE,
+    DROPOUT_IN_EVALUATION,
+    DROPOUT_OFF_IN_TRAINING,
+    REDRAWN_MASKS,
+    OVERLAP,
+    REPEATED_STEPS,
+    TRAINING_SCORE,
+)
+
+Mistakes = Mapping[str, str]
+"""By guard, what is wrong and what to change."""
+
+
+def refuse(mistakes: Mistakes, allowed: Collection[str]) -> None:
+    """Raises InputError for the first mistake whose guard is not in `allowed`."""
+    for guard, message in mistakes.items():
+        if guard not in allowed:
+            raise InputError(f'{message} If this is meant, add "{guard}" to search.allow.')

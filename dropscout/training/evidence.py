@@ -1,0 +1,148 @@
+"""What a user's loop shows of itself, from which guards tell whether to trust it."""
+
+import hashlib
+import math
+import random
+import sys
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from dropscout.spaces.guards import Mistakes
+
+if TYPE_CHECKING:
+    from torch.optim import Optimizer
+
+    from dropscout.training.passes import Passes
+
+EVIDENCE = "evidence"
+"""Its key in `Outcome.as_run`."""
+SAMPLED_WEIGHTS = 8
+
+
+@dataclass(frozen=True)
+class Evidence:
+    mistakes: Mistakes = field(default_factory=dict)
+    """Those that one training is enough to show."""
+    seed_was_read: bool | None = None
+    generators: dict[str, str] = field(default_factory=dict)
+    """A hash of the final state of each global generator that was used or seeded."""
+    torch_seeds: list[int] = field(default_factory=list)
+    """The seed in force at the first and at the last update."""
+    own_seed: int | None = None
+    """A seed in force at those updates, or else at the end, that cannot be from the trial's."""
+    first_gradient: list[float] = field(default_factory=list)
+    """Sizes of a few weights' gradients. Rounding has had no time to grow in them."""
+    last_draw: str | None = None
+    """A hash of the state of torch's generator at the last update."""
+
+
+class Recorder:
+    """Gathers the evidence of one training, whose generators have just been seeded.
+
+    `watch_passes` adds a hook to every call of a module; the rest is done once per update.
+    """
+
+    def __init__(self, seed: int, device: str, *, watch_passes: bool) -> None:
+        self._seed, self._device = seed, device
+        self._watch_passes = watch_passes
+        self._passes: Passes | None = None
+        self._hooks = ExitStack()
+        self._torch_seeds: list[int] = []
+        self._first_gradient: list[float] = []
+        self._last_draw = b""
+        self._seeded = _generators()
+
+    def __enter__(self) -> Self:
+        if "torch" in sys.modules:
+            from torch.optim.optimizer import register_optimizer_step_post_hook
+
+            from dropscout.training.passes import Passes
+
+            self._hooks.enter_context(register_optimizer_step_post_hook(self._updated))
+            if self._watch_passes:
+                self._passes = Passes(self._torch_state)
+                self._passes.install(self._hooks)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._hooks.close()
+
+    def scored(self) -> None:
+        if self._passes:
+            self._passes.scored()
+
+    def evidence(self, mistakes: Mistakes, *, seed_was_read: bool) -> Evidence:
+        used = {name: end for name, end in _generators().items() if end != self._seeded.get(name)}
+        return Evidence(
+            mistakes={**(self._passes.mistakes() if self._passes else {}), **mistakes},
+            seed_was_read=seed_was_read,
+            generators=used,
+            torch_seeds=self._torch_seeds,
+            own_seed=None if seed_was_read else self._own_seed(used),
+            first_gradient=self._first_gradient,
+            last_draw=_digest(self._last_draw) if self._last_draw else None,
+        )
+
+    def _own_seed(self, used: dict[str, str]) -> int | None:
+        torch = sys.modules.get("torch")
+        seeds: list[int] = self._torch_seeds or ([torch.initial_seed()] if torch else [])
+        if len(set(seeds)) != 1 or (seed := seeds[0]) == self._seed:
+            return None
+        # If another generator was drawn from, the seed may have been drawn from it.
+        unused = _hashes(random.Random(seed), np.random.RandomState(seed % 2**32))
+        return seed if all(used.get(name, end) == end for name, end in unused.items()) else None
+
+    def _updated(self, optimizer: "Optimizer", *_: object) -> None:
+        import torch
+
+        if torch.compiler.is_compiling() or not (state := self._torch_state()):
+            return
+        if not self._torch_seeds:
+            self._first_gradient = _gradient_sizes(optimizer)
+        seed = torch.initial_seed()
+        self._torch_seeds = [(self._torch_seeds or [seed])[0], seed]
+        self._last_draw = state
+        if self._passes:
+            self._passes.updated(optimizer)
+
+    def _torch_state(self) -> bytes:
+        """Empty while a CUDA graph is captured, when the generator must not be read."""
+        import torch
+
+        from dropscout.models.sites.draws import generator_state
+
+        if self._device == "cpu" or not torch.cuda.is_initialized():
+            return generator_state()
+        capturing = torch.cuda.is_current_stream_capturing()
+        return b"" if capturing else generator_state([torch.device(self._device)])
+
+
+def _gradient_sizes(optimizer: "Optimizer") -> list[float]:
+    """Empty if they say nothing, being all zero or having overflowed."""
+    weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+    gradients = [w.grad for w in weights if w.grad is not None and not w.grad.is_sparse]
+    sampled = gradients[:: max(1, len(gradients) // SAMPLED_WEIGHTS)]
+    sizes = [gradient.detach().abs().float().sum().item() for gradient in sampled]
+    return sizes if any(sizes) and all(map(math.isfinite, sizes)) else []
+
+
+def _generators() -> dict[str, str]:
+    hashes = _hashes(random, np.random)
+    if torch := sys.modules.get("torch"):
+        hashes["torch"] = _digest(torch.get_rng_state().numpy().tobytes())
+    return hashes
+
+
+def _hashes(python: Any, numpy: Any) -> dict[str, str]:
+    _, key, position, *_ = numpy.get_state()
+    return {
+        "random": _digest(np.array(python.getstate()[1]).tobytes()),
+        "numpy": _digest(np.append(key, position).tobytes()),
+    }
+
+
+def _digest(state: bytes) -> str:
+    return hashlib.sha256(state).hexdigest()[:16]

@@ -1,0 +1,337 @@
+"""Ordinary scripts, right and wrong, through the real trainer and the guards."""
+
+import copy
+import os
+import random
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+from torch.nn import functional as F
+from torch.utils.checkpoint import checkpoint
+
+from dropscout import InputError, Study
+from dropscout.search.execution.guards import Guards
+from dropscout.search.prepare import prepare
+from dropscout.search.record import StoredOutcome, Training
+from dropscout.spaces.configuration import Configuration
+from tests.bilstm_support import train
+
+X = torch.randn(240, 6, generator=torch.Generator().manual_seed(0))
+Y = (X[:, 0] + X.roll(1, 0)[:, 1] > 0).long()
+OPENING = [({}, 0), ({"1": 0.3}, 0), ({"1": 0.3}, 1)]
+LONGER = [(rates, seed) for seed in range(3) for rates in ({}, {"1": 0.3}, {"1": 0.5})]
+
+
+def study(objective, sites=("1",), **tables):
+    return Study(model={"objective": objective}, **{"dropout": {"sites": list(sites)}} | tables)
+
+
+def run(study, trainings=LONGER):
+    """Each of `trainings` is a placement, a seed and optionally settings."""
+    experiment, finished = prepare(study), []
+    guards = Guards(experiment)
+    for number, (rates, seed, *params) in enumerate(trainings):
+        configuration = Configuration(rates, dict(*params))
+        outcome = train(experiment.trainer, configuration, seed=seed).outcomes[0]
+        assert outcome.state == "complete", outcome.error
+        stored = StoredOutcome.of(outcome, (number,), {}, resumed=False)
+        stored = StoredOutcome.model_validate(stored.as_json())
+        running = Training(number, configuration, seed, "explore", 1, number, "running")
+        finished.append((running.after(stored, "complete"), stored))
+        guards.check(*finished[-1])
+    return finished
+
+
+def mlp(rate=0.0):
+    return nn.Sequential(nn.Linear(6, 16), nn.ReLU(), nn.Dropout(rate), nn.Linear(16, 2))
+
+
+def accuracy(model, mode=False, gradients=False):
+    with torch.set_grad_enabled(gradients):
+        return (model.train(mode)(X[40:]).argmax(1) == Y[40:]).float().mean().item()
+
+
+def loss(model):
+    return F.cross_entropy(model(X[:40]), Y[:40])
+
+
+def fit(trial, model, score=accuracy, loss=loss, restores=True, jitter=0.0):
+    optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], 0.03)
+    for epoch in range(4):
+        if restores:
+            model.train()
+        optimizer.zero_grad()
+        (loss(model) * (1 + jitter * os.urandom(1)[0])).backward()
+        optimizer.step()
+        validation = score(model)
+        trial.report(epoch, validation=validation)
+    return validation
+
+
+def plain(**options):
+    return lambda trial: fit(trial, trial.apply(mlp()), **options)
+
+
+def by_hand(**options):
+    return lambda trial: fit(trial, mlp(trial.dropout["1"]), **options)
+
+
+class Functional(nn.Module):
+    def __init__(self, between):
+        super().__init__()
+        self.first, self.last, self.between = nn.Linear(6, 16), nn.Linear(16, 2), between
+
+    def forward(self, x):
+        return self.last(self.between(self.first(x).relu(), self.training))
+
+
+def seeds_itself(jitter):
+    def objective(trial):
+        model = trial.apply(mlp())
+        random.seed(42)
+        torch.manual_seed(42)
+        return fit(trial, model, jitter=jitter) + jitter * os.urandom(1)[0]
+
+    return objective
+
+
+def seeds_numpy(trial):
+    np.random.seed(7)
+    return 0.8 + trial.dropout["1"] * np.random.rand() + 1e-6 * os.urandom(1)[0]
+
+
+def ignores_the_seed_that_it_logs(trial):
+    print(trial.seed)
+    torch.manual_seed(0)
+    return plain()(trial)
+
+
+def not_applied(jitter):
+    def objective(trial):
+        print(trial.dropout)
+        return fit(trial, mlp(0.2), jitter=jitter)
+
+    return objective
+
+
+def recomputed(**options):
+    return plain(
+        loss=lambda m: F.cross_entropy(
+            checkpoint(m, X[:40], use_reentrant=False, **options), Y[:40]
+        )
+    )
+
+
+def always_drops(trial):
+    return fit(trial, Functional(lambda x, _: F.dropout(x, trial.dropout["1"])))
+
+
+def monte_carlo(model):
+    model.eval()[1].train()
+    with torch.no_grad():
+        return (sum(model(X[40:]) for _ in range(3)).argmax(1) == Y[40:]).float().mean().item()
+
+
+def folds(trial):
+    return np.mean([plain()(trial) for _ in range(2)])
+
+
+def returns_training_score(trial):
+    trial.report(0, validation=0.7 + random.random() / 10, train=0.99 - trial.dropout["1"] / 10)
+    return 0.99 - trial.dropout["1"] / 10
+
+
+def frozen_site(trial):
+    return trial.apply(mlp()).eval()(X).mean().item()
+
+
+MISTAKES = {
+    "seeds itself": (seeds_itself(0), "fixed_seed", "trial.seed"),
+    "seeds itself, with jitter": (seeds_itself(1e-8), "fixed_seed", "seed to 42"),
+    "seeds numpy, with jitter": (seeds_numpy, "fixed_seed", "trial.seed"),
+    "logs the seed": (ignores_the_seed_that_it_logs, "fixed_seed", "seed to 0"),
+    "no eval": (plain(score=lambda m: accuracy(m, True)), "dropout_in_evaluation", "model.eval"),
+    "no eval, by hand, with gradients": (
+        by_hand(score=lambda m: accuracy(m, True, gradients=True)),
+        "dropout_in_evaluation",
+        "model.eval",
+    ),
+    "always drops": (always_drops, "dropout_in_evaluation", "training=self.training"),
+    "mode lost": (plain(restores=False), "dropout_off_in_training", "1 of 4 .* model.train"),
+    "mode lost, by hand": (by_hand(restores=False), "dropout_off_in_training", "model.train"),
+    "not applied": (not_applied(0), "idle_site", "changes nothing"),
+    "not applied, with jitter": (not_applied(1e-8), "idle_site", "changes nothing"),
+    "new masks": (recomputed(preserve_rng_state=False), "redrawn_masks", "wrong gradients"),
+    "folds": (folds, "repeated_steps", "step 0 after step 3"),
+    "training score": (returns_training_score, "training_score", "return the validation"),
+    "site never trains": (frozen_site, "idle_site", "'1' never ran in training mode"),
+}
+
+
+@pytest.mark.parametrize(("objective", "guard", "advice"), MISTAKES.values(), ids=MISTAKES)
+def test_a_mistake_stops_the_first_three_trainings_unless_it_is_allowed(objective, guard, advice):
+    with pytest.raises(InputError, match=f'{advice}.* add "{guard}" to search.allow'):
+        run(study(objective), OPENING)
+    assert len(run(study(objective, search={"allow": guard}), OPENING)) == 3
+
+
+def test_monte_carlo_dropout_must_be_named():
+    with pytest.raises(InputError, match="dropout_in_evaluation"):
+        run(study(plain(score=monte_carlo)))
+    run(study(plain(score=monte_carlo), search={"allow": ["dropout_in_evaluation"]}))
+
+
+def test_a_script_that_seeds_itself_is_stopped_on_one_seed_unless_nothing_is_repeated():
+    with pytest.raises(InputError, match="fixed_seed"):
+        run(study(seeds_itself(0)), OPENING[:2])
+    run(study(seeds_itself(0), search={"confirm_seeds": 0}), OPENING[:2])
+
+
+@pytest.mark.parametrize(
+    ("score", "guard"),
+    [
+        (lambda trial: random.Random(repr(trial.dropout)).random(), "fixed_seed"),
+        (
+            lambda trial: random.Random(repr(trial.dropout)).random() + 1e-7 * os.urandom(1)[0],
+            "fixed_seed",
+        ),
+        (lambda trial: len(trial.dropout) * random.Random(trial.seed).random(), "idle_site"),
+    ],
+)
+def test_scores_alone_can_show_a_mistake(score, guard):
+    with pytest.raises(InputError, match=guard):
+        run(study(score))
+
+
+def mean_teacher(trial):
+    student = trial.apply(mlp())
+    teacher = copy.deepcopy(student)
+
+    def consistent(model):
+        with torch.no_grad():
+            target = teacher.train()(X[:40])
+        return loss(model) + F.mse_loss(model(X[:40]), target)
+
+    def score(model):
+        teacher.load_state_dict(model.state_dict())
+        accuracy(model, mode=True)
+        return accuracy(teacher)
+
+    return fit(trial, student, score, consistent)
+
+
+def frozen_backbone(trial):
+    backbone = nn.Sequential(nn.Linear(6, 6), nn.Dropout(0.3)).requires_grad_(False).eval()
+    head = trial.apply(mlp())
+    return fit(trial, head, loss=lambda model: F.cross_entropy(model(backbone(X[:40])), Y[:40]))
+
+
+def accumulates(model):
+    loss(model).backward()
+    return loss(model)
+
+
+def splits_with_a_fixed_seed(trial):
+    torch.manual_seed(0)
+    torch.randperm(len(X))
+    torch.manual_seed(trial.seed + 1000)
+    return plain()(trial)
+
+
+def samples(trial):
+    def between(x, training):
+        return F.dropout(x, trial.dropout["1"], training) + torch.randn_like(x)
+
+    return fit(trial, Functional(between))
+
+
+def never_switches_mode(trial):
+    def dropped(model):
+        return F.cross_entropy(model(F.dropout(X[:40], trial.dropout["1"])), Y[:40])
+
+    return fit(trial, mlp(), lambda model: accuracy(model, mode=True), dropped)
+
+
+def calibrates_at_the_end(trial):
+    model = trial.apply(mlp())
+    score = fit(trial, model)
+    temperature = nn.Parameter(torch.ones(()))
+    optimizer = torch.optim.SGD([temperature], 0.1)
+    for _ in range(9):
+        F.cross_entropy(model(X[40:]) / temperature, Y[40:]).backward()
+        optimizer.step()
+    trial.report(3, validation=score)
+    return score
+
+
+CORRECT = {
+    "plain": plain(),
+    "by hand": by_hand(),
+    "saturated": plain(score=lambda model: 1.0),
+    "saturated, without torch": lambda trial: float(len(trial.dropout)),
+    "on a plateau": plain(score=lambda model: 0.97),
+    "validation with gradients": plain(score=lambda model: accuracy(model, gradients=True)),
+    "mean teacher": mean_teacher,
+    "frozen backbone": frozen_backbone,
+    "accumulation": plain(loss=accumulates),
+    "checkpointing": recomputed(),
+    "fixed split": splits_with_a_fixed_seed,
+    "variational": samples,
+    "dropout outside the model": never_switches_mode,
+    "calibration": calibrates_at_the_end,
+}
+
+
+@pytest.mark.parametrize("objective", CORRECT.values(), ids=CORRECT)
+def test_correct_work_passes(objective):
+    assert len(run(study(objective))) == len(LONGER)
+    assert not nn.modules.module._global_forward_hooks
+
+
+def test_a_compiled_model_is_watched_and_stays_one_graph():
+    def compiled(**options):
+        def objective(trial):
+            model = torch.compile(trial.apply(mlp()), backend="eager", fullgraph=True)
+            return fit(trial, model, **options)
+
+        return study(objective)
+
+    run(compiled(), OPENING)
+    with pytest.raises(InputError, match="dropout_off_in_training"):
+        run(compiled(restores=False), OPENING)
+
+
+def test_a_site_that_acts_under_some_settings_only_is_not_idle():
+    def objective(trial):
+        return fit(trial, mlp(trial.dropout["1"] * (trial.params["layers"] > 1)))
+
+    trainings = [(rates, seed, {"layers": n}) for n in (1, 2) for rates, seed in LONGER]
+    run(study(objective, space={"layers": [1, 2]}), trainings)
+    with pytest.raises(InputError, match="idle_site"):
+        run(
+            study(objective, space={"layers": [0, 1]}),
+            [*trainings[:2], ({"1": 0.3}, 0, {"layers": 0})],
+        )
+
+
+def test_watching_changes_no_result():
+    watched, unwatched = run(study(plain()), [({"1": 0.3}, 0)] * 3)[1:]
+    assert watched[0].curve == unwatched[0].curve
+
+
+def test_an_unknown_guard_is_refused():
+    with pytest.raises(InputError, match=r"search\.allow: .* 'fixed_seed'"):
+        study(plain(), search={"allow": ["fixed_seeds"]})
+
+
+@pytest.mark.parametrize(("before", "after"), [(["1"], ["1", "2"]), (["1", "2"], ["1"])])
+def test_a_site_with_a_rate_of_its_own_cannot_join_or_leave_a_study(before, after):
+    def objective(trial):
+        return fit(trial, trial.apply(mlp(0.2)))
+
+    [stored] = run(study(objective, before), OPENING[:1])
+    Guards(prepare(study(objective, [*before, "0"]))).check(*stored)
+    with pytest.raises(InputError, match="dropout of its own at 2"):
+        Guards(prepare(study(objective, after))).check(*stored)
