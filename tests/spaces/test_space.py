@@ -79,7 +79,9 @@ def test_designs_name_their_placements():
 
 
 def test_the_baseline_and_the_original_placement_are_always_candidates():
-    space = space_of({"placements": [["a"]], "rates": 0.3}, (*SITES, Site("d", rate=0.15)))
+    dropout, sites = {"placements": [["a"]], "rates": 0.3}, (*SITES, Site("d", rate=0.15))
+    assert [dict(c.dropout) for c in space_of(dropout, sites).grid()] == [{}, {"a": 0.3}]
+    space = space_of(dropout | {"others": "off"}, sites)
     assert [dict(c.dropout) for c in space.grid()] == [{}, {"d": 0.15}, {"a": 0.3}]
 
 

@@ -44,7 +44,7 @@ def objective(metric=None, **search):
 
 def trained(study, rates):
     experiment = prepare(study)
-    configuration = experiment.space.configuration(Placement(rates), {})
+    configuration = Placement(rates).with_params(experiment.space.extremes()[0].params)
     return train(experiment.trainer, configuration).outcomes[0]
 
 
