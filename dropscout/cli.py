@@ -1,6 +1,7 @@
 """The command line: it parses, calls the Python API and prints."""
 
 import gc
+import io
 import json
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Annotated
 import typer
 
 from dropscout.errors import InputError, StudyError
+from dropscout.files import printable
 from dropscout.signals import ending_signals
 
 STORAGE_VARIABLE = "DROPSCOUT_STORAGE"
@@ -123,13 +125,21 @@ def status(folder: FolderArgument, storage: Storage = None) -> None:
 
 @app.command(epilog="Example: dropscout report results.csv --metric accuracy --examples 9824")
 def report(
-    sources: Annotated[list[Path], typer.Argument(metavar="DIR... | TABLE.csv")],
+    sources: Annotated[list[str], typer.Argument(metavar="DIR... | TABLE.csv | OPTUNA.db | URL")],
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Default: a single run's folder, else NAME-report."),
     ] = None,
     metric: Annotated[str | None, typer.Option(metavar="COL", help="A table's metric.")] = None,
     minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
+    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
+    rate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL[=SITE]", help="A further column of dropout rates. Repeatable."),
+    ] = None,
+    study: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One of an Optuna storage's studies.")
+    ] = None,
     examples: Annotated[
         list[int] | None,
         typer.Option(metavar="N", help="The examples behind a table's accuracies. One per table."),
@@ -145,18 +155,22 @@ def report(
 ) -> None:
     """Analyse runs, or a table from any tool, and write the reports."""
     from dropscout import api
+    from dropscout.api.reports import report_folder
     from dropscout.dashboards.figures import check_format
     from dropscout.dashboards.terminal import print_analysis
 
     if figures is not None:
         check_format(figures)
-    single_run = len(sources) == 1 and sources[0].is_dir()
-    out = out or (sources[0] if single_run else Path(f"{sources[0].resolve().stem}-report"))
+    out = out or report_folder(sources)
+    named = (given.partition("=") for given in rate or ())
     analysis = api.report(
         *sources,
         out=out,
         metric=metric,
         minimize=minimize,
+        maximize=maximize,
+        sites={column: site or None for column, _, site in named},
+        study=study,
         examples=examples or None,
         ignore=ignore or (),
         storage=storage,
@@ -209,6 +223,9 @@ def _hide_from_arguments(storage: str | None) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As on stderr: a name that the locale cannot encode is spelled out.
+        sys.stdout.reconfigure(errors="backslashreplace")
     for number in ending_signals():
         signal.signal(number, signal.default_int_handler)
     # At the usual threshold, collections take a fifth of the time to import torch and Ray.
@@ -216,7 +233,7 @@ def main() -> None:
     try:
         app(prog_name="dropscout")
     except (InputError, StudyError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(printable(f"error: {error}"), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except SystemExit as ending:
         if ending.code == 130:

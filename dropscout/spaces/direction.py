@@ -63,6 +63,10 @@ def higher_is_better(name: str) -> bool | None:
     return False if "likelihood" in spaced else None
 
 
+def names_a_metric(name: str) -> bool:
+    return bool(re.search(rf"\b({_LOWER}|{_HIGHER}|score)\d*\b", words(name)))
+
+
 def is_held_out(name: str) -> bool:
     return bool(re.search(rf"\b({_HELD_OUT})\d*\b", words(name)))
 

@@ -46,7 +46,7 @@ def test_the_papers_change_of_site_between_corpora_is_within_the_noise(read):
 
 @pytest.mark.parametrize("name", ["naval_propulsion", "protein_structure"])
 def test_fcnet(read, name):
-    table = read(f"fcnet_{name}.csv.gz", minimize=True, ignore=["repeat"])
+    table = read(f"fcnet_{name}.csv.gz", ignore=["repeat"])
     analysis = analyse([table])
     found, layer2 = analysis.recommendation, analysis.ablation.sites[1]
     if name == "naval_propulsion":

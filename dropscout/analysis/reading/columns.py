@@ -1,99 +1,118 @@
-"""What each column of a table is: a rate, the metric, a setting, or a mere label."""
+"""What a column that is no rate holds: the score, a setting, or a logged value."""
 
 import re
 from collections.abc import Sequence
 
 import pandas as pd
 
+from dropscout.analysis.reading.layouts import unprefixed
 from dropscout.errors import InputError, unknown_name
-from dropscout.spaces.columns import (
-    BOOKKEEPING,
-    RATE_PREFIX,
-    SCORES,
-    SITE_PREFIXES,
-    is_own_column,
+from dropscout.spaces.columns import RATE_PREFIX
+from dropscout.spaces.direction import (
+    higher_is_better,
+    is_held_out,
+    is_test_score,
+    is_training_score,
+    names_a_metric,
+    words,
 )
 
-_SPLITS = "val|valid|validation|dev|eval|test|train|training|best|final|mean|top"
-_LOWER = "loss|error|err|mse|rmse|mae|perplexity|ppl|wer|cer|nll"
-_HIGHER = "accuracy|acc|f1|auc|auroc|bleu|rouge|precision|recall|mcc|r2|score|value|reward|metric"
-_OUTCOME = re.compile(
-    rf"(\w+ )*({_LOWER}|{_HIGHER})( ({_SPLITS}|std|sd|pct|percent|\d+))*|val|dev|train"
+_UNNAMED_SCORE = re.compile(
+    r"((best|final|mean|avg) )?(value|metric|objective|result|val|dev|train)|(\w+ )*std|sd"
 )
 _LABEL = re.compile(
     r"|unnamed \d+|(run|trial|job|experiment|exp|row)( (id|name|number|no))?|id|index|number|no"
     r"|name|label|notes?|comments?|remarks?|description|rep|repeat|repetition|replicate"
-    r"|date|timestamp|datetime \w+|(\w+ )?(time|duration|runtime)( s|ms)?|best epoch|std|sd"
+    r"|date|timestamp|datetime \w+|mean|avg|average|median"
 )
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", name.lower()))
-
-
-def canonical(name: str) -> str:
-    """Our own columns in any letter case. A site keeps its case unless the prefix lost its own."""
-    lower = name.lower()
-    recased = lower.startswith(SITE_PREFIXES) and not name[0].islower()
-    return lower if recased or lower in BOOKKEEPING else name
+_LOGGED = re.compile(
+    r"(\w+ )*(time|duration|runtime|elapsed|seconds|minutes)( (s|ms|sec|secs|min|h|taken))?"
+    r"|(\w+ )*(per (second|sec|epoch s)|throughput|flos)|((train|eval) )?grad norm"
+    r"|(\w+ )*(best|stop|stopped|stopping|last|final|current|global|epoch|train) (epoch|step)"
+    r"|(epochs|steps) (run|trained|completed)|(peak|gpu|max) (\w+ )?(mem|memory)( \w+)?"
+)
+_SEED = re.compile(r"((random|rng|manual|train|trainer|training|run) )?seed|(\w+ )?random state")
+_ALSO_SETTINGS = ("precision", "cost", "kappa")
+_MOST_LEVELS = 5
 
 
 def find_column(name: str, columns: Sequence[str], option: str) -> str:
-    matches = [c for c in columns if c == name] or [c for c in columns if c.lower() == name.lower()]
+    """By its exact name, or else whatever its case, punctuation and tool's prefix."""
+    matches = [column for column in columns if column == name] or [
+        column for column in columns if _bare(column) == _bare(name)
+    ]
     if not matches:
         raise InputError(f"{option}: {unknown_name('column', name, columns)}")
+    if len(matches) > 1:
+        raise InputError(f"{option}: {name} could be {' or '.join(matches)}")
     return matches[0]
 
 
+def _bare(name: str) -> str:
+    return words(unprefixed(name.lower()))
+
+
+def seed_column(settings: Sequence[str]) -> str | None:
+    found = [name for name in settings if _SEED.fullmatch(words(name))]
+    return found[0] if len(found) == 1 else None
+
+
 def is_outcome(name: str, values: pd.Series) -> bool:
-    """`loss` is an outcome when it holds numbers, and a setting when it names the loss."""
-    numeric = values.astype(str).str.contains(r"^\W*\d").any()
-    return bool(_OUTCOME.fullmatch(_words(name)) and numeric)
+    """`loss` is a setting when it names the loss, and so is `precision` when it is 16 or 32."""
+    if not values.head(1000).astype(str).str.contains(r"^\W*\d").any():
+        return False
+    name, spaced = unprefixed(name), words(unprefixed(name))
+    scored = higher_is_better(name) is not None or bool(_UNNAMED_SCORE.fullmatch(spaced))
+    split = is_held_out(name) or is_test_score(name)
+    split = split or (is_training_score(name) and names_a_metric(name))
+    if scored and (split or (" " not in spaced and spaced not in _ALSO_SETTINGS)):
+        return True
+    return (scored or split) and not _on_a_grid(values)
+
+
+def _on_a_grid(values: pd.Series) -> bool:
+    return values.nunique() <= min(_MOST_LEVELS, values.count() / 2)
 
 
 def is_accuracy(name: str) -> bool:
-    return not {"accuracy", "acc"}.isdisjoint(_words(name).split())
-
-
-def is_test(name: str) -> bool:
-    return "test" in _words(name).split()
+    return not {"accuracy", "acc"}.isdisjoint(words(name).split())
 
 
 def is_training_twin(name: str, metric: str) -> bool:
     """Whether it holds the metric on the training examples, as `train_acc` does for `val_acc`."""
-    own, theirs = ({*_words(column).split()} for column in (name, metric))
-    return bool(own & {"train", "training"}) and own - {"train", "training"} <= theirs
+    own, theirs = ({*words(column).split()} for column in (name, metric))
+    return is_training_score(name) and own - {"train", "training"} <= theirs
 
 
-def lower_is_better(name: str) -> bool:
-    return bool(re.search(rf"\b({_LOWER})\b", _words(name)))
+def score_column(source: str, outcomes: Sequence[str], others: Sequence[str]) -> str:
+    """The only likely score. One on the training or the test examples is never chosen unasked."""
+    fair = [
+        name
+        for name in outcomes or others
+        if not is_test_score(name) and not is_training_score(name)
+    ]
+    held_out = [name for name in fair if is_held_out(name)]
+    known = [name for name in held_out if higher_is_better(name) is not None]
+    # Beside a test score, a bare `loss` is nearly always the training loss.
+    if [_bare(name) for name in fair] == ["loss"] and any(map(is_test_score, outcomes)):
+        fair = []
+    if len(likely := known or held_out or fair) == 1:
+        return likely[0]
+    why = "" if likely else ", as none is a validation score"
+    found = ", ".join(outcomes or others) or "none"
+    raise InputError(f"{source}: name the score with --metric{why}; found {found}")
 
 
-def metric_column(frame: pd.DataFrame, source: str) -> str:
-    """The only likely metric. A test score is never chosen unasked."""
-    if "validation" in frame:
-        return "validation"
-    # Beside a run's scores `error` is a message; in other tables it may be the score.
-    others = [name for name in frame.columns if name == "error" or not is_own_column(name)]
-    outcomes = [name for name in others if is_outcome(name, frame[name].head(1000))]
-    likely = [name for name in outcomes if not is_test(name)]
-    held_out = [name for name in likely if re.search(r"\b(val|dev|eval)", _words(name))]
-    for candidates in (held_out, likely, [] if outcomes else others):
-        if len(candidates) == 1:
-            return candidates[0]
-    choices = [name for name in frame.columns if name in (*(outcomes or others), *SCORES)]
-    raise InputError(
-        f"{source}: name the score with --metric; found {', '.join(choices) or 'none'}"
-    )
-
-
-def labels(frame: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
-    """Columns that name, count or describe rows, which as settings would make each row unique."""
+def logged(frame: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
+    """Columns that name rows or describe results, which as settings would make each row unique."""
+    outcomes = [name for name in candidates if is_outcome(name, frame[name])]
     found = [
         name
         for name in candidates
-        if _LABEL.fullmatch(_words(name))
-        or is_outcome(name, frame[name].head(1000))
+        if name in outcomes
+        or _LABEL.fullmatch(words(name))
+        or _LOGGED.fullmatch(words(name))
+        or any(is_training_twin(name, outcome) for outcome in outcomes)
         or frame[name].isna().all()
     ]
     rates = [name for name in frame.columns if name.startswith(RATE_PREFIX)]
@@ -101,13 +120,38 @@ def labels(frame: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
         column = frame[name]
         if name in found or column.nunique() < 2:
             continue
-        if _words(name) in ("model", "config", "configuration", "placement", "variant"):
+        if words(name) in ("model", "config", "configuration", "placement", "variant"):
             # A label if it only restates the other columns; `model = bert | gpt` does not.
             others = [*rates, *(other for other in candidates if other not in (name, *found))]
             if len(frame[others].drop_duplicates()) == len(
                 frame[[*others, name]].drop_duplicates()
             ):
                 found.append(name)
-        elif not pd.api.types.is_numeric_dtype(column) and len(frame) > 4 and column.is_unique:
+        elif names_rows(column):
             found.append(name)
     return found
+
+
+def names_rows(values: pd.Series) -> bool:
+    """As the name or the output folder of each run does."""
+    return not pd.api.types.is_numeric_dtype(values) and len(values) > 4 and values.is_unique
+
+
+def measured(frame: pd.DataFrame, settings: Sequence[str]) -> list[str]:
+    """Columns that change from one repeat to the next, whatever their names."""
+    found = [
+        name
+        for name in settings
+        if words(name) in ("epoch", "step") and (frame[name].value_counts() == 1).any()
+    ]
+    if "seed" not in frame or not frame.duplicated("seed", keep=False).all():
+        return found
+    noisy = [name for name in settings if frame[name].nunique() > len(frame) / 2]
+    fixed = [name for name in frame.columns if name.startswith(RATE_PREFIX)]
+    fixed += [name for name in settings if name not in (*noisy, *found)]
+    # Only where the other columns already give each configuration once on each of its seeds.
+    if frame.duplicated([*fixed, "seed"]).any() or not frame.duplicated(fixed).any():
+        return found
+    repeats = frame.groupby(fixed, dropna=False, sort=False)
+    varying = [name for name in noisy if repeats[name].nunique().max() > 1]
+    return list(dict.fromkeys([*found, *varying]))

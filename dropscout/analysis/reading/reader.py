@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,13 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.reading import columns
-from dropscout.analysis.reading.columns import find_column
 from dropscout.analysis.reading.curves import at_best_checkpoints
-from dropscout.analysis.reading.sheet import Sheet, read_sheet
+from dropscout.analysis.reading.layouts import PLAIN, matches
+from dropscout.analysis.reading.rates import is_rate_name, switches
+from dropscout.analysis.reading.repeats import UNNAMED, folds_averaged, stacked
+from dropscout.analysis.reading.roles import Roles, assign_roles
+from dropscout.analysis.reading.sheet import Sheet
+from dropscout.analysis.reading.sources import read_sheet
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, listed
 from dropscout.errors import InputError, unknown_name
@@ -24,12 +27,11 @@ from dropscout.spaces.columns import (
     KIND_PREFIX,
     RATE_PREFIX,
     SCORES,
-    SITE_PREFIXES,
     STUDY_PREFIX,
-    is_own_column,
 )
-from dropscout.spaces.configuration import RATE_RULE, is_rate
+from dropscout.spaces.direction import is_test_score, is_training_score, maximizes
 
+_MOST_NAMES = 12
 _UNFINISHED = "unfinished"
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std|sd):?", re.IGNORECASE)
 _WORDS = {
@@ -37,7 +39,7 @@ _WORDS = {
     "state": {
         **dict.fromkeys(["complete", "completed", "finished", "terminated", "done"], "complete"),
         **dict.fromkeys(["failed", "fail", "error", "crashed", "killed"], "failed"),
-        **dict.fromkeys(["running", "waiting", "pending"], _UNFINISHED),
+        **dict.fromkeys(["running", "waiting", "pending", "scheduled"], _UNFINISHED),
         "pruned": "pruned",
     },
 }
@@ -47,81 +49,149 @@ def read_table(
     source: Path | pd.DataFrame,
     *,
     metric: str | None = None,
-    minimize: bool = False,
+    maximize: bool | None = None,
     examples: int | None = None,
     ignore: Iterable[str] = (),
-    sites: Mapping[str, str] | None = None,
+    sites: Mapping[str, str | None] | None = None,
+    directions: Mapping[str, bool] | None = None,
+    name: str | None = None,
 ) -> TrialTable:
-    """`sites` maps columns that hold a rate under another name to their sites."""
-    if isinstance(source, pd.DataFrame):
-        name, sheet = "table", Sheet("the table", source.rename(columns=str).reset_index(drop=True))
-    else:
-        name = source.name.partition(".csv")[0].partition(".tsv")[0]
-        sheet = read_sheet(source, sites or ())
-    sheet = _with_our_names(sheet, ignore, sites or {})
-    names = list(sheet.frame.columns)
-    if metric is None:
-        column = columns.metric_column(sheet.frame, sheet.name)
-    else:
-        column = find_column(metric, names, "--metric")
-    if column.startswith(SITE_PREFIXES):
-        raise InputError(f"--metric: {column} describes dropout, not its result")
+    """Read a table, and say in its first notices how each column was read.
+
+    `sites` maps further columns of rates to their sites, or to None for the column's own name.
+    `directions` is what the source itself knows: column -> whether higher is better.
+    """
+    sheet = read_sheet(source, sites or ())
+    roles = assign_roles(replace(sheet, name=name or sheet.name), metric, ignore, sites or {})
     notices: list[str] = []
-    sheet = _results_only(sheet, column, notices)
-    frame = pd.DataFrame({key: _column(sheet, key, column) for key in names})
+    frame = _trainings(roles, notices)
     facts = {
         key.removeprefix(STUDY_PREFIX): frame[key].tolist()[0]
-        for key in names
+        for key in frame.columns
         if key.startswith(STUDY_PREFIX)
     }
-    if "state" in frame and (unfinished := frame["state"] == _UNFINISHED).any():
-        notices.append(f"Left out as unfinished: {counted(int(unfinished.sum()), 'row')}.")
-        frame = frame[~unfinished]
-    params, labels = [key for key in names if key != column and not is_own_column(key)], []
-    # Our own file holds nothing but settings beside the bookkeeping.
-    if "metric" not in facts:
-        labels = columns.labels(frame, params)
-        params = [key for key in params if key not in labels]
-        frame = frame.assign(**{key: _one_spelling(frame[key], notices) for key in params})
-    if labels:
-        shown = listed(label or "the unnamed column" for label in labels)
-        notices.append(f"Not treated as settings, as they only label or describe rows: {shown}.")
-    if columns.is_test(column):
-        notices.append(f"Choices rest on {column}, which is then no longer a fair test score.")
     finalists: tuple[int, ...] = ()
-    if {"trial", FINALIST} <= {*names}:
+    if {"trial", FINALIST} <= {*frame.columns}:
         finalists = tuple(map(int, frame["trial"][frame[FINALIST].eq(True)]))
+    path = None if isinstance(source, pd.DataFrame) else source
+    name = path.name.partition(".csv")[0].partition(".tsv")[0] if path else name or "table"
     table = TrialTable(
         name=str(facts.get("name", name)),
         frame=frame,
-        params=tuple(params),
-        column=column,
-        adaptive=facts.get("adaptive"),
+        params=tuple(roles.settings),
+        column=roles.score,
+        adaptive=facts.get("adaptive", roles.layout.adaptive),
         stopping=facts.get("stopping", "fixed"),
         notices=tuple(notices),
         finalists=finalists,
-        source=None if isinstance(source, pd.DataFrame) else source,
+        source=path,
     )
-    table = _with_metric(table, facts if column in SCORES else {}, minimize, examples)
-    if "metric" not in facts:
-        table = at_best_checkpoints(table, labels)
-    frame = table.frame
+    if maximize is None:
+        maximize = (directions or {}).get(roles.score)
+    if maximize is None and matches(roles.layout.scores, roles.score):
+        maximize = roles.layout.maximize
+    if maximize is None and roles.repeats and roles.score == UNNAMED:
+        table, maximize = _as_accuracies(table)
+    table = _with_metric(table, facts if roles.score in SCORES else {}, maximize, examples)
+    if not roles.ours:
+        table = _described(_with_settings(table, roles), roles)
+    frame, column = table.frame, table.column
     unscored = frame.index[frame[column].isna() & (frame.get("state", "complete") == "complete")]
-    missing = [f"No {column} in {_rows(sheet, unscored)}: counted as failed."] * bool(len(unscored))
+    missing = []
+    if len(unscored):
+        where = counted(len(unscored), "row") if roles.repeats else _rows(roles.sheet, unscored)
+        missing = [f"No {column} in {where}: counted as failed."]
     return replace(table, frame=frame.reset_index(drop=True), notices=(*table.notices, *missing))
 
 
+def _trainings(roles: Roles, notices: list[str]) -> pd.DataFrame:
+    """A row for each finished training whose rates are known."""
+    sheet = _results_only(roles.sheet, roles.repeats or [roles.score], notices)
+    rates = pd.DataFrame({rate.column: rate.read(sheet) for rate in roles.rates})
+    if roles.layout is PLAIN:
+        # Only there is a blank `dropout.<site>` known to mean off.
+        rates = rates.fillna({name: 0 for name in rates.columns if name.startswith(RATE_PREFIX)})
+    if "state" in sheet.frame and (unfinished := _column(sheet, "state") == _UNFINISHED).any():
+        notices.append(f"Left out as unfinished: {counted(int(unfinished.sum()), 'row')}.")
+        rates = rates[~unfinished]
+    if lacking := list(rates.columns[rates.isna().any()]):
+        count = counted(len(rates) - len(rates.dropna()), "trial")
+        keep = " To keep them, --ignore that column." * (len(lacking) < len(roles.rates))
+        notices.append(f"Left out for lack of {' or '.join(lacking)}: {count}.{keep}")
+        rates = rates.dropna()
+    if len(rates) < len(sheet.frame):
+        sheet = replace(sheet, frame=sheet.frame.loc[rates.index])
+    scores = pd.DataFrame({n: sheet.numbers(n, percent=1) for n in roles.repeats or [roles.score]})
+    parsed = {name: _column(sheet, name) for name in (*roles.bookkeeping, *roles.settings)}
+    parsed |= {**rates} if roles.repeats else {**rates, **scores}
+    frame = pd.DataFrame({name: parsed[name] for name in sheet.frame.columns if name in parsed})
+    frame = frame.rename(columns={rate.column: RATE_PREFIX + rate.site for rate in roles.rates})
+    if roles.repeats:
+        frame = stacked(frame, roles.score, scores)
+    if frame.empty:
+        raise InputError(" ".join([f"{sheet.name} has no finished training to compare.", *notices]))
+    return frame
+
+
+def _with_settings(table: TrialTable, roles: Roles) -> TrialTable:
+    """Without the columns that would set repeats apart, and with one row for each training."""
+    frame, notices, guessed = table.frame.copy(), list(table.notices), not roles.layout.prefix
+    candidates = [*table.params, *["fold"] * ("fold" in frame and "fold" not in table.params)]
+    logged = columns.logged(frame, candidates) if guessed else []
+    params = [name for name in candidates if name not in logged and frame[name].notna().any()]
+    if constant := [n for n in params if is_rate_name(n) and frame[n].nunique() == 1]:
+        notices.append(f"The same in every trial, and so not judged: {_some(constant)}.")
+    if roles.layout.tracker:
+        params = [name for name in params if frame[name].nunique(dropna=False) > 1]
+        params = [name for name in params if not columns.names_rows(frame[name])]
+    for switch in switches(frame[params]):
+        frame.loc[frame[switch].eq(False), [RATE_PREFIX + site for site in table.sites]] = 0.0
+        notices.append(f"Where {switch} is false, every rate is read as 0.")
+        params.remove(switch)
+    for name in params:
+        frame[name] = _one_spelling(frame[name], notices)
+    table = replace(table, frame=frame, params=tuple(params), notices=tuple(notices))
+    if guessed:
+        table = at_best_checkpoints(table, logged)
+        measured = columns.measured(table.frame, table.params)
+        table = replace(table, params=tuple(name for name in table.params if name not in measured))
+    return folds_averaged(table)
+
+
+def _described(table: TrialTable, roles: Roles) -> TrialTable:
+    column, sheet = table.column, roles.sheet
+    used = {*sheet.rates, column, *roles.repeats, *roles.bookkeeping, *table.params}
+    unused = [name or "the unnamed column" for name in sheet.frame.columns if name not in used]
+    repeats = f" in {_some(roles.repeats)}" if roles.repeats else ""
+    better = "higher" if table.maximize else "lower"
+    lines = [
+        f"Read as {roles.layout.name}. Rates: {_some(list(map(str, roles.rates)))}. "
+        f"Score: {column}{repeats}, where {better} is "
+        f"better. Settings: {_some(table.params)}." + " Paired by seed." * ("seed" in table.frame),
+        f"Not treated as settings: {_some(unused)}." if unused else None,
+        roles.layout.note,
+    ]
+    if is_test_score(column) and not matches(roles.layout.scores, column):
+        lines.append(f"Choices rest on {column}, which is then no longer a fair test score.")
+    if is_training_score(column):
+        lines.append(f"{column} is a training score, which says little of what dropout is worth.")
+    return replace(table, notices=(*filter(None, lines), *table.notices))
+
+
+def _some(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    more = [f"{len(names) - most:,} more"] * (len(names) > most)
+    return listed([*names[:most], *more]) if names else "none"
+
+
 def _rows(sheet: Sheet, index: pd.Index) -> str:
-    shown = [*map(str, index[:5]), *[f"{len(index) - 5:,} more"] * (len(index) > 5)]
-    return f"{sheet.row_word}{'s' * (len(index) > 1)} {listed(shown)}" if shown else ""
+    return f"{sheet.row_word}{'s' * (len(index) > 1)} {_some(list(map(str, index)), 5)}"
 
 
-def _results_only(sheet: Sheet, metric: str, notices: list[str]) -> Sheet:
+def _results_only(sheet: Sheet, scores: Sequence[str], notices: list[str]) -> Sheet:
     """Without rows of units, totals and remarks, which would pass for trainings without dropout."""
     frame = sheet.frame
-    rates = [name for name in frame.columns if name.startswith(RATE_PREFIX)]
-    unplaced = pd.concat(map(sheet.blank, rates), axis="columns").all(axis="columns")
-    other = unplaced & ~sheet.text(metric).str.contains(r"\d|inf|nan", case=False)
+    unplaced = pd.concat(map(sheet.blank, sheet.rates), axis="columns").all(axis="columns")
+    other = unplaced & ~sheet.text(scores[0]).str.contains(r"\d|inf|nan", case=False)
     if "state" in frame:
         other &= sheet.blank("state")
     first = sheet.text(frame.columns[0])
@@ -153,34 +223,8 @@ def _one_spelling(values: pd.Series, notices: list[str]) -> pd.Series:
     return values.replace(respelt) if respelt else values
 
 
-def _with_our_names(sheet: Sheet, ignore: Iterable[str], sites: Mapping[str, str]) -> Sheet:
-    names = list(sheet.frame.columns)
-    renamed = {find_column(key, names, "sites"): RATE_PREFIX + site for key, site in sites.items()}
-    ignored = {find_column(name, names, "--ignore") for name in ignore}
-    # A spreadsheet pads rows with unnamed, empty columns.
-    kept = [
-        name not in ignored and (name != "" or sheet.frame.iloc[:, at].ne("").any())
-        for at, name in enumerate(names)
-    ]
-    frame = sheet.frame.loc[:, kept].rename(columns=lambda c: renamed.get(c, columns.canonical(c)))
-    for name, count in Counter(frame.columns).items():
-        if count > 1:
-            raise InputError(f"{sheet.name} has {count} columns named {name!r}")
-    if not any(name.startswith(RATE_PREFIX) for name in frame.columns):
-        raise InputError(f"{sheet.name} has no dropout.<site> column; found {', '.join(names)}")
-    if frame.empty:
-        raise InputError(f"{sheet.name} has no rows")
-    return replace(sheet, frame=frame)
-
-
-def _column(sheet: Sheet, name: str, metric: str) -> pd.Series:
-    if name.startswith(RATE_PREFIX):
-        rates = sheet.numbers(name, percent=0.01).fillna(0)
-        for row, rate in rates.drop_duplicates().items():
-            if not is_rate(rate):
-                raise sheet.error(row, f"{name} is {rate:g}, but {RATE_RULE}")
-        return rates
-    if name in (metric, *SCORES, "look", EXAMPLE_NOISE):
+def _column(sheet: Sheet, name: str) -> pd.Series:
+    if name in (*SCORES, "look", EXAMPLE_NOISE):
         return sheet.numbers(name, percent=1)
     if name in ("error", f"{STUDY_PREFIX}name") or name.startswith(KIND_PREFIX):
         return sheet.text(name)
@@ -195,22 +239,31 @@ def _column(sheet: Sheet, name: str, metric: str) -> pd.Series:
     return values
 
 
+def _as_accuracies(table: TrialTable) -> tuple[TrialTable, bool | None]:
+    """Bare `run1`, `run2` columns have no name to go by. Other values than these are refused."""
+    scores = table.frame[table.column]
+    if not scores.between(0.5, 1).all() and not scores.between(50, 100).all():
+        return table, None
+    notice = "The scores have no name and look like accuracies. For a loss, add --minimize."
+    return replace(table, notices=(*table.notices, notice)), True
+
+
 def _with_metric(
-    table: TrialTable, facts: Mapping[str, Any], minimize: bool, examples: int | None
+    table: TrialTable, facts: Mapping[str, Any], maximize: bool | None, examples: int | None
 ) -> TrialTable:
     column, notices = table.column, table.notices
-    if not minimize and columns.lower_is_better(column):
-        minimize, notices = True, (*notices, f"Lower {column} is taken to be better.")
-    minimize = minimize or facts.get("direction") == "minimize"
     scores = table.frame[column].dropna()
+    if maximize is None and "direction" in facts:
+        maximize = facts["direction"] == "maximize"
+    maximize = maximizes(column, maximize, "--maximize or --minimize")
     fractions = column in SCORES and scores.between(0, 1).all()
-    accuracy = not minimize and (columns.is_accuracy(column) or fractions)
+    accuracy = maximize and (columns.is_accuracy(column) or fractions)
     metric = str(facts.get("metric", "accuracy" if accuracy else column))
     sizes = {score: int(facts[key]) for score in SCORES if (key := f"{score}_examples") in facts}
     if examples is not None:
         if examples < 1:
             raise InputError(f"--examples must be at least 1, not {examples}")
-        if minimize or not scores.between(0, 100).all():
+        if not maximize or not scores.between(0, 100).all():
             raise InputError(f"--examples is for an accuracy, which {column} is not")
         metric, sizes = "accuracy", sizes | {column: examples}
     if metric == "accuracy" and column not in sizes:
@@ -223,7 +276,7 @@ def _with_metric(
     return replace(
         table,
         metric=metric,
-        maximize=not minimize,
+        maximize=maximize,
         margin=facts.get("margin"),
         examples=sizes,
         notices=notices,

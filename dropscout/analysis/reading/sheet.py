@@ -1,25 +1,20 @@
-"""A delimited file of results, as people and spreadsheets save it."""
+"""The cells of a table of results, as people and spreadsheets write them."""
 
-import gzip
-import io
 import re
 import unicodedata
-import zlib
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dropscout.data.fields import possible_headers
 from dropscout.errors import InputError
-from dropscout.spaces.columns import RATE_PREFIX
 
 _FORMULA = re.compile(r"^(?='*[=+\-@\t\r])")
 _ESCAPED = re.compile(r"^'(?='*[=+\-@\t\r])")
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
+_UNSET = {*_MISSING, "none"}
+"""Where a number belongs. As a setting, `none` is a value."""
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([, ']\d{3})+(\.\d+)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([. ']\d{3})+(,\d+)?"),
@@ -32,12 +27,18 @@ def escape_formula(text: str) -> str:
     return _FORMULA.sub("'", text)
 
 
+def unescape_formula(text: str) -> str:
+    return _ESCAPED.sub("", text)
+
+
 @dataclass(frozen=True)
 class Sheet:
     name: str
     frame: pd.DataFrame
     """Indexed by what the user knows each row by."""
     row_word: str = "row"
+    rates: tuple[str, ...] = ()
+    """The columns that hold rates, once they are known."""
 
     def error(self, row: object, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.row_word} {row}: {problem}")
@@ -65,7 +66,7 @@ class Sheet:
 
     def blank(self, column: str) -> pd.Series:
         codes, texts = self._texts(column)
-        return pd.Series(texts.str.lower().isin(_MISSING).to_numpy()[codes], self.frame.index)
+        return pd.Series(texts.str.lower().isin(_UNSET).to_numpy()[codes], self.frame.index)
 
     def numbers(self, column: str, percent: float) -> pd.Series:
         """Refuses other text. `1%` is read as `percent`."""
@@ -75,7 +76,7 @@ class Sheet:
         codes, texts = self._texts(column)
         marked = texts.str.endswith("%")
         numbers = self._parsed(texts.str.removesuffix("%").str.strip(), numeric=True)
-        wrong = numbers.isna() & ~texts.str.lower().isin(_MISSING)
+        wrong = numbers.isna() & ~texts.str.lower().isin(_UNSET)
         problem = "is not a number"
         if marked.any() and percent == 1 and not wrong.any():
             wrong, problem = ~marked & (numbers > 0) & (numbers <= 1), "lacks the % of other rows"
@@ -93,8 +94,7 @@ class Sheet:
     @cached_property
     def _decimal_mark(self) -> str:
         """Rates lie below 1, so they show how the table writes its decimals."""
-        rates = (name for name in self.frame.columns if name.startswith(RATE_PREFIX))
-        return "," if any("," in "".join(self._texts(name)[1]) for name in rates) else "."
+        return "," if any("," in "".join(self._texts(name)[1]) for name in self.rates) else "."
 
     def _parsed(self, cells: pd.Series, numeric: bool) -> pd.Series:
         """NaN for text. Unless the column must be `numeric`, `64,32` may be a list of sizes."""
@@ -123,50 +123,3 @@ def _number(text: str) -> float:
         return np.nan if "_" in text else float(text)
     except ValueError:
         return np.nan
-
-
-def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
-    """The header is the first line with a `dropout.<site>` column, or with one of `known`."""
-    try:
-        content = path.read_bytes()
-        text = (gzip.decompress(content) if path.suffix.lower() == ".gz" else content).decode(
-            "utf-8-sig"
-        )
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8") from error
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(
-            f"cannot read {path}: {getattr(error, 'strerror', None) or error}"
-        ) from error
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    patterns = [
-        rf"{re.escape(RATE_PREFIX)}[^\s,;|\"]",
-        *(rf"{re.escape(k)}(?![\w.])" for k in known),
-    ]
-    rate = re.compile("|".join(patterns), re.IGNORECASE)
-    headers = possible_headers(item for item in enumerate(lines) if rate.search(item[1]))
-    found = next((h for h in headers if any(rate.match(n.lstrip('" ')) for n in h.names)), None)
-    if found is None:
-        first = next((line.lstrip() for line in lines if line.strip()), "")[:200]
-        raise InputError(f"{path} has no dropout.<site> column; it starts with {first!r}")
-    delimiter, above, _ = found
-    try:
-        frame = pd.read_csv(
-            io.StringIO("\n" * above + "\n".join(lines[above:])),
-            sep=delimiter,
-            skiprows=above,
-            header=None,
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(f"{path}: {str(error).strip().rpartition('error: ')[2]}") from error
-    frame.index += above + 1
-    header = [_ESCAPED.sub("", name.strip()) for name in frame.iloc[0]]
-    rows = frame.iloc[1:].set_axis(header, axis="columns")
-    blank = rows.index
-    for position in range(len(header)):
-        blank = blank[rows.iloc[:, position].loc[blank].str.strip() == ""]
-    return Sheet(str(path), rows.drop(blank), "line")

@@ -2,7 +2,8 @@
 
 from dropscout.dashboards.formats.display import Report
 from dropscout.dashboards.formats.folder import export
+from dropscout.dashboards.formats.follow_up import with_follow_up
 from dropscout.dashboards.formats.html import page
 from dropscout.dashboards.formats.markdown import markdown
 
-__all__ = ["Report", "export", "markdown", "page"]
+__all__ = ["Report", "export", "markdown", "page", "with_follow_up"]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from dropscout.analysis.results import Analysis
 from dropscout.dashboards.formats.best_study import best_study
+from dropscout.dashboards.formats.follow_up import follow_up, follow_up_path, needs_follow_up
 from dropscout.dashboards.formats.html import page
 from dropscout.dashboards.formats.latex import latex
 from dropscout.dashboards.formats.markdown import markdown
@@ -11,7 +12,7 @@ from dropscout.dashboards.formats.report_json import report_json
 from dropscout.dashboards.formats.trials_csv import trials_csv
 from dropscout.dashboards.report import document
 from dropscout.errors import InputError
-from dropscout.files import write_atomically
+from dropscout.files import printable, write_atomically
 
 
 def export(analysis: Analysis, out: Path) -> list[Path]:
@@ -26,6 +27,8 @@ def export(analysis: Analysis, out: Path) -> list[Path]:
     }
     if analysis.table.study is not None:
         files[out / "trials.csv"] = trials_csv(analysis.table)
+    if needs_follow_up(analysis):
+        files[follow_up_path(analysis, out)] = follow_up(analysis)
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; --out takes a folder")
     inputs = {table.source.resolve() for table in analysis.tables if table.source}
@@ -33,5 +36,5 @@ def export(analysis: Analysis, out: Path) -> list[Path]:
         if path.resolve() in inputs:
             raise InputError(f"the report would replace its input {path}; choose another --out")
     for path, content in files.items():
-        write_atomically(path, content)
+        write_atomically(path, printable(content))
     return list(files)

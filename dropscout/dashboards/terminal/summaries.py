@@ -1,7 +1,6 @@
 """What the commands print when they are done."""
 
 import math
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from dropscout.dashboards.terminal.progress import duration, plain_console
+from dropscout.files import printable
 
 if TYPE_CHECKING:
     from dropscout.analysis.results import Analysis
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 VERDICT_STYLES = {"use_dropout": "bold green", "no_dropout": "bold", "inconclusive": "bold yellow"}
 _WARNINGS = ("lost", "majority", "cut_short")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _UNLIMITED_WIDTH = 10_000
 
 
@@ -28,12 +27,22 @@ def print_analysis(analysis: "Analysis", folder: Path) -> None:
     _say("")
     _say(recommendation.headline, VERDICT_STYLES[recommendation.verdict])
     _say(recommendation.text)
+    if recommendation.gain is None:
+        _say(_best_observed(analysis))
     _show(_contenders(analysis))
     problems = [found.text for found in analysis.diagnostics if found.kind in _WARNINGS]
     advice = [recommendation.original, recommendation.next_step, recommendation.command]
     for line in filter(None, (*problems, *advice)):
         _say(line)
     _say(f"Reports: {', '.join(str(path) for path in sorted(folder.glob('report.*')))}")
+
+
+def _best_observed(analysis: "Analysis") -> str:
+    from dropscout.analysis.wording import dropout_name
+
+    best = analysis.best_observed
+    score, name = analysis.units.score(best.value), dropout_name(best.configuration)
+    return f"Best observed: {score} with {name}. The best of many results is partly luck."
 
 
 def _contenders(analysis: "Analysis") -> Table:
@@ -45,7 +54,7 @@ def _contenders(analysis: "Analysis") -> Table:
     varied = [key for key in settings[0] if any(s.get(key) != settings[0][key] for s in settings)]
     rows = _table()
     for heading in (found.column, "gain (95% interval)", "trainings"):
-        rows.add_column(_printable(heading), justify="right", no_wrap=True)
+        rows.add_column(_one_line(heading), justify="right", no_wrap=True)
     rows.add_column("configuration", overflow="fold")
     for contender in found.contenders:
         score, configuration = contender.score, contender.score.configuration
@@ -53,7 +62,7 @@ def _contenders(analysis: "Analysis") -> Table:
         name = "; ".join(filter(None, (dropout_name(configuration), differing)))
         cells = units.score(score.value), units.brief(contender.gain), str(score.trainings)
         chosen = configuration == found.configuration
-        rows.add_row(*cells, _printable(name), style="bold" if chosen else None)
+        rows.add_row(*cells, _one_line(name), style="bold" if chosen else None)
     return rows
 
 
@@ -126,9 +135,8 @@ def _show(table: Table) -> None:
 
 
 def _say(line: str, style: str = "") -> None:
-    plain_console().print(Text(_printable(line), style), soft_wrap=True)
+    plain_console().print(Text(_one_line(line), style), soft_wrap=True)
 
 
-def _printable(text: str) -> str:
-    """A name in a table from elsewhere must not drive the terminal."""
-    return _CONTROL.sub(" ", text)
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", " ").replace("\t", " ")

@@ -2,7 +2,7 @@
 
 from dropscout.search.record.comparison import code_edits, differences, identity, listed
 from dropscout.search.record.compatibility import earlier_study, open_study
-from dropscout.search.record.foreign import optuna_frame
+from dropscout.search.record.foreign import ForeignStudy
 from dropscout.search.record.location import POINTER, Location, is_run
 from dropscout.search.record.lock import locked
 from dropscout.search.record.overrides import Overrides, continued, with_implied
@@ -18,6 +18,7 @@ __all__ = [
     "HEARTBEAT_SECONDS",
     "POINTER",
     "STATES",
+    "ForeignStudy",
     "Header",
     "Heartbeat",
     "Location",
@@ -39,7 +40,6 @@ __all__ = [
     "listed",
     "locked",
     "open_study",
-    "optuna_frame",
     "quiet_optuna",
     "trial_table",
     "with_implied",

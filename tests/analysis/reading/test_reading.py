@@ -90,12 +90,12 @@ def test_a_compressed_file_and_a_data_frame(read, tmp_path):
 @pytest.mark.parametrize(
     ("saved", "notice"),
     [
-        (CLEAN, "only label or describe rows: run"),
+        (CLEAN, "Not treated as settings: run"),
         (CLEAN, "Give --examples"),
         (SAVED["mean row"], "Skipped, as no result of a training: line 7"),
         (SAVED["one capital"], "read Adam as adam"),
         (CLEAN.replace("85.5", ""), "No accuracy in line 4: counted as failed"),
-        (CLEAN.replace("accuracy", "val_loss"), "Lower val_loss is taken to be better"),
+        (CLEAN.replace("accuracy", "val_loss"), "val_loss, where lower is better"),
     ],
 )
 def test_nothing_is_dropped_merged_or_assumed_silently(read, saved, notice):
@@ -105,8 +105,8 @@ def test_nothing_is_dropped_merged_or_assumed_silently(read, saved, notice):
 @pytest.mark.parametrize(
     ("saved", "options", "message"),
     [
-        ("", {}, "no dropout.<site> column"),
-        (CLEAN.replace("dropout.", "p_"), {}, "no dropout.<site> column; it starts with 'run,p_"),
+        ("", {}, "is empty"),
+        (CLEAN.replace("dropout.", "p_"), {}, "name it with --rate COLUMN; found run, p_"),
         (HEADER, {}, "has no rows"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
         (gzip.compress(CLEAN.encode())[:12] + b"\xff" * 30, {"name": "r.csv.gz"}, "cannot read"),
@@ -124,7 +124,7 @@ def test_nothing_is_dropped_merged_or_assumed_silently(read, saved, notice):
         (CLEAN, {"metric": "dropout.mlp"}, "describes dropout"),
         (CLEAN, {"ignore": ["size"]}, "--ignore: unknown column 'size'"),
         (CLEAN, {"examples": 0}, "at least 1"),
-        (CLEAN, {"examples": 100, "minimize": True}, "--examples is for an accuracy"),
+        (CLEAN, {"examples": 100, "maximize": False}, "--examples is for an accuracy"),
     ],
     ids=lambda value: value[:30] if isinstance(value, str) and "\n" not in value else "",
 )
