@@ -190,8 +190,9 @@ def _rows(sheet: Sheet, index: pd.Index) -> str:
 def _results_only(sheet: Sheet, scores: Sequence[str], notices: list[str]) -> Sheet:
     """Without rows of units, totals and remarks, which would pass for trainings without dropout."""
     frame = sheet.frame
-    unplaced = pd.concat(map(sheet.blank, sheet.rates), axis="columns").all(axis="columns")
-    other = unplaced & ~sheet.text(scores[0]).str.contains(r"\d|inf|nan", case=False)
+    placed = [sheet.holds(name, r"\d") for name in sheet.rates]
+    scored = [sheet.holds(name, r"\d|inf|nan") for name in scores]
+    other = ~pd.concat([*placed, *scored], axis="columns").any(axis="columns")
     if "state" in frame:
         other &= sheet.blank("state")
     first = sheet.text(frame.columns[0])

@@ -34,10 +34,8 @@ class Roles:
 def assign_roles(
     sheet: Sheet, metric: str | None, ignore: Iterable[str], sites: Mapping[str, str | None]
 ) -> Roles:
-    layout = layout_of(list(sheet.frame.columns))
     ours = f"{STUDY_PREFIX}metric" in sheet.frame
-    if ours:
-        layout = PLAIN
+    sheet, layout = (sheet, PLAIN) if ours else _recognised(sheet)
     sheet, settings = _with_our_names(sheet, layout, ignore)
     names = list(sheet.frame.columns)
     if ours:
@@ -72,6 +70,15 @@ def assign_roles(
     own = [name for name in sheet.frame.columns if is_own_column(name)]
     bookkeeping = [name for name in own if name not in (*sheet.rates, score)]
     return Roles(sheet, layout, ours, rates, score, groups.get(score, ()), settings, bookkeeping)
+
+
+def _recognised(sheet: Sheet) -> tuple[Sheet, Layout]:
+    """Also where a spreadsheet has turned `params_lr` into `Params Lr`."""
+    layout = layout_of(list(sheet.frame.columns))
+    respelt = [name.lower().replace(" ", "_") for name in sheet.frame.columns]
+    if layout is PLAIN and (prefixed := layout_of(respelt)).prefix:
+        return replace(sheet, frame=sheet.frame.set_axis(respelt, axis="columns")), prefixed
+    return sheet, layout
 
 
 def _with_our_names(sheet: Sheet, layout: Layout, ignore: Iterable[str]) -> tuple[Sheet, list[str]]:

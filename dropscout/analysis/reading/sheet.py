@@ -68,6 +68,11 @@ class Sheet:
         codes, texts = self._texts(column)
         return pd.Series(texts.str.lower().isin(_UNSET).to_numpy()[codes], self.frame.index)
 
+    def holds(self, column: str, pattern: str) -> pd.Series:
+        codes, texts = self._texts(column)
+        found = texts.str.contains(pattern, case=False)
+        return pd.Series(found.to_numpy(bool)[codes], self.frame.index)
+
     def numbers(self, column: str, percent: float) -> pd.Series:
         """Refuses other text. `1%` is read as `percent`."""
         cells = self.frame[column]

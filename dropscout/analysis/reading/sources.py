@@ -18,7 +18,6 @@ from dropscout.analysis.reading.sheet import Sheet, unescape_formula
 from dropscout.data.fields import Header, possible_headers
 from dropscout.errors import InputError
 
-_TUNE_RESULTS = "*/result.json"
 _MOST_HEADERS = 20
 _NUMBER = re.compile(r"[-+\d.,%\s]*|.*[{}].*")
 _NESTED = ("config", "summary")
@@ -26,7 +25,7 @@ _NESTED = ("config", "summary")
 
 
 def is_tune_folder(folder: Path) -> bool:
-    return any(folder.glob(_TUNE_RESULTS)) and any(folder.glob("*/params.json"))
+    return any(folder.glob("*/result.json")) and any(folder.glob("*/params.json"))
 
 
 def read_sheet(source: Path | pd.DataFrame, known: Collection[str]) -> Sheet:

@@ -294,3 +294,10 @@ def test_trials_that_are_left_out_do_not_change_a_settings_type(read):
     assert table.frame[["epochs", "frozen"]].dtypes.tolist() == [int, bool]
     with pytest.raises(InputError, match="no finished training to compare"):
         read("dropout.a,state,acc / 0.1,running,7")
+
+
+def test_a_tools_header_as_a_spreadsheet_respells_it(read):
+    header = "Number,Value,Params Dropout,User Attrs Val Mae"
+    table = read(f"```csv / {header} / 0,7,0.1,1 / 1,8,0.2,2 / ```", maximize=True)
+    assert (table.column, table.sites, table.params) == ("value", ("dropout",), ())
+    assert rates(read("``` / dropout,acc / 0,7 / 0.2,8 / ```")) == {"dropout": [0, 0.2]}
