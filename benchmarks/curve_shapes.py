@@ -26,4 +26,6 @@ def generate(shape: str, count: int, seed: int) -> tuple[NDArray[np.float64], ND
         return rates[:, 0], (1.5 - final + 8 / (1 + progress) ** 2) * (1 + noise)
     decays = {"step decay": done <= 0.75, "cosine decay": (1 + np.cos(np.pi * done)) / 2}
     heat = learning_rates * decays.get(shape, 0)
-    return rates[:, 0], final - (final - 1 / 3) * np.exp(-progress) - 0.1 * heat + noise * (1 + heat)
+    return rates[:, 0], final - (final - 1 / 3) * np.exp(-progress) - 0.1 * heat + noise * (
+        1 + heat
+    )

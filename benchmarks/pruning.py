@@ -1,117 +1,155 @@
-"""Replays real learning curves under each pruner: what is picked, and the epochs saved.
+"""Replays learning curves under each pruner: the epochs saved, and whether the pick changes.
 
-    python -m benchmarks.pruning [--curves CURVES.csv] [--orders 200]
+    python -m benchmarks.pruning [--curves snli table ...] [--pruners safe ...] [--orders 100]
 
-The 24 curves are 6 placements on 4 seeds. Each replay takes them in a random order, one after
-another. Its pick is the placement whose complete trainings have the best mean.
+`snli` is 6 placements on 4 seeds, from $DROPSCOUT_TEST_DATA, and each order has all 24. An order
+of any other source has 60 of its trainings. The pick is the configuration whose complete trainings
+have the best mean, and the winner is the pick without pruning.
 """
 
 import argparse
 import os
 import random
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
+import numpy as np
 import optuna
 import pandas as pd
 
-from dropscout.search.proposals.pruning import should_prune
+from benchmarks import curve_shapes, trained_table
+from dropscout import Study
+from dropscout.search.proposals.pruning import Pruner
 from dropscout.search.record.training import Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation
 
+SOURCES = ("snli", "table", "table loss", *curve_shapes.SHAPES)
+PRUNERS = ("safe", "median", "halving", "stock")
+EXPLORED = 60
 
-def read_curves(path: Path) -> list[Training]:
+Run = tuple[Configuration, Sequence[float]]
+"""A training's score at each epoch. Losses are negated."""
+
+
+def read_curves(path: Path) -> list[Run]:
     frame = pd.read_csv(path).sort_values("epoch")
     columns = [name for name in frame if name.startswith("dropout.")]
-    trainings: list[Training] = []
-    for (*rates, seed), rows in frame.groupby([*columns, "seed"]):
-        sites = (name.removeprefix("dropout.") for name in columns)
-        configuration = Configuration(dict(zip(sites, rates, strict=True)), {})
-        curve = tuple(Evaluation(row.epoch, row.validation, row.epoch) for row in rows.itertuples())
-        number = len(trainings)
-        trainings.append(
-            Training(number, configuration, seed, "explore", 1, number, "running", curve=curve)
-        )
-    return trainings
+    sites = [name.removeprefix("dropout.") for name in columns]
+    return [
+        (Configuration(dict(zip(sites, rates, strict=True)), {}), rows["validation"].tolist())
+        for (*rates, _), rows in frame.groupby([*columns, "seed"])
+    ]
 
 
-def ended(training: Training, epochs: int) -> Training:
-    curve = training.curve[:epochs]
-    state = "complete" if curve == training.curve else "pruned"
-    return replace(training, state=state, curve=curve, validation=max(e.validation for e in curve))
+def load(source: str, first_seed: int = 0) -> list[Run]:
+    if source == "snli":
+        return read_curves(Path(os.environ["DROPSCOUT_TEST_DATA"], "tables", "snli8k_curves.csv"))
+    is_loss = source.endswith("loss")
+    if source in curve_shapes.SHAPES:
+        rates, curves = curve_shapes.generate(source, 2000, first_seed)
+        return [
+            (Configuration({"site": rate}, {"number": number}), curve.tolist())
+            for number, (rate, curve) in enumerate(
+                zip(rates, -curves if is_loss else curves, strict=True)
+            )
+        ]
+    table = trained_table.load()
+    return [
+        (c, [-e.validation_loss if is_loss else e.validation for e in table.outcome(c, seed).curve])
+        for c, seed in product(table.configurations, table.seeds[first_seed:])
+    ]
 
 
-def replay(pruner: str, trainings: Sequence[Training]) -> list[Training]:
-    record: list[Training] = []
-    for training in trainings:
-        epochs = len(training.curve)
-        for epoch in range(1, epochs + 1):
-            so_far = replace(training, curve=training.curve[:epoch])
-            if should_prune(pruner, so_far, record, maximize=True, epochs=epochs):
-                break
-        record.append(ended(training, epoch))
-    return record
+def order(runs: Sequence[Run], number: int) -> list[Run]:
+    return random.Random(number).sample(runs, min(len(runs), EXPLORED))
 
 
-def replay_stock_asha(trainings: Sequence[Training]) -> list[Training]:
-    study = optuna.create_study(
-        direction="maximize", pruner=optuna.pruners.SuccessiveHalvingPruner()
+def replay(name: str, runs: Sequence[Run], together: int = 1) -> list[Training]:
+    """Trainings start `together` at a time, as in a pack. `stock` is Optuna's halving."""
+    epochs = len(runs[0][1])
+    chosen = optuna.pruners.SuccessiveHalvingPruner() if name == "stock" else name
+    study = Study(
+        model={"objective": print}, training={"epochs": epochs}, search={"pruner": chosen}
     )
-    record = []
-    for training in trainings:
-        trial = study.ask()
-        for point in training.curve:
-            trial.report(point.validation, point.step)
-            if trial.should_prune():
-                break
-        record.append(ended(training, point.step))
-        if record[-1].state == "complete":
-            study.tell(trial, record[-1].validation)
-        else:
-            study.tell(trial, state=optuna.trial.TrialState.PRUNED)
+    pruner = Pruner(study, maximize=True)
+    record: list[Training] = []
+    for first in range(0, len(runs), together):
+        pack = range(first, min(first + together, len(runs)))
+        record += [Training(n, runs[n][0], 0, "explore", 1, first, "running") for n in pack]
+        for epoch, number in product(range(1, epochs + 1), pack):
+            if (training := record[number]).state != "running":
+                continue
+            scores = runs[number][1][:epoch]
+            curve = (*training.curve, Evaluation(epoch, scores[-1], epoch))
+            record[number] = training = replace(training, curve=curve)
+            if epoch == epochs or pruner.should_prune(training, record):
+                state = "complete" if epoch == epochs else "pruned"
+                record[number] = replace(training, state=state, validation=max(scores))
     return record
 
 
-def pick(record: Sequence[Training]) -> Configuration:
+def pick(results: Sequence[Run]) -> Configuration:
     scores: dict[Configuration, list[float]] = {}
-    for training in record:
-        if training.state == "complete" and training.validation is not None:
-            scores.setdefault(training.configuration, []).append(training.validation)
+    for configuration, curve in results:
+        scores.setdefault(configuration, []).append(max(curve))
     return max(scores, key=lambda configuration: fmean(scores[configuration]))
 
 
-def name(configuration: Configuration) -> str:
-    return "+".join(f"{site} {rate}" for site, rate in configuration.dropout.items()) or "none"
+def measure(runs: Sequence[Run], record: Sequence[Training]) -> dict[str, float]:
+    complete = [runs[t.number] for t in record if t.state == "complete"]
+    epochs = sum(len(training.curve) for training in record)
+    return {
+        "epochs saved": 1 - epochs / sum(len(curve) for _, curve in runs),
+        "trainings stopped": 1 - len(complete) / len(runs),
+        "picks the winner": pick(complete) == pick(runs),
+    }
+
+
+def rate_effects(runs: Sequence[Run], record: Sequence[Training]) -> list[float]:
+    """In points, what 0.3 at a site of the table adds on average, by a linear fit.
+
+    From whole curves; from the complete trainings; and with the pruned ones at their best scores.
+    """
+    rates = trained_table.TABLES["space"]["learning_rate"]
+    design = np.array(
+        [
+            [sum(c.dropout.values()) / 0.3, *(c.params["learning_rate"] == r for r in rates)]
+            for c, _ in runs
+        ]
+    )
+    whole = np.array([max(curve) for _, curve in runs])
+    complete = [training.state == "complete" for training in record]
+    so_far = np.array([training.validation for training in record])
+    fits = (design, whole), (design[complete], whole[complete]), (design, so_far)
+    return [100 * np.linalg.lstsq(x, y, rcond=None)[0][0] for x, y in fits]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    data = Path(os.environ.get("DROPSCOUT_TEST_DATA", "."))
-    parser.add_argument("--curves", type=Path, default=data / "tables" / "snli8k_curves.csv")
-    parser.add_argument("--orders", type=int, default=200)
+    parser.add_argument("--curves", nargs="+", choices=SOURCES, default=SOURCES)
+    parser.add_argument("--pruners", nargs="+", choices=PRUNERS, default=["safe"])
+    parser.add_argument("--orders", type=int, default=100)
+    parser.add_argument("--together", type=int, default=1, help="trainings that run at once")
+    parser.add_argument("--first-seed", type=int, default=5, help="earlier ones tuned the pruner")
     options = parser.parse_args()
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    trainings = read_curves(options.curves)
-    winner = pick(replay("none", trainings))
-    epochs = sum(len(training.curve) for training in trainings)
-    print(f"Without pruning: {name(winner)}, in {epochs} epochs")
-    methods: dict[str, Callable[[Sequence[Training]], list[Training]]] = {
-        pruner: partial(replay, pruner) for pruner in ("safe", "median", "halving")
-    }
-    for method, run in (methods | {"stock ASHA": replay_stock_asha}).items():
-        orders = (random.Random(i).sample(trainings, len(trainings)) for i in range(options.orders))
-        records = [run(order) for order in orders]
-        saved = fmean(epochs - sum(len(t.curve) for t in record) for record in records)
-        lost = fmean(t.state == "pruned" for r in records for t in r if t.configuration == winner)
-        picks = Counter(name(pick(record)) for record in records).most_common()
-        shares = ", ".join(f"{picked} {count / options.orders:.0%}" for picked, count in picks)
-        print(f"{method}: {saved:.0f} epochs saved ({saved / epochs:.0%}); ", end="")
-        print(f"{lost:.1%} of the winner's trainings stopped; picks {shares}")
+    for source, name in product(options.curves, options.pruners):
+        runs = load(source, options.first_seed)
+        orders = [order(runs, number) for number in range(options.orders)]
+        replays = [(runs, replay(name, runs, options.together)) for runs in orders]
+        means = pd.DataFrame([measure(*replayed) for replayed in replays]).mean()
+        shown = ", ".join(f"{key} {value:.1%}" for key, value in means.items())
+        print(f"{source}, {name}: {shown}", flush=True)
+        if source == "table":
+            whole, left_out, counted = np.mean([rate_effects(*r) for r in replays], axis=0)
+            print(
+                f"  a site at 0.3 adds {whole:+.1f}; without the pruned {left_out:+.1f}; ", end=""
+            )
+            print(f"with them at their best so far {counted:+.1f}")
 
 
 if __name__ == "__main__":

@@ -1,174 +1,146 @@
 """When to stop an exploration training early."""
 
-import heapq
 import math
-import statistics
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from statistics import fmean, median
 
-import optuna
-from optuna.study import StudyDirection
-
-from dropscout.search.record import STATES, Training, quiet_optuna
+from dropscout.search.proposals.extrapolation import Curve, may_reach
+from dropscout.search.proposals.optuna_pruner import OptunaPruner
+from dropscout.search.record import Training
+from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.study import Study
 
 LEAST_PEERS = 4
-BEST_PEERS = 5
-GRACE = 0.25
-"""The share of a training in which `safe` and `median` stop nothing that is finite."""
-FAR = 0.075
-"""Far behind: by this share of what the best learned, beyond the curve's own noise."""
+LEAST_PEERS_OF_KNOWN_LENGTH = 2
+"""`safe` needs fewer where they need not tell it how long a training lasts."""
+SAFE_SPAN = 0.2, 0.85
+"""The shares of a training between which `safe` acts. Later, little is left to save."""
+MEDIAN_GRACE = 0.25
+CONTENDERS = 0.15
+"""The share of the configurations so far that a training must be able to join."""
 HALVING = 3
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Finite validation scores, signed so that higher is better."""
-
-    times: list[float]
-    scores: list[float]
-
-    @classmethod
-    def of(cls, training: Training, sign: int) -> "Curve":
-        # Epochs compare across batch sizes; steps are all that an objective reports.
-        points = [point for point in training.curve if math.isfinite(point.validation)]
-        times = [point.step if point.epoch is None else point.epoch for point in points]
-        return cls(times, [sign * point.validation for point in points])
-
-    def best(self, until: float = math.inf) -> float:
-        scores = (
-            score for time, score in zip(self.times, self.scores, strict=True) if time <= until
-        )
-        return max(scores, default=self.scores[0])
+GROWTH = 1.04
+"""A long curve is judged again once it has grown by this factor, so most calls cost nothing."""
 
 
 class Pruner:
     """A study's `search.pruner`: one of ours by name, or an Optuna pruner."""
 
     def __init__(self, study: Study, maximize: bool) -> None:
-        self._pruner, self._maximize, self._epochs = study.search.pruner, maximize, study.epochs
-        self._studies: dict[object, optuna.Study] = {}
-        self._trials: dict[int, optuna.Trial] = {}
-        self._reported: Counter[int] = Counter()
-        self._told: set[int] = set()
+        pruner = study.search.pruner
+        self._name = pruner if isinstance(pruner, str) else None
+        self._optuna = None if self._name else OptunaPruner(pruner, maximize)
+        self._sign, self._epochs = 1 if maximize else -1, study.epochs
+        self._finished_curves: dict[int, Curve] = {}
+        self._judged_lengths: dict[int, int] = {}
 
     def should_prune(self, training: Training, record: Collection[Training]) -> bool:
-        if isinstance(self._pruner, str):
-            return should_prune(
-                self._pruner, training, record, maximize=self._maximize, epochs=self._epochs
-            )
-        for other in record:
-            if other.stage == "explore" and other is not training:
-                self._report(other)
-        return self._report(training)
-
-    def _report(self, training: Training) -> bool:
-        """Brings its trial up to date, and returns whether the pruner would stop it now."""
-        number, configuration = training.number, training.configuration
-        if number in self._told or not training.curve:
+        """`training` has its curve so far."""
+        if self._optuna:
+            return self._optuna.should_prune(training, record)
+        if self._name == "none" or not training.curve:
             return False
-        if number not in self._trials:
-            peers = bool(configuration.dropout), configuration.params.get("train_size")
-            if peers not in self._studies:
-                direction = StudyDirection.MAXIMIZE if self._maximize else StudyDirection.MINIMIZE
-                with quiet_optuna():
-                    self._studies[peers] = optuna.create_study(
-                        study_name="dropscout", direction=direction, pruner=self._pruner
-                    )
-            self._trials[number] = self._studies[peers].ask()
-        trial, prune = self._trials[number], False
-        for point in training.curve[self._reported[number] :]:
-            self._reported[number] += 1
-            # Our loop's steps differ between batch sizes, so its evaluations are counted instead.
-            step = point.step if point.epoch is None else self._reported[number]
-            trial.report(point.validation, step)
-            # Asked at every point, since some pruners note a trial's rank only when asked.
-            prune = trial.should_prune()
-        if training.state != "running":
-            self._told.add(number)
-            score = training.validation if training.state == "complete" else None
-            trial.study.tell(trial, score, STATES[training.state])
-        return prune
+        if not math.isfinite(training.curve[-1].validation):
+            # With no finite score there is no result to keep: that training fails by itself.
+            return _has_score(training)
+        if self._name == "halving":
+            return self._is_halved(training, record)
+        length, judged = len(training.curve), self._judged_lengths.get(training.number, 0)
+        if judged < length < GROWTH * judged:
+            return False
+        self._judged_lengths[training.number] = length
+        rule = self._is_hopeless if self._name == "safe" else self._is_below_median
+        return rule(training, _peers(training, record))
+
+    def _is_hopeless(self, training: Training, peers: Sequence[Training]) -> bool:
+        """Whether it cannot be a contender. One that is stays, even on a plateau.
+
+        A pruned training is lost to the analysis, and the first to level off have no dropout.
+        """
+        rivals = _rivals(training, peers)
+        epochs = self._known_length(training)
+        if len(_complete(rivals)) < (LEAST_PEERS_OF_KNOWN_LENGTH if epochs else LEAST_PEERS):
+            return False
+        curve, complete = self._curve(training), [self._curve(t) for t in _complete(peers)]
+        end = epochs or max(len(peer.curve) for peer in peers)
+        if not SAFE_SPAN[0] <= curve.now / end <= SAFE_SPAN[1]:
+            return False
+        # The lower bar counts, so a training without dropout never has the harder test.
+        contenders = self._contenders(peers)
+        if len(rivals) < len(peers):
+            contenders |= self._contenders(rivals)
+        # To stop a contender's unlucky seeds would flatter its mean.
+        if training.configuration in contenders:
+            return False
+        return not may_reach(curve, min(contenders.values()), end, complete)
+
+    def _contenders(self, trainings: Sequence[Training]) -> dict[Configuration, float]:
+        """The best configurations, with their mean scores."""
+        scores: dict[Configuration, list[float]] = {}
+        for training in _complete(trainings):
+            # An objective may return less than its curve's best, such as its last score.
+            returned = math.inf if training.validation is None else self._sign * training.validation
+            score = min(returned, self._curve(training).best)
+            scores.setdefault(training.configuration, []).append(score)
+        means = {configuration: fmean(values) for configuration, values in scores.items()}
+        count = math.ceil(CONTENDERS * len({training.configuration for training in trainings}))
+        return {c: means[c] for c in sorted(means, key=means.__getitem__, reverse=True)[:count]}
+
+    def _is_below_median(self, training: Training, peers: Sequence[Training]) -> bool:
+        complete = [self._curve(rival) for rival in _complete(_rivals(training, peers))]
+        if len(complete) < LEAST_PEERS:
+            return False
+        curve = self._curve(training)
+        end = self._known_length(training) or max(rival.now for rival in complete)
+        if not MEDIAN_GRACE * end <= curve.now < end:
+            return False
+        return curve.best < median(rival.until(curve.now).best for rival in complete)
+
+    def _is_halved(self, training: Training, record: Collection[Training]) -> bool:
+        """At evaluations 1, 3, 9 and so on, only the best third goes on."""
+        rung = len(training.curve)
+        if HALVING ** round(math.log(rung, HALVING)) != rung:
+            return False
+        reached = [t for t in _rivals(training, _peers(training, record)) if len(t.curve) >= rung]
+        if not any(len(rival.curve) > rung for rival in reached):
+            return False
+        best = self._curve(training).best
+        ahead = sum(self._curve(rival).scores[:rung].max() > best for rival in reached)
+        return bool(ahead >= max(1, (len(reached) + 1) // HALVING))
+
+    def _known_length(self, training: Training) -> int | None:
+        """In epochs, if its curve counts them."""
+        return None if training.curve[-1].epoch is None else self._epochs
+
+    def _curve(self, training: Training) -> Curve:
+        if training.state == "running":
+            return Curve.of(training.curve, self._sign)
+        if training.number not in self._finished_curves:
+            self._finished_curves[training.number] = Curve.of(training.curve, self._sign)
+        return self._finished_curves[training.number]
 
 
-def should_prune(
-    pruner: str,
-    training: Training,
-    others: Collection[Training],
-    *,
-    maximize: bool,
-    epochs: int | None,
-) -> bool:
-    """`training` has its curve so far; `others` are the rest of the record."""
-    if pruner == "none" or not training.curve:
-        return False
-    sign = 1 if maximize else -1
-    curve = Curve.of(training, sign)
-    if not math.isfinite(training.curve[-1].validation):
-        # With no finite score there is no result to keep: that training fails by itself.
-        return bool(curve.scores)
-    peers = [other for other in others if _is_peer(other, training)]
-    if pruner == "halving":
-        return _is_halved(curve, [Curve.of(peer, sign) for peer in peers])
-    complete = [peer for peer in peers if peer.state == "complete"]
-    if len(complete) < LEAST_PEERS:
-        return False
-    if pruner == "safe":
-        count = min(BEST_PEERS, len(complete) // 2)
-        complete = heapq.nlargest(count, complete, key=lambda peer: sign * (peer.validation or 0))
-    curves = [Curve.of(peer, sign) for peer in complete]
-    counts_epochs = epochs and training.curve[-1].epoch is not None
-    end = epochs if epochs and counts_epochs else max(peer.times[-1] for peer in curves)
-    now = curve.times[-1]
-    if not GRACE * end <= now < end:
-        return False
-    if pruner == "median":
-        return curve.best() < statistics.median(peer.best(now) for peer in curves)
-    return _is_hopeless(curve, curves, end)
-
-
-def _is_peer(other: Training, training: Training) -> bool:
-    """A no-dropout training competes with its like only, so the baseline is tuned in full."""
-    ours, theirs = training.configuration, other.configuration
-    return (
-        other.number != training.number
+def _peers(training: Training, record: Collection[Training]) -> list[Training]:
+    """The other explorations on as much data."""
+    size = training.configuration.params.get("train_size")
+    return [
+        other
+        for other in record
+        if other.number != training.number
         and other.stage == "explore"
-        and bool(other.curve)
-        and math.isfinite(other.curve[0].validation)
-        and (bool(ours.dropout) or not theirs.dropout)
-        and ours.params.get("train_size") == theirs.params.get("train_size")
-    )
+        and other.configuration.params.get("train_size") == size
+        and _has_score(other)
+    ]
 
 
-def _is_hopeless(curve: Curve, best: Sequence[Curve], end: float) -> bool:
-    """Whether it ends far behind even if it keeps its pace, or gains what the best gained."""
-    if len(curve.scores) < 4:
-        return False
-    now, half = curve.times[-1], (len(curve.scores) - 1) // 2
-    times, recent = curve.times[half:], curve.scores[half:]
-    if times[0] >= now:
-        return False
-    pace = statistics.linear_regression(times, recent).slope
-    gain = max(pace * (end - now), *(peer.best() - peer.best(now) for peer in best))
-    noise = statistics.median(abs(after - before) for before, after in pairwise(recent))
-    learned = statistics.median(peer.best() - peer.scores[0] for peer in best)
-    bar = statistics.median(peer.best() for peer in best)
-    far = noise + FAR * learned
-    # Heavy dropout can hold a model at chance for a long time before it starts to learn.
-    early_gain = curve.best(times[0]) - curve.scores[0]
-    has_slowed = early_gain > max(far, 2 * pace * (now - times[0]))
-    return (has_slowed or now >= end / 2) and curve.best() + gain + far < bar
+def _rivals(training: Training, peers: Sequence[Training]) -> list[Training]:
+    """A no-dropout training competes with its like only, so the baseline is tuned in full."""
+    return [t for t in peers if training.configuration.dropout or not t.configuration.dropout]
 
 
-def _is_halved(curve: Curve, peers: Sequence[Curve]) -> bool:
-    """At evaluations 1, 3, 9 and so on, only the best third goes on."""
-    rung = len(curve.scores)
-    if HALVING ** round(math.log(rung, HALVING)) != rung:
-        return False
-    reached = [peer for peer in peers if len(peer.scores) >= rung]
-    if not any(len(peer.scores) > rung for peer in reached):
-        return False
-    ahead = sum(max(peer.scores[:rung]) > curve.best() for peer in reached)
-    return ahead >= max(1, (len(reached) + 1) // HALVING)
+def _complete(trainings: Sequence[Training]) -> list[Training]:
+    return [training for training in trainings if training.state == "complete"]
+
+
+def _has_score(training: Training) -> bool:
+    return any(math.isfinite(point.validation) for point in training.curve)
