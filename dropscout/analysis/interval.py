@@ -16,6 +16,15 @@ class Interval:
     def bounded(self) -> bool:
         return math.isfinite(self.low)
 
+    def within(self, low: float, high: float) -> "Interval":
+        """Cut to a range. An unknown bound stays unknown."""
+        estimate, *bounds = (
+            min(max(end, low), high) for end in (self.estimate, self.low, self.high)
+        )
+        return (
+            Interval(estimate, *bounds) if self.bounded else Interval(estimate, self.low, self.high)
+        )
+
     def __neg__(self) -> "Interval":
         return Interval(-self.estimate, -self.high, -self.low)
 

@@ -15,6 +15,8 @@ from dropscout.spaces.configuration import Configuration, Scalar, Sites
 
 Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
 Status = Literal["supported", "inconclusive", "not_tested"]
+Reply = Literal["yes", "no", "open"]
+Standing = Literal["safe", "harmful", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,9 @@ class Finding:
     paper: str | None = None
     """How it compares with Gajbhiye et al. (2018), for a study of their sites."""
     agrees_with_paper: bool | None = None
+    answer: Reply = "open"
+    """Whether there is an effect: one site helps, a combination helps, the rate matters, or a
+    smaller model is better. `no` means that one as large as the margin is ruled out."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +95,7 @@ class SiteEffect:
     together: Sites
     """The site and any that were only ever on with it. The effects are those of them all."""
     average: Interval | None
-    """On against off, all else equal."""
+    """The configurations that had it, against the same ones without it."""
     tuned: Interval | None
     """The best configuration with it against the best without it."""
     alone: Interval | None
@@ -114,13 +119,17 @@ class Level:
 
     value: Scalar
     best: Score
+    """As observed."""
     trainings: int
     band: Interval
-    """`best.value` with its noise from seeds and examples, uncorrected: for drawing."""
+    """The score to expect of it at its best, by the response model."""
     average: Interval | None
     """Against the response's reference level, all else equal. None for the reference."""
     tuned: Interval | None
     """Its best configuration against the best of the reference level."""
+    standing: Standing | None = None
+    """For a rate: against the reference and against no dropout. `safe` is shown to lose less than
+    the margin, and `harmful` is shown to lose and is estimated to lose more."""
 
 
 @dataclass(frozen=True)
@@ -130,14 +139,13 @@ class Response:
     name: str
     levels: tuple[Level, ...]
     reference: Scalar
-    """The level that holds the best configuration."""
+    """The level that holds the recommended configuration, or else the one estimated best."""
     binned: bool
     """Whether each level stands for a range of values around it."""
     placement: Sites = ()
     """For a rate: the sites whose rate it is."""
     safe: tuple[float, float] | None = None
-    """For a rate: the range in which none is measurably worse than the reference or than no
-    dropout. None if there is no such rate, or if the noise is unknown."""
+    """For a rate: the unbroken run of safe levels around the reference, if that is safe."""
 
     def scores(self) -> dict[str, float]:
         """The best score of each level, by its printed value."""
@@ -149,12 +157,12 @@ class Ablation:
     sites: tuple[SiteEffect, ...]
     interactions: tuple[Interaction, ...]
     placements: tuple[Response, ...]
-    """The placement-by-rate table, best placement first."""
+    """The placement-by-rate table, the leader's placement first and then the best."""
     site_rates: tuple[Response, ...]
     """Each site's rate, 0 included, wherever the site is used."""
     settings: tuple[Response, ...]
     baseline: Level | None
-    """No dropout, as explored."""
+    """No dropout."""
     basis: str
     """What these intervals count and what is unknown."""
 

@@ -1,5 +1,7 @@
 """How numbers, placements and configurations are written in sentences."""
 
+import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +9,12 @@ from typing import Any
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.configuration import Configuration, Placement
+from dropscout.spaces.direction import words
+
+_SHARE = re.compile(
+    r"\b(accuracy|acc|f1|fscore|auc|auroc|aupr|auprc|precision|recall|m?iou|dice)\b"
+)
+_MAGNITUDE = re.compile(r"\b(loss|logloss|error|err|r?mse|mae|perplexity|ppl|wer|cer|entropy)\b")
 
 
 @dataclass(frozen=True)
@@ -15,11 +23,19 @@ class Units:
     maximize: bool
     scale: float
     """Multiplies a score for display: 100 for an accuracy held as a fraction, else 1."""
+    limits: tuple[float, float] = (-math.inf, math.inf)
+    """The lowest and the highest score that the metric can have."""
 
     @classmethod
     def of(cls, table: TrialTable) -> "Units":
         fraction = table.metric == "accuracy" and not table.frame[table.column].max() > 1
-        return cls(table.metric, table.maximize, 100 if fraction else 1)
+        return cls(table.metric, table.maximize, 100 if fraction else 1, _limits(table))
+
+    def possible_gain(self, gain: Interval, over: float) -> Interval:
+        """Cut to what can be gained or lost from the score `over`."""
+        over = min(max(over, self.limits[0]), self.limits[1])
+        down, up = (limit - over for limit in self.limits)
+        return gain.within(down, up) if self.maximize else gain.within(-up, -down)
 
     @property
     def accuracy(self) -> bool:
@@ -53,6 +69,16 @@ class Units:
 
     def _bounds(self, gain: Interval) -> str:
         return f"{self.signed(gain.low)} to {self.signed(gain.high)}"
+
+
+def _limits(table: TrialTable) -> tuple[float, float]:
+    """By the metric's name, as long as no score says otherwise."""
+    scores, name = table.frame[table.column], words(table.metric)
+    if scores.min() >= 0 and _MAGNITUDE.search(name):
+        return 0.0, math.inf
+    if scores.min() >= 0 and scores.max() <= 100 and _SHARE.search(name):
+        return 0.0, 100.0 if scores.max() > 1 else 1.0
+    return -math.inf, math.inf
 
 
 def plain(value: Any) -> str:
@@ -99,8 +125,3 @@ def settings_name(params: Mapping[str, Any]) -> str:
 
 def sentences(*parts: str | None) -> str:
     return " ".join(part for part in parts if part)
-
-
-def rate_span(span: tuple[float, float]) -> str:
-    low, high = span
-    return plain(low) if low == high else f"{plain(low)} to {plain(high)}"

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dropscout.analysis.findings import analyse
+from dropscout.analysis.findings import analyse, recommendation_for
 from dropscout.analysis.reading import read_table
 from dropscout.dashboards.formats.best_study import best_study
 from dropscout.dashboards.formats.markdown import markdown
@@ -81,7 +81,7 @@ def test_a_damaged_file_is_reported_on_or_refused_as_bad_input(path, rows, edits
         assert len(report["findings"]) == 4
 
 
-@seeded
+@settings(seeded, max_examples=40)
 @given(seed=st.integers(0, 2**16), count=st.integers(1, 60), sites=st.integers(1, 4))
 def test_any_design_gets_a_consistent_report_whatever_the_order_of_its_rows(seed, count, sites):
     random = np.random.default_rng(seed)
@@ -105,6 +105,6 @@ def test_any_design_gets_a_consistent_report_whatever_the_order_of_its_rows(seed
         open_verdict = "no_dropout" if gain["high"] < report["margin"] else "inconclusive"
         assert found["verdict"] == ("use_dropout" if gain["low"] > 0 else open_verdict)
         assert bool(found["dropout"]) == (found["verdict"] != "no_dropout" and gain["estimate"] > 0)
-    shuffled = analyse([read_table(frame.sample(frac=1, random_state=seed))]).recommendation
+    shuffled = recommendation_for(read_table(frame.sample(frac=1, random_state=seed)))
     assert shuffled.verdict == found["verdict"]
     assert shuffled.expected == pytest.approx(found["expected"])

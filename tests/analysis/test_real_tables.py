@@ -23,9 +23,9 @@ def test_snli(read):
     assert "21.30 points for recurrent + intra_attention (Model 5)" in rates.paper
     assert "15.93 points for embedding + recurrent + intra_attention" in rates.paper
     assert "(Model 12)" in rates.paper
-    assert (rates.evidence["best_rate"], rates.evidence["safe"]) == (0.1, (0.1, 0.2))
-    assert "0.1 for 6 of the 9 placements" in rates.text
-    assert (rates.status, rates.agrees_with_paper) == ("supported", False)
+    assert (rates.evidence["placement"], rates.evidence["best_rate"]) == (("embedding",), 0.4)
+    assert rates.evidence["overall"]["best_rate"] == 0.1
+    assert rates.agrees_with_paper is False
 
 
 def test_scitail(read):

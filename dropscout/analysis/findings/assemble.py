@@ -12,7 +12,7 @@ from dropscout.analysis.findings.rate_range import RateRange
 from dropscout.analysis.findings.recommendation import recommend
 from dropscout.analysis.findings.single_site import SingleSite
 from dropscout.analysis.results import Analysis, Recommendation
-from dropscout.analysis.statistics import Rows, ablate, decide, explored
+from dropscout.analysis.statistics import Comparisons, ResponseModel, Rows, ablate, decide, explored
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
 
@@ -25,19 +25,18 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     """The first table is the main study. Others show how the best site changes with the data."""
     if not tables:
         raise InputError("there is no study to analyse")
-    studies = [Rows(table) for table in tables]
+    studies = list(map(_with_sites, tables))
     main = studies[0]
     decision = decide(main)
     recommendation = recommend(decision)
     means = explored(main) if recommendation.confirmed else decision.means
-    leader = recommendation.leader
-    ablation = ablate(means, tuple(leader.configuration.dropout) if leader else ())
-    confirmed = decision.means if recommendation.confirmed else None
-    context = Context(means, confirmed, ablation, data_sizes(studies))
+    comparisons = Comparisons(ResponseModel(main), decision.means.margin(), recommendation)
+    ablation = ablate(comparisons)
+    context = Context(comparisons, ablation, data_sizes(studies, comparisons))
     return Analysis(
         tables=tuple(tables),
         units=main.units,
-        margin=decision.means.margin(),
+        margin=comparisons.margin,
         counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
         best_observed=means.score(int(means.observed.argmax())),
         recommendation=recommendation,
@@ -51,4 +50,10 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
 
 def recommendation_for(table: TrialTable) -> Recommendation:
     """The recommendation of `analyse`, without the cost of the rest."""
-    return recommend(decide(Rows(table)))
+    return recommend(decide(_with_sites(table)))
+
+
+def _with_sites(table: TrialTable) -> Rows:
+    if not table.sites:
+        raise InputError(f"{table.name} has no dropout.<site> column")
+    return Rows(table)

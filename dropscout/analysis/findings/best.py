@@ -3,39 +3,39 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dropscout.analysis.findings.answer import IN_STAGE, Context, Group, Stage
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.results import Score, Status, Verdict
-from dropscout.analysis.statistics import best_of, over_baseline, verdict_of
+from dropscout.analysis.results import Reply, Score
+from dropscout.analysis.statistics import Comparisons, Mask
 from dropscout.analysis.wording import Units, counted, dropout_name
+
+
+def reply_to(gain: Interval | None, margin: float) -> Reply:
+    """Whether there is a gain: yes if it is shown, no if one of the margin is ruled out."""
+    if gain is None:
+        return "open"
+    return "yes" if gain.low > 0 else "no" if gain.high < margin else "open"
 
 
 @dataclass(frozen=True)
 class Best:
     score: Score
     gain: Interval | None
-    verdict: Verdict
-    stage: Stage
+    reply: Reply
     candidates: int
-    shrunk: bool
-    """Whether `gain` is corrected for the choice among several configurations."""
 
     @classmethod
-    def of(cls, context: Context, group: Group) -> "Best":
-        means, stage = context.holding(group)
-        among = group(means.design)
-        found = over_baseline(means, among)
-        score = means.score(found.winner if found else best_of(means, among)[0])
-        gain = found.gain if found else None
-        verdict = verdict_of(gain, means.margin()) if gain else "inconclusive"
-        return cls(score, gain, verdict, stage, int(among.sum()), len(means.mean) > 2)
-
-    @property
-    def status(self) -> Status:
-        return "inconclusive" if self.verdict == "inconclusive" else "supported"
-
-    def useless(self, margin: float) -> bool:
-        return self.gain is not None and verdict_of(self.gain, margin) == "no_dropout"
+    def of(cls, comparisons: Comparisons, among: Mask) -> "Best":
+        """Its gain is that of its sites, as the table of site effects has it."""
+        design, none = comparisons.design, comparisons.no_dropout
+        overall = comparisons.compare(among, none)
+        best = overall.winner if overall else comparisons.best(among)
+        own = comparisons.compare(design.placed(design.sites_of(best)), none)
+        reply = reply_to(own and own.gain, comparisons.margin)
+        # Another placement may gain more than the leading one, if less is known about it.
+        if reply == "no" and reply_to(overall and overall.gain, comparisons.margin) != "no":
+            reply = "open"
+        score = comparisons.shown(own.winner if own else best)
+        return cls(score, own and own.gain, reply, len(comparisons.trained(among)))
 
     def evidence(self) -> dict[str, Any]:
         found = {"dropout": self.score.configuration.dropout, "value": self.score.value}
@@ -46,14 +46,14 @@ class Best:
         if self.candidates > 1:
             source += f"; the best of {counted(self.candidates, 'configuration')}"
         name, score = dropout_name(self.score.configuration), units.score(self.score.value)
-        text = f"The leading {noun}{IN_STAGE[self.stage]} is {name}, with {score} ({source})."
+        text = f"The leading {noun} is {name}, with {score} ({source})."
         if self.gain is None:
             return f"{text} No baseline is complete to compare with."
         outcome = {
-            "use_dropout": "It beats no dropout",
-            "no_dropout": "It gives no worthwhile gain over no dropout",
-            "inconclusive": "Its gain over no dropout is not established",
-        }[self.verdict]
+            "yes": "It beats no dropout",
+            "no": "It gives no worthwhile gain over no dropout",
+            "open": "Its gain over no dropout is not established",
+        }[self.reply]
         if self.gain.high < 0:
             outcome = "It is worse than no dropout"
-        return f"{text} {outcome}: {units.gain(self.gain)}{', net of luck' * self.shrunk}."
+        return f"{text} {outcome}: {units.gain(self.gain)}."

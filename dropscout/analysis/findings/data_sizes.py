@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dropscout.analysis.findings.best import Best
 from dropscout.analysis.interval import positive
 from dropscout.analysis.results import DataSize
-from dropscout.analysis.statistics import Means, Rows, best_of, explored, gain
+from dropscout.analysis.statistics import Comparisons, ResponseModel, Rows
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, listed
 
@@ -20,7 +21,8 @@ def training_examples(table: TrialTable, train_size: float) -> int | None:
     return examples
 
 
-def data_sizes(studies: Sequence[Rows]) -> tuple[DataSize, ...]:
+def data_sizes(studies: Sequence[Rows], main: Comparisons) -> tuple[DataSize, ...]:
+    """`main` is for the first study at its largest size."""
     slices = [
         (trainings, size)
         for trainings in studies
@@ -28,7 +30,13 @@ def data_sizes(studies: Sequence[Rows]) -> tuple[DataSize, ...]:
     ]
     if len(slices) < 2:
         return ()
-    found = filter(None, (_best_site(explored(*at), at[1], len(slices)) for at in slices))
+    each = (
+        main
+        if trainings is main.trainings and size == main.model.trained.train_size
+        else Comparisons(ResponseModel(trainings, size), main.margin)
+        for trainings, size in slices
+    )
+    found = filter(None, map(_best_site, each))
     return tuple(sorted(found, key=lambda size: size.train_size or np.inf))
 
 
@@ -54,19 +62,17 @@ def trend(sizes: Sequence[DataSize]) -> str | None:
     return f"The best site changes measurably: {changes}.{caveat}"
 
 
-def _best_site(means: Means, train_size: float, comparisons: int) -> DataSize | None:
-    single = means.design.one_site()
+def _best_site(comparisons: Comparisons) -> DataSize | None:
+    single = comparisons.design.one_site()
     if not single.any():
         return None
-    best = best_of(means, single)[0]
-    own = means.design.placed(means.design.sites_of(best))
-    sites = len(np.unique(means.design.site_sets[single]))
-    table = means.trainings.table
+    best, table = Best.of(comparisons, single), comparisons.trainings.table
+    own = comparisons.design.placed(best.score.configuration.dropout)
     return DataSize(
         study=table.name,
-        train_size=training_examples(table, train_size),
-        best=means.score(best),
-        gain=gain(means, own, means.no_dropout, sites * comparisons),
-        lead=gain(means, own, single & ~own, sites * comparisons),
-        units=means.trainings.units,
+        train_size=training_examples(table, comparisons.model.trained.train_size),
+        best=best.score,
+        gain=best.gain,
+        lead=comparisons.gain(own, single & ~own),
+        units=comparisons.trainings.units,
     )

@@ -86,7 +86,7 @@ def _edges(means: Means, recommendation: Recommendation) -> Iterator[Diagnostic]
     values = {RATE_PREFIX + site: rate for site, rate in chosen.dropout.items()} | {**chosen.params}
     edges: dict[tuple[str, ...], list[str]] = {}
     for name, value in values.items():
-        if name == "train_size" or (numbers := design.numbers(name)) is None:
+        if name == "train_size" or (numbers := design.magnitudes(name)) is None:
             continue
         tried = np.unique(numbers if name in design.params else numbers[numbers > 0])
         # Of values drawn from a range, the outermost twentieth is its edge.

@@ -4,14 +4,14 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from dropscout.analysis.findings.answer import Answer, Context
+from dropscout.analysis.findings.best import reply_to
 from dropscout.analysis.findings.paper import Comparison
 from dropscout.analysis.interval import Interval, positive
-from dropscout.analysis.results import Response, Status
-from dropscout.analysis.statistics import Means, gain
+from dropscout.analysis.results import Reply, Response
+from dropscout.analysis.statistics import Comparisons, setting_levels
 from dropscout.analysis.wording import Units, dropout_name, listed, plain, sentences, trainings_of
+from dropscout.spaces.configuration import Scalar
 
 _SIZE_NAME = re.compile(
     r"(?!.*drop).*(hidden|units|width|d_model|channels|filters|growth|depth|layers|(\b|_)dim$)",
@@ -26,39 +26,50 @@ class ModelSize(Answer):
     not_tested = "No setting for the model's size, such as hidden_size, was varied."
     paper_claim = "found that with little data the model must shrink as well"
 
-    status: Status
+    reply: Reply
     response: Response
-    largest: float
     shrinking: Interval
     """The best smaller model against the best of the largest size."""
     trainings: tuple[int, int]
     """Of those two sides."""
     largest_had_dropout: bool
-    gains: dict[float, Interval | None]
+    gains: dict[Scalar, Interval | None]
     """From dropout, at each size."""
+    zero_is_full: bool
+    """Whether a size of 0 stands for the model's full width."""
 
     @classmethod
     def infer(cls, context: Context) -> Self | None:
-        means, none = context.explored, context.explored.no_dropout
+        comparisons, design = context.comparisons, context.comparisons.design
         sizes = [
-            (response, numbers)
+            response
             for response in context.ablation.settings
-            if _SIZE_NAME.match(response.name)
-            and (numbers := means.design.numbers(response.name)) is not None
+            if _SIZE_NAME.match(response.name) and design.numbers(response.name) is not None
         ]
         if not sizes:
             return None
-        response, numbers = next((at for at in sizes if at[0].name == "hidden_size"), sizes[0])
-        values = [float(level.value) for level in response.levels]
-        top = numbers > (values[-2] + values[-1]) / 2 if response.binned else numbers == values[-1]
-        shrinking = gain(means, ~top, top)
-        assert shrinking is not None
-        settled = positive(shrinking) or shrinking.high < means.margin()
-        status: Status = "supported" if settled else "inconclusive"
-        trainings = int(means.count[~top].sum()), int(means.count[top].sum())
-        at_size = {} if response.binned else {v: np.asarray(numbers == v) for v in values}
-        gains = {v: gain(means, at & ~none, at & none, len(values)) for v, at in at_size.items()}
-        return cls(status, response, values[-1], shrinking, trainings, any(top & ~none), gains)
+        response = next((size for size in sizes if size.name == "hidden_size"), sizes[0])
+        groups, none = setting_levels(comparisons, response.name)[0], comparisons.no_dropout
+        top = groups[response.levels[-1].value]
+        if (shrinking := comparisons.gain(~top, top)) is None:
+            return None
+        at_size = {} if response.binned else groups
+        return cls(
+            reply=reply_to(shrinking, comparisons.margin),
+            response=response,
+            shrinking=shrinking,
+            trainings=(comparisons.count(~top), comparisons.count(top)),
+            largest_had_dropout=comparisons.count(top & ~none) > 0,
+            gains={size: comparisons.gain(at & ~none, at & none) for size, at in at_size.items()},
+            zero_is_full=response.name in design.zero_means,
+        )
+
+    @property
+    def largest(self) -> Scalar:
+        return self.response.levels[-1].value
+
+    def _size(self, size: Scalar) -> str:
+        return plain(size) + " (full width)" * (self.zero_is_full and size == 0)
 
     def evidence(self) -> dict[str, Any]:
         return {
@@ -76,23 +87,21 @@ class ModelSize(Answer):
         if positive(self.shrinking):
             enough = "dropout is not enough" if self.largest_had_dropout else "size matters"
             answer = f"A smaller model is better, so {enough}"
-        elif self.status == "supported":
+        elif self.reply == "no":
             answer = "There is no need to shrink the model"
         else:
             answer = "Whether the model should shrink is open"
-        large = f"{name} {'around ' * response.binned}{plain(self.largest)}"
-        by_size = [f"{units.gain(g)} at {plain(size)}" for size, g in self.gains.items() if g]
+        large = f"{name} {'around ' * response.binned}{self._size(self.largest)}"
+        by_size = [f"{units.gain(g)} at {self._size(size)}" for size, g in self.gains.items() if g]
         return sentences(
-            f"The best score explored, {units.score(best.value)}, is at {name} "
-            f"{plain(best.configuration.params[name])} with {dropout_name(best.configuration)}.",
+            f"The leading size is {name} {self._size(best.configuration.params[name])}, whose best "
+            f"score is {units.score(best.value)} with {dropout_name(best.configuration)}.",
             f"{answer}: the best smaller model against the best at {large} is "
             f"{units.gain(self.shrinking)}, from {trainings_of(*self.trainings)}.",
             f"The gain from dropout is {listed(by_size)}." if 1 < len(by_size) <= 4 else None,
         )
 
-    def beside_paper(self, explored: Means) -> Comparison:
-        if float(self.response.reference) < self.largest:
-            return Comparison(
-                True, "a smaller model holds the best score", positive(self.shrinking)
-            )
-        return Comparison(None, "the largest model tried holds the best score")
+    def beside_paper(self, comparisons: Comparisons) -> Comparison:
+        if self.response.reference != self.largest:
+            return Comparison(True, "a smaller model leads", positive(self.shrinking))
+        return Comparison(None, "the largest model tried leads")

@@ -1,4 +1,4 @@
-"""Which rate is best, and which rates show no loss?"""
+"""Does the rate matter, and which rates are shown to lose less than the margin?"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -9,9 +9,9 @@ import numpy as np
 from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.findings.paper import Comparison, numbered
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.results import Response, Status
-from dropscout.analysis.statistics import Means, measurably_worse, shared_rate_response
-from dropscout.analysis.wording import Units, counted, listed, plain, rate_span, sentences
+from dropscout.analysis.results import Reply, Response, Standing
+from dropscout.analysis.statistics import Comparisons, shared_rate_response
+from dropscout.analysis.wording import Units, counted, listed, plain, sentences
 from dropscout.spaces.configuration import Scalar
 
 
@@ -22,85 +22,127 @@ class RateRange(Answer):
     not_tested = "No placement was trained at several rates."
     paper_claim = "advise 0.2 to 0.4, and not 0.5"
 
-    status: Status
-    several_sites: bool
+    reply: Reply
+    margin: float
+    leading: list[Response]
+    """The leading placement's rate. If its sites do not share a varied one, each site's."""
+    by_site: bool
+    recommended: bool
     curves: list[Response]
-    overall: Response
-    """Over all of `curves`. Its reference is the best rate."""
-    effects: dict[float, Interval]
-    """Of each other rate against the best."""
-    worse: list[float]
-    peaks: Counter[Scalar]
-    """For each rate, the number of `curves` that are best at it."""
-    noise_known: bool
+    """The placements that had several rates: only the combinations, if there are any."""
+    overall: Response | None
+    """Over all of `curves`. Its reference is the rate that is best on average."""
 
     @classmethod
     def infer(cls, context: Context) -> Self | None:
-        means, margin = context.explored, context.explored.margin()
-        curves = [curve for curve in context.ablation.placements if len(curve.levels) > 1]
-        several = [curve for curve in curves if len(curve.placement) > 1]
-        curves = several or curves
-        among = np.logical_or.reduce([means.design.placed(curve.placement) for curve in curves])
-        if not curves or (overall := shared_rate_response(means, among)) is None:
+        comparisons, ablation = context.comparisons, context.ablation
+        curves = [curve for curve in ablation.placements if len(curve.levels) > 1]
+        leading = list(ablation.placements[:1])
+        if by_site := bool(leading) and len(leading[0].levels) == 1:
+            sites = set(leading[0].placement)
+            varied = (c for c in ablation.site_rates if sum(at.value != 0 for at in c.levels) > 1)
+            leading = [curve for curve in varied if sites & set(curve.placement)]
+        if not leading:
+            leading, by_site = curves[:1], False
+        if not leading:
             return None
-        effects = {float(at.value): e for at in overall.levels if (e := at.average or at.tuned)}
-        worse = [rate for rate, effect in effects.items() if measurably_worse(effect, margin)]
-        flat = all(effect.low > -margin for effect in effects.values())
-        status: Status = "supported" if worse or flat else "inconclusive"
-        peaks = Counter(curve.reference for curve in curves)
-        return cls(status, bool(several), curves, overall, effects, worse, peaks, means.noise_known)
+        curves = [curve for curve in curves if len(curve.placement) > 1] or curves
+        placed = [comparisons.design.placed(curve.placement) for curve in curves]
+        overall = shared_rate_response(comparisons, np.any(placed, axis=0)) if curves else None
+        effects = [effect for curve in leading for effect in _effects(curve).values()]
+        reply: Reply = "open"
+        if any(e.high < 0 and e.estimate < -comparisons.margin for e in effects):
+            reply = "yes"
+        elif effects and all(e.low > -comparisons.margin for e in effects):
+            reply = "no"
+        of_leader = by_site or leading[0] is ablation.placements[0]
+        recommended = comparisons.dropout_advised and of_leader
+        return cls(reply, comparisons.margin, leading, by_site, recommended, curves, overall)
 
     def evidence(self) -> dict[str, Any]:
-        return {
-            "several_sites": self.several_sites,
-            "best_rate": self.overall.reference,
-            "safe": self.overall.safe,
-            "worse_rates": self.worse,
-            "against_best_rate": {plain(rate): effect for rate, effect in self.effects.items()},
-            "placements_by_best_rate": {plain(rate): count for rate, count in self.peaks.items()},
+        return _summary(self.leading[0]) | {
+            "by_site": {curve.name: _summary(curve) for curve in self.leading if self.by_site},
+            "overall": self.overall and _summary(self.overall),
+            "several_sites": self._several_sites,
+            "placements_by_best_rate": {plain(rate): n for rate, n in self._peaks.items()},
             "scores": {curve.name: curve.scores() for curve in self.curves},
         }
 
+    @property
+    def _several_sites(self) -> bool:
+        return any(len(curve.placement) > 1 for curve in self.curves)
+
+    @property
+    def _peaks(self) -> Counter[Scalar]:
+        return Counter(curve.reference for curve in self.curves)
+
     def describe(self, units: Units) -> str:
-        overall, effects, best = self.overall, self.effects, plain(self.overall.reference)
-        trained = counted(sum(level.trainings for level in overall.levels), "training")
-        scope = (
-            "several sites" if self.several_sites else "one site (no combination had several rates)"
-        )
-        rate = f"{'a rate near' if overall.binned else 'rate'} {best}"
-        parts = [f"With {scope}, {rate} does best on average ({trained})."]
-        if self.worse:
-            costs = listed(f"{plain(at)} gives {units.gain(effects[at])}" for at in self.worse)
-            parts.append(f"Against it, {costs}.")
-        else:
-            weakest = min(effects, key=lambda at: effects[at].estimate)
-            cost = f"{plain(weakest)}, gives {units.gain(effects[weakest])}"
-            parts.append(f"No rate tried is measurably worse; the weakest, {cost}.")
-        if overall.safe and self.worse:
-            parts.append(f"The safe range, in which no loss shows, is {rate_span(overall.safe)}.")
-        elif overall.safe is None and self.noise_known:
-            parts.append(f"Even {best} is measurably worse than no dropout.")
-        if (total := len(self.curves)) > 1:
-            peak, votes = self.peaks.most_common(1)[0]
-            parts.append(f"The best rate is {plain(peak)} for {votes} of the {total} placements.")
+        parts = [self._describe_curve(curve, units) for curve in self.leading]
+        parts.append(f"A safe rate is shown to lose less than {units.amount(self.margin)}.")
+        if self.overall and (total := len(self.curves)) > 1:
+            noun = "combinations of sites" if self._several_sites else "single sites"
+            text = f"Averaged over all {total} {noun} with several rates, "
+            text += f"{plain(self.overall.reference)} does best"
+            peak, votes = self._peaks.most_common(1)[0]
+            parts.append(f"{text}; the leading rate is {plain(peak)} for {votes} of them.")
         return sentences(*parts)
 
-    def beside_paper(self, explored: Means) -> Comparison:
-        if not self.several_sites:
+    def _describe_curve(self, curve: Response, units: Units) -> str:
+        effects, best = _effects(curve), plain(curve.reference)
+        trained = counted(sum(level.trainings for level in curve.levels), "training")
+        role = "recommended" if self.recommended else "leading"
+        rate = f"the {role} rate is {'near ' * curve.binned}{best} ({trained})"
+        parts = [f"At {curve.name}, {rate}." if self.by_site else f"For {curve.name}, {rate}."]
+        if safe := _rates(curve, "safe"):
+            parts.append(f"Safe: {listed(map(plain, safe))}.")
+        if harmful := _rates(curve, "harmful"):
+            worse = {at: effects[at] for at in harmful if at in effects and effects[at].high < 0}
+            costs = [f"{plain(at)}, at {units.gain(e)} against {best}" for at, e in worse.items()]
+            if rest := [plain(at) for at in harmful if at not in worse]:
+                costs.append(f"{listed(rest)}, against no dropout")
+            parts.append(f"Harmful: {'; '.join(costs)}.")
+        if unknown := _rates(curve, "unknown"):
+            parts.append(f"Not shown to be safe or harmful: {listed(map(plain, unknown))}.")
+        return sentences(*parts)
+
+    def beside_paper(self, comparisons: Comparisons) -> Comparison:
+        if not (self._several_sites and self.overall):
             return Comparison(None, "their advice is for several sites")
-        best, trainings = float(self.overall.reference), explored.trainings
-        agrees, here = None, f"{best:g} does best"
-        if against := [f"{rate:g}" for rate in self.worse if 0.2 <= rate <= 0.4]:
+        best, trainings = float(self.overall.reference), comparisons.trainings
+        worse = _rates(self.overall, "harmful")
+        agrees, here = None, f"with several sites, {best:g} does best on average"
+        if against := [f"{rate:g}" for rate in worse if 0.2 <= rate <= 0.4]:
             are = "are" if len(against) > 1 else "is"
             agrees, here = False, f"{here}, and {listed(against)} {are} measurably worse"
-        elif 0.2 <= best <= 0.4 and 0.5 in self.worse:
+        elif 0.2 <= best <= 0.4 and 0.5 in worse:
             agrees, here = True, f"{here}, and 0.5 is measurably worse"
         falls = {curve.placement: trainings.sign * _fall(curve) for curve in self.curves}
         steepest = sorted((at for at in falls if falls[at] > 0), key=lambda at: -falls[at])[:2]
-        if steepest and 0.5 in self.worse:
+        if steepest and 0.5 in worse:
             losses = (f"{trainings.units.amount(falls[at])} for {numbered(at)}" for at in steepest)
             here += f". From 0.2 to 0.5 the score falls most, by {listed(losses)}"
         return Comparison(agrees, here)
+
+
+def _effects(curve: Response) -> dict[float, Interval]:
+    """Of each other rate above 0 against the reference."""
+    return {float(at.value): e for at in curve.levels if at.value and (e := at.tuned or at.average)}
+
+
+def _rates(curve: Response, standing: Standing) -> list[float]:
+    return [float(at.value) for at in curve.levels if at.value and at.standing == standing]
+
+
+def _summary(curve: Response) -> dict[str, Any]:
+    return {
+        "placement": curve.placement,
+        "best_rate": curve.reference,
+        "safe": curve.safe,
+        "safe_rates": _rates(curve, "safe"),
+        "worse_rates": _rates(curve, "harmful"),
+        "unknown_rates": _rates(curve, "unknown"),
+        "against_best_rate": {plain(rate): effect for rate, effect in _effects(curve).items()},
+    }
 
 
 def _fall(curve: Response) -> float:

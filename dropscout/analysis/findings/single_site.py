@@ -3,15 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
-from dropscout.analysis.findings.answer import IN_STAGE, Answer, Context, Stage
+from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.findings.best import Best
 from dropscout.analysis.findings.data_sizes import training_examples, trend
 from dropscout.analysis.findings.paper import EMBEDDING, RECURRENT, Comparison
 from dropscout.analysis.interval import Interval, positive
-from dropscout.analysis.results import DataSize, SiteEffect, Status
-from dropscout.analysis.statistics import Design, Means, lead
+from dropscout.analysis.results import DataSize, Reply, SiteEffect
+from dropscout.analysis.statistics import Comparisons
 from dropscout.analysis.wording import Units, sentences
 
 _MUCH_DATA = 100_000
@@ -25,31 +23,27 @@ class SingleSite(Answer):
     not_tested = "No site was trained alone."
     paper_claim = "advise embedding with much data and recurrent with little"
 
-    status: Status
+    reply: Reply
     best: Best
     site: str
     runner_up: str | None
     lead: Interval | None
-    lead_stage: Stage
     effect: SiteEffect | None
     data_sizes: tuple[DataSize, ...]
 
     @classmethod
     def infer(cls, context: Context) -> Self | None:
-        if not context.explored.design.one_site().any():
+        comparisons, design = context.comparisons, context.comparisons.design
+        if not (single := design.one_site()).any():
             return None
-        best = Best.of(context, Design.one_site)
+        best = Best.of(comparisons, single)
         (site,) = best.score.configuration.dropout
-        means, stage = context.holding(
-            lambda design: design.placed([site]),
-            lambda design: design.one_site() & ~design.on(site),
-        )
-        design, single, own = means.design, means.design.one_site(), means.design.placed([site])
-        found = lead(means, own, single & ~own, len(np.unique(design.site_sets[single])))
+        own = design.placed([site])
+        found = comparisons.compare(own, single & ~own)
         runner_up, ahead = (design.sites_of(found.rival)[0], found.gain) if found else (None, None)
-        status = "supported" if best.gain is None and positive(ahead) else best.status
+        reply: Reply = "yes" if best.gain is None and positive(ahead) else best.reply
         effect = next((effect for effect in context.ablation.sites if effect.site == site), None)
-        return cls(status, best, site, runner_up, ahead, stage, effect, context.data_sizes)
+        return cls(reply, best, site, runner_up, ahead, effect, context.data_sizes)
 
     def evidence(self) -> dict[str, Any]:
         own = {"site": self.site, "runner_up": self.runner_up, "lead": self.lead}
@@ -62,7 +56,7 @@ class SingleSite(Answer):
         parts, effect = [self.best.describe("single site", units)], self.effect
         if self.lead:
             relation = "is ahead of" if positive(self.lead) else "is not measurably ahead of"
-            rival = f"the next site{IN_STAGE[self.lead_stage]}, {self.runner_up}"
+            rival = f"the next site, {self.runner_up}"
             parts.append(f"It {relation} {rival}: {units.gain(self.lead)}.")
         if (
             effect
@@ -77,20 +71,20 @@ class SingleSite(Answer):
             )
         return sentences(*parts, trend(self.data_sizes))
 
-    def beside_paper(self, explored: Means) -> Comparison:
-        site, trainings = self.site, explored.trainings
+    def beside_paper(self, comparisons: Comparisons) -> Comparison:
+        site, trainings = self.site, comparisons.trainings
         if self.runner_up is None:
             return Comparison(None, f"only {site} was trained alone")
-        if self.best.useless(explored.margin()):
+        if self.best.reply == "no":
             return Comparison(False, "even the leading site is no help")
-        examples = training_examples(trainings.table, trainings.train_size[explored.rows[0]])
+        examples = training_examples(trainings.table, comparisons.model.trained.train_size)
         advised = [EMBEDDING, RECURRENT]
         if examples is not None:
             advised = [EMBEDDING if examples >= _MUCH_DATA else RECURRENT]
         elif site in advised:
             needs = f"which agrees if it had {'much' if site == EMBEDDING else 'little'} data"
             return Comparison(None, f"{site} leads, {needs}, but its table has no train_size")
-        if not any(explored.design.placed([one]).any() for one in advised):
+        if not any(comparisons.design.placed([one]).any() for one in advised):
             return Comparison(None, f"{' or '.join(advised)} was not trained alone")
         amount = f" with {examples:,} training examples" if examples else ""
         return Comparison(site in advised, f"{site} leads{amount}", positive(self.lead))

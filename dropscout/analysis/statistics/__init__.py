@@ -1,7 +1,8 @@
 """Estimates and intervals from a trial table."""
 
 from dropscout.analysis.statistics.ablation import ablate
-from dropscout.analysis.statistics.averages import Averages
+from dropscout.analysis.statistics.candidates import Candidates
+from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.critical import dunnett, tail_at_look
 from dropscout.analysis.statistics.decision import Decision, decide, verdict_of
 from dropscout.analysis.statistics.design import Design
@@ -14,17 +15,20 @@ from dropscout.analysis.statistics.leads import (
     over_baseline,
 )
 from dropscout.analysis.statistics.means import Means, example_errors, explored
-from dropscout.analysis.statistics.responses import measurably_worse, shared_rate_response
+from dropscout.analysis.statistics.model import ResponseModel
+from dropscout.analysis.statistics.responses import setting_levels, shared_rate_response
 from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.statistics.seed_noise import Mask
 
 __all__ = [
-    "Averages",
+    "Candidates",
+    "Comparisons",
     "Decision",
     "Design",
     "Lead",
     "Mask",
     "Means",
+    "ResponseModel",
     "Rows",
     "ablate",
     "best_of",
@@ -35,8 +39,8 @@ __all__ = [
     "explored",
     "gain",
     "lead",
-    "measurably_worse",
     "over_baseline",
+    "setting_levels",
     "shared_rate_response",
     "tail_at_look",
     "verdict_of",

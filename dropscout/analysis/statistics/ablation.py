@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
-from math import comb
 
 import numpy as np
+from scipy import special
 
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Ablation, Interaction, SiteEffect
-from dropscout.analysis.statistics.averages import Averages
-from dropscout.analysis.statistics.leads import gain
-from dropscout.analysis.statistics.means import Means
+from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.responses import (
     level,
     placement_responses,
@@ -23,78 +21,78 @@ from dropscout.spaces.configuration import Sites
 
 _INTERACTING_SITES = 6
 _MOST_SHAPLEY_SITES = 8
+_FEWEST_IN_A_CORNER = 3
+"""Configurations with both sites, with each and with neither, unless four of them match."""
 
 
-def ablate(means: Means, leading: Sites) -> Ablation:
-    design = means.design
+def ablate(comparisons: Comparisons) -> Ablation:
+    design, none = comparisons.model.design, comparisons.no_dropout
     # Sites that are only ever on together cannot be told apart, so they count as one.
     together: dict[bytes, Sites] = {}
     for site in design.used_sites:
         pattern = design.on(site).tobytes()
         together[pattern] = (*together.get(pattern, ()), site)
     units = list(together.values())
-    shapley = _shapley(means, units)
-    effects = [_effect(means, sites, leading, len(units), shapley.get(sites)) for sites in units]
+    effects = [_effect(comparisons, sites, units) for sites in units]
+    varied = filter(design.varies, design.params)
     return Ablation(
         sites=tuple(replace(effect, site=site) for effect in effects for site in effect.together),
-        interactions=_interactions(means, effects),
-        placements=placement_responses(means),
-        site_rates=tuple(site_response(means, sites) for sites in units),
-        settings=tuple(setting_response(means, n) for n in design.params if design.varies(n)),
-        baseline=level(means, 0.0, means.no_dropout) if means.no_dropout.any() else None,
-        basis=means.basis(),
+        interactions=_interactions(comparisons, effects),
+        placements=placement_responses(comparisons),
+        site_rates=tuple(site_response(comparisons, sites) for sites in units),
+        settings=tuple(setting_response(comparisons, name) for name in varied),
+        baseline=level(comparisons, 0.0, none) if none.any() else None,
+        basis=comparisons.model.basis(),
     )
 
 
-def _effect(
-    means: Means, sites: Sites, leading: Sites, count: int, shapley: Interval | None
-) -> SiteEffect:
-    design = means.design
-    on = design.on(sites[0])
+def _effect(comparisons: Comparisons, sites: Sites, units: Sequence[Sites]) -> SiteEffect:
+    design, leader = comparisons.design, comparisons.leader
+    on, leading = design.on(sites[0]), () if leader is None else design.sites_of(leader)
+    trained = comparisons.trained(on)
     without = design.placed([other for other in leading if other not in sites])
-    leads = sites[0] in leading
     return SiteEffect(
         site=sites[0],
         together=sites,
-        average=Averages(means, design.site_columns(sites)).difference(on, ~on, count),
-        tuned=gain(means, on, ~on, count),
-        alone=gain(means, design.placed(sites), means.no_dropout, count),
-        in_best=gain(means, design.placed(leading), without, count) if leads else None,
-        shapley=shapley,
+        average=comparisons.average(trained, trained.without(sites)),
+        tuned=comparisons.gain(on, ~on),
+        alone=comparisons.gain(design.placed(sites), comparisons.no_dropout),
+        in_best=comparisons.gain(design.placed(leading), without) if sites[0] in leading else None,
+        shapley=_shapley(comparisons, sites, units),
     )
 
 
-def _interactions(means: Means, effects: Sequence[SiteEffect]) -> tuple[Interaction, ...]:
+def _interactions(
+    comparisons: Comparisons, effects: Sequence[SiteEffect]
+) -> tuple[Interaction, ...]:
     """Among the sites with the largest effects of their own."""
-    design = means.design
+    model, design = comparisons.model, comparisons.model.design
     largest = sorted(effects, key=lambda e: -abs(e.average.estimate) if e.average else 0)
-    pairs = list(combinations([e for e in effects if e in largest[:_INTERACTING_SITES]], 2))
+    pairs = list(
+        combinations([e.together for e in effects if e in largest[:_INTERACTING_SITES]], 2)
+    )
     found = []
     for one, other in pairs:
-        first, second = design.on(one.site), design.on(other.site)
-        corners = [first & second, first & ~second, ~first & second, ~first & ~second]
-        averages = Averages(means, design.site_columns(one.together + other.together))
-        if effect := averages.contrast(corners, [1, -1, -1, 1], len(pairs)):
-            names = sites_name(one.together), sites_name(other.together)
-            found.append(Interaction(names, effect))
+        first, second = design.on(one[0]), design.on(other[0])
+        both = design.take(first & second)
+        corners = [both, both.without(one), both.without(other), both.without(one + other)]
+        whole = np.all([model.trained.find(corner) >= 0 for corner in corners], axis=0).any()
+        held = whole or np.bincount(2 * first + second, minlength=4).min() >= _FEWEST_IN_A_CORNER
+        count = max(len(pairs), comparisons.family)
+        if held and (effect := model.contrast(corners, [1, -1, -1, 1], count)):
+            found.append(Interaction((sites_name(one), sites_name(other)), effect))
     return tuple(found)
 
 
-def _shapley(means: Means, units: Sequence[Sites]) -> dict[Sites, Interval | None]:
-    """Exact, where every subset of the sites was trained. A subset is worth its mean over rates."""
-    design, count = means.design, len(units)
+def _shapley(comparisons: Comparisons, sites: Sites, units: Sequence[Sites]) -> Interval | None:
+    """Where every subset of the sites was trained. A subset is worth its mean over rates."""
+    design, count = comparisons.model.design, len(units)
     complete = 1 < count <= _MOST_SHAPLEY_SITES and design.site_sets.max() + 1 == 2**count
-    if not complete or means.trainings.table.adaptive:
-        return {}
-    subsets = [design.site_sets == subset for subset in range(2**count)]
-    members = [design.sites_of(int(np.argmax(subset))) for subset in subsets]
-    averages = Averages(means, design.site_columns(design.sites))
-
-    def weight(sites: Sites, subset: Sites) -> float:
-        inside, size = sites[0] in subset, sum(unit[0] in subset for unit in units)
-        return (1 if inside else -1) / (count * comb(count - 1, size - inside))
-
-    return {
-        sites: averages.contrast(subsets, [weight(sites, subset) for subset in members], count)
-        for sites in units
-    }
+    if not complete or comparisons.trainings.table.adaptive:
+        return None
+    on = design.take(design.on(sites[0]))
+    others = np.sum([on.on(unit[0]) for unit in units], axis=0) - 1
+    weights = 1 / (
+        count * special.comb(count - 1, others) * np.bincount(on.site_sets)[on.site_sets]
+    )
+    return comparisons.model.contrast([on, on.without(sites)], [1, -1], comparisons.family, weights)

@@ -1,7 +1,7 @@
 """Which configurations a table holds, and which of them are alike in all but a few columns."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,11 +11,24 @@ from numpy.typing import NDArray
 
 from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.seed_noise import Integers, Mask
+from dropscout.analysis.statistics.widths import zero_means
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SITE_PREFIXES
 from dropscout.spaces.configuration import STANDARD, Configuration, Sites
 
 _MOST_CATEGORIES = 20
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def numbered(column: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
+    """Each entry's index among the distinct values, whose order is not that of the rows."""
+    codes, values = pd.factorize(column, use_na_sentinel=False)
+    order = np.argsort(list(map(str, values)) if values.dtype == object else values)
+    return np.argsort(order)[codes], values[order]
+
+
+def _off(column: str) -> float | str:
+    return 0.0 if column.startswith(RATE_PREFIX) else STANDARD
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,10 @@ class Design:
     codes: Mapping[str, Integers]
     """Column -> each row's index into `values`."""
     values: Mapping[str, NDArray[Any]]
+    """In order. A site's columns also hold the value for off, even if no row has it."""
+    length: int
+    zero_means: Mapping[str, float]
+    """Setting -> the size that its value 0 stands for, where that is not 0."""
 
     @classmethod
     def of(cls, table: TrialTable) -> "Design":
@@ -40,15 +57,82 @@ class Design:
         columns |= {name: frame[name].to_numpy() for name in table.params}
         codes, values = {}, {}
         for name, column in columns.items():
-            codes[name], values[name] = pd.factorize(column, use_na_sentinel=False)
-        return cls(table.sites, table.params, codes, values)
+            off = [] if name in table.params else [_off(name)]
+            code, values[name] = numbered(np.append(column, off) if off else column)
+            codes[name] = code[: len(frame)]
+        return cls(table.sites, table.params, codes, values, len(frame), zero_means(table))
+
+    @staticmethod
+    def joined(designs: Sequence["Design"]) -> "Design":
+        """The rows of several designs of one table."""
+        first = designs[0]
+        codes = {name: np.concatenate([d.codes[name] for d in designs]) for name in first.codes}
+        return replace(first, codes=codes, length=sum(map(len, designs)))
 
     def __len__(self) -> int:
-        return len(self.codes[RATE_PREFIX + self.sites[0]])
+        return self.length
 
     def take(self, rows: Integers | Mask) -> "Design":
         codes = {name: code[rows] for name, code in self.codes.items()}
-        return Design(self.sites, self.params, codes, self.values)
+        return replace(
+            self, codes=codes, length=int(rows.sum() if rows.dtype == bool else len(rows))
+        )
+
+    def like(self, other: "Design", row: int, columns: Collection[str]) -> "Design":
+        """These rows, with `columns` as they are in a row of `other`."""
+        return self._with({name: other.codes[name][row] for name in columns if name in self.codes})
+
+    def without(self, sites: Collection[str]) -> "Design":
+        """These rows, with dropout off at `sites`."""
+        columns = (name for name in self.site_columns(sites) if name in self.codes)
+        return self._with({name: self._code(name, _off(name)) for name in columns})
+
+    def at_rate(self, rate: float) -> "Design | None":
+        """These rows, with every active site at `rate`. None if one of them never had it."""
+        codes = dict(self.codes)
+        for site in self.used_sites:
+            name = RATE_PREFIX + site
+            if (code := self._code(name, rate)) is None:
+                return None
+            codes[name] = np.where(self.on(site), code, codes[name])
+        return replace(self, codes=codes)
+
+    def holding(self, configurations: Sequence[Configuration]) -> "Design | None":
+        """A row for each. None if one has a site or a value that the table lacks."""
+        rows = []
+        for configuration in configurations:
+            wanted: dict[str, Any] = {name: configuration.params.get(name) for name in self.params}
+            for site in self.sites:
+                wanted[RATE_PREFIX + site] = configuration.dropout.get(site, 0.0)
+                wanted[KIND_PREFIX + site] = configuration.kind(site)
+            row = {name: self._code(name, wanted[name]) for name in self.codes}
+            if None in row.values() or not set(configuration.dropout) <= set(self.sites):
+                return None
+            rows.append(row)
+        codes = {name: np.array([row[name] for row in rows], np.intp) for name in self.codes}
+        return replace(self, codes=codes, length=len(rows))
+
+    def _with(self, codes: Mapping[str, Any]) -> "Design":
+        constant = {name: np.full(len(self), code) for name, code in codes.items()}
+        return replace(self, codes={**self.codes, **constant})
+
+    def _code(self, name: str, value: Any) -> int | None:
+        values = self.values[name]
+        found = np.flatnonzero(pd.isna(values) if value is None else values == value)
+        return int(found[0]) if len(found) else None
+
+    @cached_property
+    def key(self) -> NDArray[np.uint64]:
+        return self.keys(self.codes)
+
+    def keys(self, columns: Collection[str]) -> NDArray[np.uint64]:
+        """A 64-bit hash of each row's `columns`, which holds across designs."""
+        key = np.zeros(len(self), np.uint64)
+        for name, code in self.codes.items():
+            if name in columns:
+                key = (key + code.astype(np.uint64)) * _HASH_MULTIPLIER
+                key ^= key >> np.uint64(31)
+        return key
 
     def column(self, name: str) -> NDArray[Any]:
         return self.values[name][self.codes[name]]
@@ -61,13 +145,21 @@ class Design:
         column = values[self.codes[name]]
         return None if np.isnan(column).any() else column
 
+    def magnitudes(self, name: str) -> Floats | None:
+        """`numbers`, with 0 replaced by the size that it stands for."""
+        numbers = self.numbers(name)
+        if numbers is None or name not in self.zero_means:
+            return numbers
+        return np.where(numbers == 0, self.zero_means[name], numbers)
+
     def varies(self, name: str) -> bool:
         return bool(np.ptp(self.codes[name]))
 
     @cached_property
     def rates(self) -> Floats:
         """Rows by sites."""
-        return np.column_stack([self.column(RATE_PREFIX + site) for site in self.sites])
+        columns = (self.column(RATE_PREFIX + site) for site in self.sites)
+        return np.column_stack([np.empty((len(self), 0)), *columns])
 
     @cached_property
     def active(self) -> Mask:
@@ -81,13 +173,13 @@ class Design:
     @cached_property
     def shared_rate(self) -> Floats:
         """The rate of all active sites; NaN where they differ."""
-        rate = self.rates.max(axis=1)
+        rate = self.rates.max(axis=1, initial=0)
         return np.where(((self.rates == rate[:, None]) | ~self.active).all(axis=1), rate, np.nan)
 
     @cached_property
     def site_sets(self) -> Integers:
         """A number for each set of active sites."""
-        packed = np.packbits(self.active, axis=1)
+        packed = np.packbits(np.pad(self.active, ((0, 0), (0, 1))), axis=1)
         return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
 
     @cached_property

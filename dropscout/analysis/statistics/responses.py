@@ -1,20 +1,17 @@
 """How the score moves with a rate or with a setting."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.results import Level, Response
-from dropscout.analysis.statistics.averages import Averages
-from dropscout.analysis.statistics.critical import Floats, student_t
-from dropscout.analysis.statistics.leads import gain
-from dropscout.analysis.statistics.means import Means
+from dropscout.analysis.results import Level, Response, Standing
+from dropscout.analysis.statistics.comparisons import Comparisons
+from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.seed_noise import Mask
-from dropscout.analysis.wording import sites_name
-from dropscout.spaces.columns import RATE_PREFIX
+from dropscout.analysis.wording import dropout_name, sites_name
 from dropscout.spaces.configuration import Sites
 
 _MOST_LEVELS = 10
@@ -22,122 +19,138 @@ _MOST_PLACEMENTS = 32
 _BINS = 4
 
 
-def level(means: Means, value: Any, among: Mask) -> Level:
-    top = means.top(among)
-    best, variance = means.score(top), float(means.variance[top])
-    squared = student_t(0.025, means.degrees[top]) ** 2 * variance if means.noise_known else np.inf
-    if means.examples is not None:
-        squared += 1.96**2 * means.examples.of_contrast(np.array([top]), np.ones(1))
-    half_width = squared**0.5
-    band = Interval(best.value, best.value - half_width, best.value + half_width)
-    return Level(value, best, int(means.count[among].sum()), band, None, None)
+def level(comparisons: Comparisons, value: Any, among: Mask) -> Level:
+    band = comparisons.candidates.expected(comparisons.best(among))
+    return Level(value, comparisons.observed(among), comparisons.count(among), band, None, None)
 
 
-def setting_response(means: Means, name: str) -> Response:
-    design = means.design
-    numbers, codes = design.numbers(name), design.codes[name]
-    distinct, first = np.unique(codes, return_index=True)
-    groups: dict[Any, Mask]
-    binned = numbers is not None and len(distinct) > _MOST_LEVELS
-    if numbers is not None and binned:
-        bins = np.searchsorted(np.quantile(numbers, np.arange(1, _BINS) / _BINS), numbers)
-        groups = {float(np.median(numbers[bins == b])): bins == b for b in np.unique(bins)}
+def setting_levels(comparisons: Comparisons, name: str) -> tuple[dict[Any, Mask], bool]:
+    """Each value with its configurations, in order of size or else of score; and whether binned."""
+    design, trained = comparisons.design, comparisons.model.trained
+    sizes, codes = design.magnitudes(name), design.codes[name]
+    first = np.unique(codes, return_index=True)[1]
+    if sizes is not None and len(first) > _MOST_LEVELS:
+        tried, numbers = np.sort(sizes[: len(trained.design)]), design.column(name)
+        bins = np.searchsorted(tried[len(tried) * np.arange(1, _BINS) // _BINS], sizes)
+        members = [bins == each for each in np.unique(bins)]
+        return {float(np.median(numbers[among].astype(float))): among for among in members}, True
+    if sizes is None:
+        ranked = np.argsort(-trained.observed, kind="stable")
+        ranked = np.append(comparisons.best(np.ones(len(design), dtype=bool)), ranked)
+        first = ranked[np.sort(np.unique(codes[ranked], return_index=True)[1])]
     else:
-        if numbers is None:
-            ranked = np.argsort(-means.mean, kind="stable")
-            first = ranked[np.sort(np.unique(codes[ranked], return_index=True)[1])]
-        else:
-            first = first[np.argsort(numbers[first])]
-        values = {row: design.value(name, row) for row in first[:_MOST_LEVELS]}
-        groups = {"unset" if v is None else v: codes == codes[row] for row, v in values.items()}
-    return _response(name, groups, Averages(means, [name]), binned)
+        first = first[np.argsort(sizes[first])]
+    values = {row: design.value(name, row) for row in first[:_MOST_LEVELS]}
+    return {"unset" if v is None else v: codes == codes[row] for row, v in values.items()}, False
 
 
-def site_response(means: Means, sites: Sites) -> Response:
+def setting_response(comparisons: Comparisons, name: str) -> Response:
+    groups, binned = setting_levels(comparisons, name)
+    return _response(comparisons, name, groups, [name], binned)
+
+
+def site_response(comparisons: Comparisons, sites: Sites) -> Response:
     """Of one site, or of several that are only ever on together."""
-    rates = means.design.rates[:, means.design.sites.index(sites[0])]
+    design = comparisons.design
+    rates = design.rates[:, design.sites.index(sites[0])]
     levels = _snapped(rates)
-    averages = Averages(means, means.design.site_columns(sites))
-    binned = not np.array_equal(levels, rates)
-    return _rate_response(sites, levels, averages, binned)
+    return _rate_response(comparisons, sites, levels, not np.array_equal(levels, rates))
 
 
-def placement_responses(means: Means) -> tuple[Response, ...]:
-    design, (levels, binned) = means.design, _placement_rates(means)
-    averages = Averages(means, design.site_columns(design.sites))
-    ranked = [row for row in np.argsort(-means.mean, kind="stable") if levels[row] > 0]
-    _, first = np.unique(design.site_sets[ranked], return_index=True)
+def placement_responses(comparisons: Comparisons) -> tuple[Response, ...]:
+    design, leader, (levels, binned) = comparisons.design, comparisons.leader, _rates(comparisons)
+    ranked = np.argsort(-comparisons.model.trained.observed, kind="stable")
     responses = []
-    for row in (ranked[at] for at in np.sort(first)[:_MOST_PLACEMENTS]):
+    if leader is not None:
+        ranked = np.append(leader, ranked)
+        if np.isnan(levels[leader]):
+            responses.append(_mixed_leader(comparisons, leader, levels))
+    ranked = ranked[levels[ranked] > 0]
+    _, first = np.unique(design.site_sets[ranked], return_index=True)
+    for row in ranked[np.sort(first)[: _MOST_PLACEMENTS - len(responses)]]:
         own = np.where(design.site_sets == design.site_sets[row], levels, np.nan)
-        responses.append(_rate_response(design.sites_of(row), own, averages, binned))
+        responses.append(_rate_response(comparisons, design.sites_of(row), own, binned))
     return tuple(responses)
 
 
-def shared_rate_response(means: Means, among: Mask) -> Response | None:
+def shared_rate_response(comparisons: Comparisons, among: Mask) -> Response | None:
     """Over several placements at once; the reference is the rate that is best on average."""
-    levels, binned = _placement_rates(means)
-    levels = np.where(among, levels, np.nan)
-    groups = _by_rate(levels)
-    if len(groups) < 2:
+    levels, binned = _rates(comparisons)
+    groups, trained = _by_rate(np.where(among, levels, np.nan)), comparisons.trained(among)
+    moved = {rate: design for rate in groups if (design := trained.at_rate(rate))}
+    if len(groups) < 2 or len(moved) < len(groups):
         return None
-    rates = [RATE_PREFIX + site for site in means.design.sites]
-    averages = Averages(means, rates, same_sites=True)
-    response = _response("rate", groups, averages, binned)
-    best = max(response.levels, key=lambda at: at.average.estimate if at.average else 0)
-    if best.average and best.average.estimate > 0:
-        response = _response("rate", groups, averages, binned, best.value)
-    return _with_safe_range(response, groups, averages)
-
-
-def measurably_worse(effect: Interval | None, margin: float) -> bool:
-    return effect is not None and effect.high < 0 and effect.estimate < -margin
+    best = max(moved, key=lambda rate: comparisons.model.estimates(moved[rate]).mean())
+    found = []
+    for rate, group in groups.items():
+        own = comparisons.trained(group)
+        there = own.at_rate(best)
+        average = comparisons.average(own, there) if there and rate != best else None
+        standing = _standing([average] if rate != best else [], comparisons.margin)
+        found.append(replace(level(comparisons, rate, group), average=average, standing=standing))
+    return _with_safe_range(Response("rate", tuple(found), best, binned))
 
 
 def _response(
-    name: str, groups: Mapping[Any, Mask], averages: Averages, binned: bool, reference: Any = None
+    comparisons: Comparisons,
+    name: str,
+    groups: Mapping[Any, Mask],
+    columns: list[str],
+    binned: bool,
+    judge: Callable[[Level, Mask], Standing | None] = lambda *_: None,
 ) -> Response:
-    means = averages.means
-    if reference is None:
-        reference = max(groups, key=lambda value: means.mean[groups[value]].max())
-    # The reference is picked by its score, so the correction is for all pairs of levels.
-    pairs = len(groups) * (len(groups) - 1) // 2
+    best = comparisons.best(np.logical_or.reduce(list(groups.values())))
+    reference = next(value for value, among in groups.items() if among[best])
     levels = []
     for value, among in groups.items():
-        found = level(means, value, among)
+        found = level(comparisons, value, among)
         if value != reference:
-            average = averages.difference(among, groups[reference], pairs)
-            tuned = gain(means, groups[reference], among, pairs)
-            found = replace(found, average=average, tuned=-tuned if tuned else None)
-        levels.append(found)
+            own = comparisons.trained(among)
+            average = comparisons.average(own, own.like(comparisons.design, best, columns))
+            found = replace(
+                found, average=average, tuned=comparisons.gain(among, groups[reference])
+            )
+        levels.append(replace(found, standing=judge(found, among)))
     return Response(name, tuple(levels), reference, binned)
 
 
-def _rate_response(sites: Sites, levels: Floats, averages: Averages, binned: bool) -> Response:
-    groups = _by_rate(levels)
-    response = _response(sites_name(sites), groups, averages, binned)
-    return _with_safe_range(replace(response, placement=sites), groups, averages)
+def _rate_response(comparisons: Comparisons, sites: Sites, rates: Floats, binned: bool) -> Response:
+    none = comparisons.no_dropout
+
+    def judge(found: Level, among: Mask) -> Standing:
+        effects = [found.tuned, comparisons.gain(among, none) if found.value else None]
+        return _standing(list(filter(None, effects)), comparisons.margin)
+
+    columns = comparisons.design.site_columns(sites)
+    response = _response(comparisons, sites_name(sites), _by_rate(rates), columns, binned, judge)
+    return _with_safe_range(replace(response, placement=sites))
 
 
-def _with_safe_range(
-    response: Response, groups: Mapping[float, Mask], averages: Averages
-) -> Response:
-    means, best, rates = averages.means, float(response.reference), list(groups)
+def _mixed_leader(comparisons: Comparisons, leader: int, levels: Floats) -> Response:
+    """A row of its own for a leader with a rate per site, under the rate nearest to their mean."""
+    design = comparisons.design
+    mean = design.rates[leader].sum() / design.size[leader]
+    shown = levels[levels > 0]
+    rate = float(shown[np.argmin(np.abs(shown - mean))]) if len(shown) else round(mean, 2)
+    own = np.where((design.rates == design.rates[leader]).all(axis=1), rate, np.nan)
+    response = _rate_response(comparisons, design.sites_of(leader), own, False)
+    return replace(response, name=dropout_name(design.configuration(leader)))
 
-    def harms(rate: float) -> bool:
-        # A correction for many comparisons would make more rates look safe, so there is none.
-        among = groups[rate]
-        effects = [gain(means, among, means.no_dropout)] if rate > 0 else []
-        if rate != best:
-            effects += [averages.difference(among, groups[best], 1)]
-            effects += [gain(means, among, groups[best])]
-        return any(measurably_worse(effect, means.margin()) for effect in effects)
 
-    if not means.noise_known or harms(best):
+def _standing(effects: list[Interval | None], margin: float) -> Standing:
+    if all(effect and effect.low > -margin for effect in effects):
+        return "safe"
+    harmful = any(effect and effect.high < 0 and effect.estimate < -margin for effect in effects)
+    return "harmful" if harmful else "unknown"
+
+
+def _with_safe_range(response: Response) -> Response:
+    rates, best = [float(at.value) for at in response.levels], float(response.reference)
+    others = [float(at.value) for at in response.levels if at.standing != "safe"]
+    if best in others:
         return response
-    unsafe = list(filter(harms, rates))
-    below = max((rate for rate in unsafe if rate < best), default=-1)
-    above = min((rate for rate in unsafe if rate > best), default=1)
+    below = max((rate for rate in others if rate < best), default=-1)
+    above = min((rate for rate in others if rate > best), default=1)
     safe = [rate for rate in rates if below < rate < above]
     return replace(response, safe=(safe[0], safe[-1]))
 
@@ -153,13 +166,13 @@ def _snapped(rates: Floats) -> Floats:
     return np.where(rates > 0, np.clip(np.round(rates, 1), 0.1, 0.9), rates)
 
 
-def _placement_rates(means: Means) -> tuple[Floats, bool]:
+def _rates(comparisons: Comparisons) -> tuple[Floats, bool]:
     """One rate per configuration, and whether it is approximate.
 
     Where sites mostly share a rate, configurations with a rate per site are left out. Where they
     mostly do not, each stands at the mean of its rates.
     """
-    design = means.design
+    design = comparisons.design
     rates = design.shared_rate
     if 4 * np.isnan(rates).sum() > 3 * (design.size > 1).sum():
         mean = np.round(design.rates.sum(axis=1) / np.maximum(design.size, 1), 6)

@@ -5,24 +5,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from dropscout.analysis.statistics.critical import Floats
-from dropscout.analysis.statistics.design import Design
+from dropscout.analysis.statistics.design import Design, numbered
 from dropscout.analysis.statistics.seed_noise import Integers, Mask
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import Units
-from dropscout.errors import InputError
 
 
 @dataclass(frozen=True)
 class Rows:
     table: TrialTable
-
-    def __post_init__(self) -> None:
-        if not self.table.sites:
-            raise InputError(f"{self.table.name} has no dropout.<site> column")
 
     def optional(self, name: str, default: Any) -> NDArray[Any]:
         frame = self.table.frame
@@ -55,7 +49,7 @@ class Rows:
     def seed(self) -> Integers | None:
         if "seed" not in self.table.frame:
             return None
-        return pd.factorize(self.table.frame["seed"].to_numpy(), use_na_sentinel=False)[0]
+        return numbered(self.table.frame["seed"].to_numpy())[0]
 
     @cached_property
     def look(self) -> int:

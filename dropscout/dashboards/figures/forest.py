@@ -59,9 +59,8 @@ def site_effects(analysis: Analysis) -> Chart | None:
     series = {EFFECTS[key][0]: [getattr(effect, key) for effect in effects] for key in shown}
     names = [sites_name(effect.together) for effect in effects]
     meanings = " ".join("{}: {}.".format(*EFFECTS[key]) for key in shown)
-    source = "From the exploration, before any confirmation." * analysis.recommendation.confirmed
     data, layout = _forest(names, series, analysis.units, gain_title(analysis.units))
-    return Chart("What each site is worth", sentences(source, meanings, _LINES), data, layout)
+    return Chart("What each site is worth", sentences(meanings, _LINES), data, layout)
 
 
 def interactions(analysis: Analysis) -> Chart | None:

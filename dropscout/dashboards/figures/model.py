@@ -17,10 +17,7 @@ from dropscout.spaces.built_in import BUILT_IN
 _MOST_TALL_ROWS = 8
 _UNKNOWN_NOISE = 8
 """Times the largest effect: how wide a missing interval counts as."""
-_MEASURES = {
-    "confirmed": ("Confirmed", "added to no dropout, on fresh seeds"),
-    **{key: EFFECTS[key] for key in ("alone", "average", "tuned")},
-}
+_MEASURES = {key: EFFECTS[key] for key in ("in_best", "alone", "average", "tuned")}
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class _Worth:
 
 def model(analysis: Analysis) -> Chart | None:
     effects = {effect.site: effect for effect in analysis.ablation.sites}
-    worths = {site: found for site in effects if (found := _worth(analysis, effects[site]))}
+    worths = {site: found for site in effects if (found := _worth(effects[site]))}
     if not worths:
         return None
     units, chosen = analysis.units, analysis.recommendation.configuration.dropout
@@ -87,16 +84,12 @@ def model(analysis: Analysis) -> Chart | None:
     return Chart("Where dropout helps", caption, [boxes], layout)
 
 
-def _worth(analysis: Analysis, effect: SiteEffect) -> _Worth | None:
-    """As in the findings, a finalist's fresh seeds outrank what the exploration says of it."""
-    found = analysis.recommendation
-    confirmed = (
-        contender.gain
-        for contender in found.contenders
-        if found.confirmed and set(contender.score.configuration.dropout) == set(effect.together)
-    )
-    known = (next(confirmed, None), effect.alone, effect.average, effect.tuned)
-    return next((_Worth(key, at) for key, at in zip(_MEASURES, known, strict=True) if at), None)
+def _worth(effect: SiteEffect) -> _Worth | None:
+    """A site of the leader is drawn with the leader's rate, so it shows its worth there."""
+    known = {key: found for key in _MEASURES if (found := getattr(effect, key))}
+    if effect.in_best == effect.alone:
+        known.pop("in_best", None)
+    return next((_Worth(*measured) for measured in known.items()), None)
 
 
 def _sharing(effect: SiteEffect | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dropscout.analysis.results import Analysis, Level, Response
 from dropscout.analysis.statistics import Rows
-from dropscout.analysis.wording import counted, plain, sentences, settings_name
+from dropscout.analysis.wording import counted, plain, sentences, settings_name, sites_name
 from dropscout.dashboards.figures.chart import (
     BETTER,
     FAINT,
@@ -53,7 +53,9 @@ def heat_map(analysis: Analysis) -> Chart | None:
             {"xref": "x domain", "x": 0.5, "y": -1, "text": text, "font": {"size": 11}}
         ]
     labels_width = _text_width([row.name for row in rows])
-    dotted = any(len(row.placement) > 1 and len(row.name) > _LONGEST_NAME for row in rows)
+    dotted = any(
+        len(row.placement) > 1 and len(sites_name(row.placement)) > _LONGEST_NAME for row in rows
+    )
     if dotted:
         sites = [s for s in analysis.table.sites if any(s in row.placement for row in rows)]
         labels_width = _DOT_COLUMN * len(sites) + 10
@@ -67,7 +69,7 @@ def heat_map(analysis: Analysis) -> Chart | None:
         layout |= {"margin": {"t": above}, "height": above + 8 + height}
     caption = sentences(
         f"Cells hold {units.metric}{' in percent' * units.accuracy}"
-        f"{' at the best settings' * bool(analysis.ablation.settings)}, best placement first.",
+        f"{' at the best settings' * bool(analysis.ablation.settings)}, the leader first.",
         f"Blue is better than {'no dropout' if baseline else 'the median'}, orange worse.",
         "Dark dots mark the sites of a placement." * dotted,
         _left_out(analysis),
@@ -85,7 +87,7 @@ def _cells(analysis: Analysis, rows: Sequence[Response], rates: Sequence[float])
     centre = baseline.best.value if baseline else sorted(scores)[len(scores) // 2]
     leads = sorted(sign * (score - centre) for score in scores)
     # Bound the colour scale, so that outliers do not wash it out nor noise fill it.
-    noise = baseline.band.high - centre if baseline and baseline.band.bounded else 0
+    noise = baseline.band.high - baseline.band.estimate if baseline and baseline.band.bounded else 0
     reach = max(leads[-1], -leads[len(leads) // 4], noise, analysis.margin)
 
     def written(level: Level) -> str:
@@ -122,7 +124,7 @@ def rate_curves(analysis: Analysis) -> Chart | None:
     # More bands than these two would overlap and be unreadable.
     bands = _band(analysis, _rates(rows[:1]), rows[0].levels, SERIES[0])
     if baseline:
-        ends, score = [rates[0], rates[-1]], baseline.best.value * analysis.units.scale
+        ends, score = [rates[0], rates[-1]], baseline.band.estimate * analysis.units.scale
         flat: Json = {"type": "scatter", "mode": "lines", "name": "no dropout", "hoverinfo": "skip"}
         flat |= {"x": ends, "y": [score] * 2, "line": {"color": INK, "dash": "dash", "width": 1.5}}
         lines.insert(0, flat)
@@ -133,8 +135,9 @@ def rate_curves(analysis: Analysis) -> Chart | None:
     layout["xaxis"] = {"title": {"text": _rate_title(rows)}, "tickvals": rates}
     layout["yaxis"] = {"title": {"text": score_title(analysis)}}
     caption = sentences(
+        "The score to expect at each rate, by one model of all trainings.",
         f"A line per placement{', the best in colour' * (len(rows) > len(SERIES))}.",
-        f"Bands are 95% intervals of the best line{' and of no dropout' * bool(baseline)}."
+        f"Bands are 95% intervals of the first line{' and of no dropout' * bool(baseline)}."
         * bool(bands),
     )
     return Chart("Score against rate", caption, data, layout)
@@ -146,7 +149,7 @@ def _line(analysis: Analysis, response: Response, rank: int, count: int) -> Json
         "name": label(response.name, 44, 2),
         "legendrank": rank + 1,
         "x": _rates([response]),
-        "y": [level.best.value * analysis.units.scale for level in response.levels],
+        "y": [level.band.estimate * analysis.units.scale for level in response.levels],
         "hoverinfo": "text",
         "hovertext": [_about(analysis, response.name, level) for level in response.levels],
     }
@@ -165,8 +168,6 @@ def _band(
         return []
     low = [level.band.low * analysis.units.scale for level in levels]
     high = [level.band.high * analysis.units.scale for level in levels]
-    if analysis.units.accuracy:
-        low, high = [max(0, end) for end in low], [min(100, end) for end in high]
     return [band(rates, low, high, colour)]
 
 
@@ -175,7 +176,10 @@ def _rates(placements: Sequence[Response]) -> list[float]:
 
 
 def _left_out(analysis: Analysis) -> str:
-    trainings, shown = Rows(analysis.table), len(analysis.ablation.placements)
+    trainings, shown = (
+        Rows(analysis.table),
+        len({row.placement for row in analysis.ablation.placements}),
+    )
     design = trainings.design
     count = len(set(design.site_sets[trainings.complete & (design.size > 0)].tolist()))
     return f"The best {shown} of {count:,} placements are drawn." * (count > shown)
@@ -204,6 +208,7 @@ def _about(analysis: Analysis, placement: str, level: Level) -> str:
     return hover(
         placement + f" at {plain(level.value)}" * bool(level.value),
         f"{analysis.units.score(best.value)} from {counted(best.trainings, 'training')}",
+        f"expected: {analysis.units.score(level.band.estimate)}",
         settings_name({name: params[name] for name in varied if name in params}),
     )
 

@@ -50,7 +50,7 @@ def model_size(analysis: Analysis) -> Chart | None:
         layout["yaxis2"]["title"] = {"text": gain_title(units)}
         layout |= {"height": 440, "shapes": [rule("y2", 0, "x")]}
     caption = sentences(
-        "The best configuration at each size.",
+        "The score to expect of the best configuration at each size.",
         "Below, what dropout gains at that size." * (len(gains) > 1),
         "Lines are 95% intervals.",
     )
@@ -84,7 +84,7 @@ def settings(analysis: Analysis) -> Chart | None:
         data.append(
             _best_scores(analysis, response) | {"xaxis": f"x{number}", "yaxis": f"y{number}"}
         )
-    caption = "The best configuration at each value of a setting. Lines are 95% intervals."
+    caption = "The best score to expect at each value of a setting. Lines are 95% intervals."
     return Chart("Settings other than dropout", caption, data, layout)
 
 
@@ -95,13 +95,17 @@ def _best_scores(analysis: Analysis, response: Response) -> Json:
         "type": "scatter",
         "mode": "lines+markers" if ordered else "markers",
         "x": list(range(len(levels))),
-        "y": [level.best.value * units.scale for level in levels],
+        "y": [level.band.estimate * units.scale for level in levels],
         "error_y": error_bars([level.band for level in levels], units.scale),
         "marker": {"color": BLUE, "size": 8},
         "line": {"width": 1},
         "hoverinfo": "text",
         "hovertext": [
-            hover(units.score(level.best.value), dropout_name(level.best.configuration))
+            hover(
+                f"expected: {units.score(level.band.estimate)}",
+                f"best observed: {units.score(level.best.value)}",
+                dropout_name(level.best.configuration),
+            )
             for level in levels
         ],
     }

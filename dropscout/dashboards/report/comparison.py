@@ -21,7 +21,7 @@ def verdicts(studies: Sequence[Analysis]) -> Table:
         name = f"{study.table.name} ({units.metric})"
         rows.append([name, found.headline, trainings, *scores, units.brief(found.gain)])
     caption = (
-        "Each study's best score without and with dropout, and the gain, net of luck, with its 95% "
-        f"interval. The rest of this page is about {studies[0].table.name}."
+        "Each study's best score without and with dropout, and the gain with its 95% interval. "
+        f"The rest of this page is about {studies[0].table.name}."
     )
     return Table(caption, ["Study", "Verdict", "Trainings", "Without", "With", "Gain"], rows, 2)

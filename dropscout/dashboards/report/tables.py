@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from dropscout.analysis.findings import paper_name, studies_paper
 from dropscout.analysis.results import Analysis, Level, Response
-from dropscout.analysis.wording import dropout_name, plain, rate_span, settings_name, sites_name
+from dropscout.analysis.wording import dropout_name, plain, settings_name, sites_name
 from dropscout.dashboards.report.blocks import Table
 
 EFFECTS = {
-    "average": ("On average", "on against off, all else equal"),
+    "average": ("On average", "the configurations that had it, against the same ones without it"),
     "tuned": ("Tuned", "the best with it against the best without"),
     "alone": ("Alone", "added to no dropout"),
     "in_best": ("In the leader", "what the leading placement loses without it"),
@@ -68,7 +68,7 @@ def contenders(analysis: Analysis) -> Table | None:
         )
     caption = (
         f"The {'finalists' if found.confirmed else 'best configurations'}: mean {units.metric}, "
-        f"and the gain over no dropout{_in_points(analysis)}, net of luck, with its 95% interval."
+        f"and the gain over no dropout{_in_points(analysis)}, with its 95% interval."
     )
     header = ["Dropout", "Settings that differ", "Trainings", found.column, "Gain", "test"]
     return _table(caption, header, rows, 2, strong)
@@ -77,11 +77,25 @@ def contenders(analysis: Analysis) -> Table | None:
 def _safe(response: Response) -> str:
     if len(response.levels) < 2 or not response.levels[0].band.bounded:
         return ""
-    return rate_span(response.safe) if response.safe else "none"
+    return (
+        ", ".join(_value(response, at) for at in response.levels if at.standing == "safe")
+        or "none shown"
+    )
+
+
+def _harmful(response: Response) -> str:
+    return ", ".join(_value(response, at) for at in response.levels if at.standing == "harmful")
 
 
 def _value(response: Response, level: Level) -> str:
     return "about " * (response.binned and level.value != 0) + plain(level.value)
+
+
+def _standings(analysis: Analysis) -> str:
+    return (
+        f"A safe rate is shown to lose less than {analysis.units.amount(analysis.margin)} against "
+        "the leading rate and against no dropout. A harmful one probably loses more."
+    )
 
 
 def placements(analysis: Analysis) -> Table | None:
@@ -102,21 +116,22 @@ def placements(analysis: Analysis) -> Table | None:
                 paper_name(response.placement) if named else "",
                 *(units.score(scores[rate]) if rate in scores else "" for rate in rates),
                 _safe(response),
+                _harmful(response),
             ]
         )
     caption = (
         f"{units.metric[:1].upper()}{units.metric[1:]} by placement and rate"
         + ", each at its best settings" * bool(ablation.settings)
-        + ", best placement first, with each row's best in bold. Safe rates show no loss against "
-        "that best or against no dropout; a noisy study can miss one."
+        + ", the leader's placement first. Bold marks each row's leading rate, which need not have "
+        f"the highest score: that is partly luck. {_standings(analysis)}"
     )
     if ablation.placements[0].binned:
         caption += " Rates are approximate: each is the rounded mean over a placement's sites."
     if analysis.recommendation.confirmed:
-        caption += " These are the exploration's scores."
+        caption += f" Each is a mean over all of a configuration's {analysis.table.column} scores."
     if analysis.table.adaptive:
         caption += " An adaptive search tunes some placements more than others."
-    header = ["Placement", "In the paper", *map(plain, rates), "Safe rates"]
+    header = ["Placement", "In the paper", *map(plain, rates), "Safe rates", "Harmful rates"]
     return _table(caption, header, rows, 2, strong)
 
 
@@ -134,7 +149,7 @@ def site_effects(analysis: Analysis) -> Table | None:
     if any(len(effect.together) > 1 for effect in effects):
         legend.append("Sites that were only ever on together share a row.")
     if not all(effect.average and effect.alone for effect in effects):
-        legend.append("A blank is a comparison that the study does not hold.")
+        legend.append("A blank is a comparison that the trainings cannot make.")
     caption = " ".join([f"What each site is worth{_in_points(analysis)}.", *legend])
     return (
         _table(caption, ["Site", *(name for name, _ in EFFECTS.values())], rows)
@@ -170,11 +185,11 @@ def _responses(
                     units.score(level.best.value),
                     units.brief(level.average),
                     units.brief(level.tuned),
-                    _safe(response) if first and response.placement else "",
+                    level.standing or "",
                 ]
             )
-    caption += f" against the one that holds the best score (bold){_in_points(analysis)}."
-    header = [*header, "Trainings", "Best score", "On average", "Tuned", "Safe rates"]
+    caption += f" against the leading one (bold){_in_points(analysis)}."
+    header = [*header, "Trainings", "Best score", "On average", "Tuned", "Standing"]
     return _table(caption, header, rows, 2, strong)
 
 

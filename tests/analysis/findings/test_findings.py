@@ -40,7 +40,7 @@ def test_a_finding_gives_the_verdicts_own_gain_with_its_run_count():
 def test_dropout_everywhere_is_set_against_none_and_against_single_sites():
     found = finding(analysed(grid(lambda a, b: 0.7 if a and b else 0.8 + a / 10)), "multi_site")
     assert "worse than no dropout" in found.text
-    assert "trails the best single site" in found.text
+    assert "combinations trail single sites" in found.text
     assert found.evidence["everywhere_tuned"].estimate == pytest.approx(-0.1, abs=0.005)
 
 
@@ -48,8 +48,8 @@ def test_findings_follow_the_confirmation_where_it_holds_their_placement():
     finalists = grid(lambda a, b: 0.8 + 0.03 * (b > 0), seeds=5)
     finalists = finalists[finalists["dropout.a"] * finalists["dropout.b"] == 0]
     analysis = analysed(with_confirmation(grid(a_helps), finalists))
-    assert "among the finalists is b at 0.2" in finding(analysis, "single_site").text
-    assert "combination in the exploration" in finding(analysis, "multi_site").text
+    assert "leading single site is b at 0.2" in finding(analysis, "single_site").text
+    assert analysis.ablation.sites[1].alone == analysis.recommendation.gain
 
 
 @pytest.mark.parametrize(("best", "answer"), [(50, "dropout is not enough"), (200, "no need")])

@@ -107,4 +107,4 @@ def test_what_a_seed_adds_to_all_scores_is_no_noise_in_an_exploration_on_one_see
     analysis = analysed(with_confirmation(grid(a_helps, seeds=1), finalists))
     average = effects(analysis)["a"].average
     assert 0.02 < average.low < 0.03 < average.high < 0.04
-    assert "taken from the confirmation" in analysis.ablation.basis
+    assert "fitted to all 24 trainings" in analysis.ablation.basis

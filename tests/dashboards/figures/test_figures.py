@@ -1,14 +1,13 @@
+import itertools
 import subprocess
 import sys
-from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import dropscout
-from dropscout.analysis.interval import Interval
 from dropscout.dashboards.figures.chart import label
-from dropscout.dashboards.figures.model import model
 from tests import commands
 from tests.dashboards.studies import HOSTILE, many_sites
 
@@ -49,13 +48,20 @@ def test_better_is_blue_and_to_the_right_whichever_way_the_metric_points(metric,
     )
 
 
-def test_the_diagram_shows_what_confirmation_found_rather_than_the_exploration():
-    report = dropscout.report(two_sites("accuracy", 1))
-    leader = replace(report.recommendation.contenders[0], gain=Interval(-0.07, -0.08, -0.06))
-    found = replace(report.recommendation, confirmed=True, contenders=(leader,))
-    chart = model(replace(report, recommendation=found))
-    assert not is_blue(chart.data[0]["marker"]["color"][0])
-    assert "confirmed: -7.00 points" in chart.data[0]["hovertext"][0]
+def test_a_winner_with_a_rate_per_site_is_in_the_heat_map_and_the_diagram():
+    rows = [
+        (a, b, seed, 0.8 + 0.01 * (a == 0.2) - 0.02 * (a == 0.5) + 0.03 * b + noise)
+        for a, b in itertools.product([0, 0.2, 0.5], repeat=2)
+        for seed, noise in enumerate(np.random.default_rng(int(90 * a + 10 * b)).normal(0, 5e-4, 3))
+    ]
+    report = dropscout.report(
+        pd.DataFrame(rows, columns=["dropout.a", "dropout.b", "seed", "accuracy"])
+    )
+    assert report.figures["placements"].layout.yaxis.ticktext[0] == "a at 0.2 + b at 0.5"
+    worth = report.units.gain(report.ablation.sites[1].in_best)
+    assert f"in the leader: {worth}" in report.figures["model"].data[0].hovertext[1].replace(
+        "<br>", " "
+    )
 
 
 def test_the_curves_are_those_of_the_winner_and_the_baseline(grid_run, tmp_path):
