@@ -1,9 +1,10 @@
 """What trainings must have in common to be compared, and how a run differs from the record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from dropscout.search.prepare import MATHEMATICS, Code, Experiment, edited_lines, record_code
-from dropscout.search.record.schema import Header, Json
+from dropscout.search.record.schema import Header, Json, StoredOutcome
+from dropscout.spaces.own_dropout import OWN_DROPOUT, OwnDropout
 
 MOST_LINES, MOST_COLUMNS = 24, 160
 
@@ -31,6 +32,20 @@ def differences(before: Json, now: Json) -> list[str]:
         return f"{key} (was {before.get(key)}, now {now.get(key)})"
 
     return [describe(key) for key in before | now if before.get(key) != now.get(key)]
+
+
+def relisted(outcomes: Iterable[StoredOutcome], experiment: Experiment) -> list[str]:
+    """The table shows 0 for a site that was not listed, which is false if it kept its own rate."""
+    places = dict.fromkeys(
+        place
+        for outcome in outcomes
+        if OWN_DROPOUT in outcome.as_run
+        for place in OwnDropout(**outcome.as_run[OWN_DROPOUT]).changed_by(
+            experiment.space.dropout.listed
+        )
+    )
+    own = "where the model has dropout of its own"
+    return [f"whether dropout.sites lists {place}, {own}" for place in list(places)[:1]]
 
 
 def code_of(experiment: Experiment) -> Code:

@@ -7,6 +7,7 @@ import dropscout
 from dropscout import InputError
 from dropscout.search.prepare import MATHEMATICS
 from dropscout.search.record import Store
+from dropscout.spaces.own_dropout import OWN_DROPOUT
 from dropscout.spaces.paths import from_folder, moved, with_paths
 from tests.commands import write
 from tests.search.record.opening import opened
@@ -99,6 +100,22 @@ def test_a_refused_study_that_is_mended_starts_afresh_and_is_kept(name, old, new
     assert len(Store.existing(RUN / "replaced-1").read()[1]) == 2
     assert (RUN / "replaced-1" / "trials.csv").is_file()
     assert {path.name for path in RUN.iterdir()} == {"study.db", "notes.txt", "replaced-1"}
+
+
+def test_a_refused_study_goes_on_once_its_guard_is_allowed():
+    opened(STUDY, RUN).train().store.update_header(refused=True)
+    edit("study.toml", "budget = 30", 'budget = 30\nallow = ["fixed_seed"]')
+    edit("study.toml", "[0.1]", "[0.1, 0.2]")
+    assert opened(STUDY, RUN).trainings == 2
+
+
+def test_listing_a_site_that_kept_its_own_rate_is_refused_and_harms_nothing():
+    opened(STUDY, RUN).train({OWN_DROPOUT: {"replaced": ["a"], "kept": {"head.drop": 0.1}}})
+    for sites, place in [(["a", "head.*"], "head.drop"), (["b"], "a")]:
+        with pytest.raises(InputError, match=f"whether dropout.sites lists {place}, where"):
+            opened(STUDY, RUN, {"dropout.sites": sites})
+    assert opened(STUDY, RUN).store.header.sites == ["a"]
+    assert opened(STUDY, RUN, {"dropout.sites": ["a", "b"]}).trainings == 2
 
 
 def test_a_checkpoint_is_kept_when_a_study_without_results_changes():
