@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dropscout.spaces.columns import RATE_PREFIX
+from dropscout.spaces.factors import DROPOUT, Factor
 
 Stopping = Literal["fixed", "interim", "final"]
 """Whether a confirmation had a fixed size, or ran in rounds and stands before or after its last."""
@@ -54,6 +55,8 @@ class TrialTable:
     finalists: tuple[int, ...] = ()
     """The trials of the latest confirmation, baseline included. Empty: all that confirm."""
     stopping: Stopping = "fixed"
+    ablated: tuple[Factor, ...] = ()
+    """The settings to decide on, each with its control value."""
     source: Path | None = None
     """The file that it was read from, which no export may replace."""
 
@@ -61,6 +64,11 @@ class TrialTable:
     def sites(self) -> tuple[str, ...]:
         columns = (name for name in self.frame.columns if name.startswith(RATE_PREFIX))
         return tuple(name.removeprefix(RATE_PREFIX) for name in columns)
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """All that gets a verdict."""
+        return (DROPOUT, *self.ablated) if self.sites else self.ablated
 
     def setting(self, section: str, key: str) -> Any:
         """A value of the study file, or its default on record; None if there is neither."""

@@ -1,0 +1,32 @@
+"""A choice that a study decides on, by a candidate that has it against a control that does not."""
+
+from dataclasses import dataclass
+
+from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Scalar
+
+
+@dataclass(frozen=True)
+class Factor:
+    name: str
+    control: Scalar | None = None
+    """The value of the setting `name` that means doing without. Dropout's is no dropout."""
+
+    @property
+    def is_dropout(self) -> bool:
+        return self.name == "dropout"
+
+    def is_on(self, configuration: Configuration) -> bool:
+        if self.is_dropout:
+            return bool(configuration.dropout)
+        return bool(configuration.params.get(self.name) != self.control)
+
+    def twin(self, configuration: Configuration) -> Configuration:
+        """The same configuration without this factor."""
+        if self.is_dropout:
+            return NO_DROPOUT.with_params(configuration.params)
+        return configuration.placement.with_params(
+            {**configuration.params, self.name: self.control}
+        )
+
+
+DROPOUT = Factor("dropout")

@@ -1,0 +1,18 @@
+"""The `[training]` table."""
+
+from typing import Annotated
+
+from pydantic import (
+    Field,
+)
+
+from dropscout.spaces.sections.base import Count, CountOrZero, Seconds, Section
+
+MOST_EPOCHS = 100_000
+
+
+class TrainingSection(Section):
+    epochs: Annotated[Count, Field(le=MOST_EPOCHS)] | None = None
+    patience: CountOrZero = 0
+    timeout: Seconds | None = None
+    """For one training."""
