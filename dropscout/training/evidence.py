@@ -35,8 +35,11 @@ class Evidence:
     """A seed in force at those updates, or else at the end, that cannot be from the trial's."""
     first_gradient: list[float] = field(default_factory=list)
     """Sizes of a few weights' gradients. Rounding has had no time to grow in them."""
+    first_draw: str | None = None
+    """A hash of the state of torch's generator at the first update, if every weight had a gradient
+    by then. Weights that start at zero would hide the dropout before them."""
     last_draw: str | None = None
-    """A hash of the state of torch's generator at the last update."""
+    """The same at the last update."""
 
 
 class Recorder:
@@ -52,7 +55,7 @@ class Recorder:
         self._hooks = ExitStack()
         self._torch_seeds: list[int] = []
         self._first_gradient: list[float] = []
-        self._last_draw = b""
+        self._first_draw = self._last_draw = b""
         self._seeded = _generators()
 
     def __enter__(self) -> Self:
@@ -83,6 +86,7 @@ class Recorder:
             torch_seeds=self._torch_seeds,
             own_seed=None if seed_was_read else self._own_seed(used),
             first_gradient=self._first_gradient,
+            first_draw=_digest(self._first_draw) if self._first_draw else None,
             last_draw=_digest(self._last_draw) if self._last_draw else None,
         )
 
@@ -101,7 +105,12 @@ class Recorder:
         if torch.compiler.is_compiling() or not (state := self._torch_state()):
             return
         if not self._torch_seeds:
-            self._first_gradient = _gradient_sizes(optimizer)
+            sizes = _gradient_sizes(optimizer)
+            sampled = sizes[:: max(1, len(sizes) // SAMPLED_WEIGHTS)]
+            # Zeros and overflows tell nothing.
+            if any(sampled) and all(map(math.isfinite, sampled)):
+                self._first_gradient = sampled
+                self._first_draw = state if all(sizes) else b""
         seed = torch.initial_seed()
         self._torch_seeds = [(self._torch_seeds or [seed])[0], seed]
         self._last_draw = state
@@ -121,12 +130,9 @@ class Recorder:
 
 
 def _gradient_sizes(optimizer: "Optimizer") -> list[float]:
-    """Empty if they say nothing, being all zero or having overflowed."""
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     gradients = [w.grad for w in weights if w.grad is not None and not w.grad.is_sparse]
-    sampled = gradients[:: max(1, len(gradients) // SAMPLED_WEIGHTS)]
-    sizes = [gradient.detach().abs().float().sum().item() for gradient in sampled]
-    return sizes if any(sizes) and all(map(math.isfinite, sizes)) else []
+    return [gradient.detach().abs().float().sum().item() for gradient in gradients]
 
 
 def _generators() -> dict[str, str]:

@@ -20,6 +20,7 @@ from torch.optim import Optimizer
 from torch.utils.module_tracker import ModuleTracker
 
 from dropscout.models.sites.draws import calls_dropout
+from dropscout.models.sites.placement import has_dropout_hook
 from dropscout.spaces.guards import (
     DROPOUT_IN_EVALUATION,
     DROPOUT_OFF_IN_TRAINING,
@@ -146,11 +147,12 @@ class Passes:
         if (model := self._model(module)) is None:
             return
         before, after = self._entered.state, self._generator_state()
-        drew = before != after
+        # A module's own hooks run after this one.
+        drew = before != after or (module.training and has_dropout_hook(module))
         self._dropped |= drew and torch.is_grad_enabled()
         if self._tracker.is_bw:
             # A checkpoint that repeats its masks first takes the generator back to where it was.
-            self._redrawn |= drew and before == self._state_after_forward
+            self._redrawn |= after != before == self._state_after_forward
             return
         self._state_after_forward = after
         self._modes[model] = self._modes.get(model, False) or module.training
@@ -169,7 +171,7 @@ class Passes:
             size = sum(w.numel() for w in weights if not nn.parameter.is_lazy(w))
             drops = any("Dropout" in type(part).__name__ for part in module.modules())
             model = _Model(size or repr(module), frozenset(map(id, weights)))
-            self._models[module] = model if size or drops else None
+            self._models[module] = model if size or drops or has_dropout_hook(module) else None
         return self._models[module]
 
 

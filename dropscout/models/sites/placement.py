@@ -22,6 +22,7 @@ CONVOLUTIONS = (
 _FEATURES_LAST = (nn.Embedding, nn.Linear, nn.RNNBase, nn.MultiheadAttention)
 # Kept on the model, so that a copy of the model has its own record of what to undo.
 _APPLIED = "_dropscout_applied"
+_HOOKED = "_dropscout_hooked"
 
 
 @dataclass
@@ -30,7 +31,7 @@ class _Changes:
 
     replaced: list[tuple[nn.Module | None, str, Any]] = field(default_factory=list)
     """None stands for the model itself."""
-    hooks: list[RemovableHandle] = field(default_factory=list)
+    hooks: list[tuple[nn.Module, RemovableHandle]] = field(default_factory=list)
 
 
 class Applied:
@@ -48,8 +49,9 @@ class Applied:
         """`remove`, for a model that is never compiled."""
         for module, attribute, value in reversed(self._changes.replaced):
             setattr(self._model if module is None else module, attribute, value)
-        for hook in self._changes.hooks:
+        for module, hook in self._changes.hooks:
             hook.remove()
+            vars(module).pop(_HOOKED, None)
         self._changes.replaced, self._changes.hooks = [], []
         if vars(self._model).get(_APPLIED) is self._changes:
             delattr(self._model, _APPLIED)
@@ -71,7 +73,9 @@ class Applied:
                 self._set(slot.module, slot.attribute, 0.0)
         for slot, dropper in droppers.items():
             if not slot.attribute or dropper.kind != STANDARD:
-                self._changes.hooks.append(slot.module.register_forward_hook(dropper))
+                hook = slot.module.register_forward_hook(dropper)
+                self._changes.hooks.append((slot.module, hook))
+                vars(slot.module)[_HOOKED] = True
                 continue
             self._set(slot.module, slot.attribute, dropper.rate)
             # In place, it would overwrite what the activation before it keeps for its gradient.
@@ -140,6 +144,10 @@ def own_dropout(model: nn.Module, sites: Iterable[str]) -> OwnDropout:
         replaced=[site for site, members in named.items() if any(slot.rate for slot in members)],
         kept={path: slot.rate for path, slot in slots.items() if slot.rate and slot not in covered},
     )
+
+
+def has_dropout_hook(module: nn.Module) -> bool:
+    return _HOOKED in vars(module)
 
 
 def remove_placement(model: nn.Module) -> None:

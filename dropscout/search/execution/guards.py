@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from dropscout.errors import InputError
+from dropscout.errors import StudyError
 from dropscout.search.prepare import Experiment
 from dropscout.search.record import StoredOutcome, Training
 from dropscout.spaces.configuration import Configuration
@@ -90,7 +90,8 @@ class Guards:
         if self._experiment.study.dropout.others == "keep" and (
             changed := then.changed_by(self._experiment.space.dropout.listed)
         ):
-            raise InputError(
+            # An InputError would mark the stored trainings as untrustworthy, which they are not.
+            raise StudyError(
                 f"dropout.sites: the model has dropout of its own at {changed[0]}, and listing or "
                 "unlisting that site changes what every other placement trains. "
                 f"Trial {training.number} ran before the change: undo it, or give another --out"
@@ -170,15 +171,13 @@ class _Sites:
         return (
             f"The placement changes nothing: on one seed, training is the same with and without "
             f"dropout at {', '.join(dict.fromkeys(idle))}. Train the model that "
-            "trial.apply(model) returns, or pass the rates in trial.dropout to the model's dropout."
+            "trial.apply(model) returns, or pass the rates in trial.dropout to dropout "
+            "whose result the model uses."
         )
 
     def _idle_sites(self, earlier: list[_Seen], new: _Seen) -> Iterator[str]:
-        """Two trainings that start with one gradient and draw the same numbers drop the same."""
         for old in earlier:
-            if old.evidence.last_draw == new.evidence.last_draw and _same_start(
-                old.evidence, new.evidence
-            ):
+            if _drop_alike(old.evidence, new.evidence):
                 fewer, more = sorted((old, new), key=lambda seen: len(seen.configuration.dropout))
                 shared, sites = fewer.configuration.dropout, more.configuration.dropout
                 # Otherwise the two may have dropped one tensor under two names.
@@ -217,6 +216,15 @@ def _ignores_its_seed(old: Evidence, new: Evidence) -> bool:
     """The global generators are all that it has of its seed, and they end in the same state."""
     unread = new.seed_was_read is False and not new.torch_seeds
     return unread and bool(new.generators) and old.generators == new.generators
+
+
+def _drop_alike(old: Evidence, new: Evidence) -> bool:
+    """A first gradient alone would not tell, since dropout may set in later."""
+    if old.last_draw == new.last_draw:
+        return _same_start(old, new)
+    # Masks were drawn for the first step, and their result was thrown away.
+    drew_more = old.first_draw and new.first_draw and old.first_draw != new.first_draw
+    return bool(drew_more) and old.first_gradient == new.first_gradient
 
 
 def _same_start(old: Evidence, new: Evidence) -> bool:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
-from dropscout.search.prepare.fingerprint import fingerprint
 from dropscout.search.prepare.user_code import Function, UserCode, end_loading
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Catalogue, ModelSpec, Site
@@ -43,8 +42,6 @@ class Experiment:
     code_folder: Path | None
     functions: Mapping[str, Function]
     """The user's, by key of the study file."""
-    fingerprints: Mapping[str, str]
-    """By key of the study file, a hash of the user's code."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +88,6 @@ def prepare(study: Study) -> Experiment:
         model=model,
         code_folder=code.folder(),
         functions=code.functions,
-        fingerprints={key: fingerprint(function) for key, function in code.functions.items()},
     )
 
 

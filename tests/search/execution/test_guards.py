@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from dropscout import InputError, Study
+from dropscout import InputError, Study, StudyError
 from dropscout.search.execution.guards import Guards
 from dropscout.search.prepare import prepare
 from dropscout.search.record import StoredOutcome, Training
@@ -128,6 +128,26 @@ def always_drops(trial):
     return fit(trial, Functional(lambda x, _: F.dropout(x, trial.dropout["1"])))
 
 
+def discards_the_result(trial):
+    return fit(
+        trial, Functional(lambda x, training: (F.dropout(x, trial.dropout["1"], training), x)[1])
+    )
+
+
+def calls_forward(training):
+    def objective(trial):
+        model = trial.apply(mlp())
+        model._call_impl = model.forward
+        return fit(trial, model, lambda model: accuracy(model, training))
+
+    return objective
+
+
+def warms_up(trial):
+    rates = iter([0, *[trial.dropout["1"]] * 3])
+    return fit(trial, Functional(lambda x, training: F.dropout(x, next(rates)) if training else x))
+
+
 def monte_carlo(model):
     model.eval()[1].train()
     with torch.no_grad():
@@ -158,6 +178,8 @@ MISTAKES = {
         "dropout_in_evaluation",
         "model.eval",
     ),
+    "no eval, calling forward": (calls_forward(True), "dropout_in_evaluation", "model.eval"),
+    "result discarded": (discards_the_result, "idle_site", "changes nothing"),
     "always drops": (always_drops, "dropout_in_evaluation", "training=self.training"),
     "mode lost": (plain(restores=False), "dropout_off_in_training", "1 of 4 .* model.train"),
     "mode lost, by hand": (by_hand(restores=False), "dropout_off_in_training", "model.train"),
@@ -273,6 +295,8 @@ CORRECT = {
     "saturated, without torch": lambda trial: float(len(trial.dropout)),
     "on a plateau": plain(score=lambda model: 0.97),
     "validation with gradients": plain(score=lambda model: accuracy(model, gradients=True)),
+    "calls forward": calls_forward(False),
+    "warm-up": warms_up,
     "mean teacher": mean_teacher,
     "frozen backbone": frozen_backbone,
     "accumulation": plain(loss=accumulates),
@@ -333,5 +357,5 @@ def test_a_site_with_a_rate_of_its_own_cannot_join_or_leave_a_study(before, afte
 
     [stored] = run(study(objective, before), OPENING[:1])
     Guards(prepare(study(objective, [*before, "0"]))).check(*stored)
-    with pytest.raises(InputError, match="dropout of its own at 2"):
+    with pytest.raises(StudyError, match="dropout of its own at 2"):
         Guards(prepare(study(objective, after))).check(*stored)

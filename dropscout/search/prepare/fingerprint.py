@@ -1,5 +1,0 @@
-"""Left only for `Experiment.fingerprints`, which nothing reads."""
-
-
-def fingerprint(function: object) -> str:
-    return ""
