@@ -28,6 +28,8 @@ class Score:
     trainings: int
     trials: tuple[int, ...] = ()
     """Their `trial` numbers, if the table has any."""
+    deviation: float | None = None
+    """The standard deviation of their scores. None for a single training."""
 
 
 @dataclass(frozen=True)
@@ -103,6 +105,8 @@ class SiteEffect:
     in_best: Interval | None
     """The leading placement against that placement without it, each at its best."""
     shapley: Interval | None
+    alone_rate: float | None = None
+    """The rate at which `alone` was measured."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from dropscout.analysis.interval import Interval
@@ -25,11 +25,27 @@ class Units:
     """Multiplies a score for display: 100 for an accuracy held as a fraction, else 1."""
     limits: tuple[float, float] = (-math.inf, math.inf)
     """The lowest and the highest score that the metric can have."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Site -> its short name, where the study gives one."""
 
     @classmethod
     def of(cls, table: TrialTable) -> "Units":
         fraction = table.metric == "accuracy" and not table.frame[table.column].max() > 1
-        return cls(table.metric, table.maximize, 100 if fraction else 1, _limits(table))
+        labels = table.setting("dropout", "labels") or {}
+        return cls(table.metric, table.maximize, 100 if fraction else 1, _limits(table), labels)
+
+    def site(self, site: str) -> str:
+        return self.labels.get(site, site)
+
+    def sites(self, sites: Iterable[str]) -> str:
+        return sites_name(map(self.site, sites))
+
+    def dropout(self, configuration: Configuration | Placement) -> str:
+        rates, kinds = (
+            {self.site(site): value for site, value in by_site.items()}
+            for by_site in (configuration.dropout, configuration.kinds)
+        )
+        return dropout_name(Placement(rates, kinds))
 
     def possible_gain(self, gain: Interval, over: float) -> Interval:
         """Cut to what can be gained or lost from the score `over`."""
@@ -42,15 +58,19 @@ class Units:
         return self.metric == "accuracy"
 
     def score(self, value: float) -> str:
-        return f"{value * self.scale:.2f}%" if self.accuracy else f"{value:.4g}"
+        return f"{value * self.scale:.2f}%" if self.accuracy else _rounded(value, 4)
 
     def signed(self, difference: float) -> str:
-        shown = round(difference * self.scale, 2) if self.accuracy else difference
-        return format(shown + 0.0, "+.2f" if self.accuracy else "+.3g")
+        if self.accuracy:
+            return f"{round(difference * self.scale, 2) + 0.0:+.2f}"
+        return _rounded(difference + 0.0, 3, "+")
+
+    def size(self, difference: float) -> str:
+        return self.signed(abs(difference))[1:]
 
     def amount(self, difference: float) -> str:
         """The size of a difference, with its unit."""
-        return self.signed(abs(difference))[1:] + self._unit
+        return self.size(difference) + self._unit
 
     def gain(self, gain: Interval) -> str:
         """For a sentence."""
@@ -81,11 +101,17 @@ def _limits(table: TrialTable) -> tuple[float, float]:
     return -math.inf, math.inf
 
 
+def _rounded(value: float, digits: int, sign: str = "") -> str:
+    """To so many significant digits, but 31,200 rather than 3.12e+04."""
+    whole = 10 ** (digits - 1) <= abs(value) < 1e15
+    return format(value, f"{sign},.0f" if whole else f"{sign}.{digits}g")
+
+
 def plain(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else f"{value:.4g}"
+        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else _rounded(value, 4)
     return str(value)
 
 

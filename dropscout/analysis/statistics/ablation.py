@@ -16,7 +16,6 @@ from dropscout.analysis.statistics.responses import (
     setting_response,
     site_response,
 )
-from dropscout.analysis.wording import sites_name
 from dropscout.spaces.configuration import Sites
 
 _INTERACTING_SITES = 6
@@ -51,14 +50,16 @@ def _effect(comparisons: Comparisons, sites: Sites, units: Sequence[Sites]) -> S
     on, leading = design.on(sites[0]), () if leader is None else design.sites_of(leader)
     trained = comparisons.trained(on)
     without = design.placed([other for other in leading if other not in sites])
+    alone = comparisons.compare(design.placed(sites), comparisons.no_dropout)
     return SiteEffect(
         site=sites[0],
         together=sites,
         average=comparisons.average(trained, trained.without(sites)),
         tuned=comparisons.gain(on, ~on),
-        alone=comparisons.gain(design.placed(sites), comparisons.no_dropout),
+        alone=alone and alone.gain,
         in_best=comparisons.gain(design.placed(leading), without) if sites[0] in leading else None,
         shapley=_shapley(comparisons, sites, units),
+        alone_rate=alone and float(design.rates[alone.winner].max()),
     )
 
 
@@ -71,7 +72,7 @@ def _interactions(
     pairs = list(
         combinations([e.together for e in effects if e in largest[:_INTERACTING_SITES]], 2)
     )
-    found = []
+    found, name = [], comparisons.trainings.units.sites
     for one, other in pairs:
         first, second = design.on(one[0]), design.on(other[0])
         both = design.take(first & second)
@@ -80,7 +81,7 @@ def _interactions(
         held = whole or np.bincount(2 * first + second, minlength=4).min() >= _FEWEST_IN_A_CORNER
         count = max(len(pairs), comparisons.family)
         if held and (effect := model.contrast(corners, [1, -1, -1, 1], count)):
-            found.append(Interaction((sites_name(one), sites_name(other)), effect))
+            found.append(Interaction((name(one), name(other)), effect))
     return tuple(found)
 
 

@@ -11,7 +11,6 @@ from dropscout.analysis.results import Level, Response, Standing
 from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.seed_noise import Mask
-from dropscout.analysis.wording import dropout_name, sites_name
 from dropscout.spaces.configuration import Sites
 
 _MOST_LEVELS = 10
@@ -122,7 +121,8 @@ def _rate_response(comparisons: Comparisons, sites: Sites, rates: Floats, binned
         return _standing(list(filter(None, effects)), comparisons.margin)
 
     columns = comparisons.design.site_columns(sites)
-    response = _response(comparisons, sites_name(sites), _by_rate(rates), columns, binned, judge)
+    name = comparisons.trainings.units.sites(sites)
+    response = _response(comparisons, name, _by_rate(rates), columns, binned, judge)
     return _with_safe_range(replace(response, placement=sites))
 
 
@@ -134,7 +134,7 @@ def _mixed_leader(comparisons: Comparisons, leader: int, levels: Floats) -> Resp
     rate = float(shown[np.argmin(np.abs(shown - mean))]) if len(shown) else round(mean, 2)
     own = np.where((design.rates == design.rates[leader]).all(axis=1), rate, np.nan)
     response = _rate_response(comparisons, design.sites_of(leader), own, False)
-    return replace(response, name=dropout_name(design.configuration(leader)))
+    return replace(response, name=comparisons.trainings.units.dropout(design.configuration(leader)))
 
 
 def _standing(effects: list[Interval | None], margin: float) -> Standing:

@@ -68,7 +68,11 @@ class Trained:
     @cached_property
     def observed(self) -> Floats:
         """The mean of the table's own column, which reports show."""
-        return self.means_of(self.trainings.scores(self.trainings.table.column)[0][self.rows])
+        return self.means_of(self._shown_scores[self.rows])
+
+    @cached_property
+    def _shown_scores(self) -> Floats:
+        return self.trainings.scores(self.trainings.table.column)[0]
 
     @cached_property
     def offset(self) -> float:
@@ -96,11 +100,13 @@ class Trained:
 
     def shown(self, configuration: int) -> Score:
         start, count = self.starts[configuration], int(self.count[configuration])
-        trials = np.sort(self.trainings.trial[self.rows[start : start + count]])
+        rows = self.rows[start : start + count]
+        trials = np.sort(self.trainings.trial[rows])
         value = self.trainings.sign * float(self.observed[configuration])
         return Score(
             self.design.configuration(configuration),
             value,
             count,
             tuple(trials[trials >= 0].tolist()),
+            float(self._shown_scores[rows].std(ddof=1)) if count > 1 else None,
         )
