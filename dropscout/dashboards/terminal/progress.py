@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from rich.console import Console, Group, RenderableType
@@ -12,7 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from dropscout.search.record import Ranked, Status
+    from dropscout.search.record import Overdue, Ranked, Status
 
 LINE_SECONDS = 15
 
@@ -35,10 +35,25 @@ def show_progress(*, enabled: bool) -> Iterator[Callable[["Status"], None] | Non
     if not enabled:
         yield None
     elif console.is_terminal or console.is_jupyter:
-        with Live(console=console, auto_refresh=False, transient=True) as live:
-            yield lambda status: live.update(_view(status), refresh=True)
+        live = Live(console=console, auto_refresh=False, transient=True)
+        live.start()
+        try:
+            yield _if_possible(lambda status: live.update(_view(status), refresh=True))
+        finally:
+            with suppress(OSError):
+                live.stop()
     else:
-        yield _Lines(console)
+        yield _if_possible(_Lines(console))
+
+
+def _if_possible(show: Callable[["Status"], None]) -> Callable[["Status"], None]:
+    """A terminal that has been closed must not end the study with an error."""
+
+    def watch(status: "Status") -> None:
+        with suppress(OSError):
+            show(status)
+
+    return watch
 
 
 def print_status(status: "Status") -> None:
@@ -48,8 +63,13 @@ def print_status(status: "Status") -> None:
 class _Lines:
     def __init__(self, console: Console) -> None:
         self._console, self._printed_at = console, -float("inf")
+        self._named: set[str] = set()
 
     def __call__(self, status: "Status") -> None:
+        for overdue in status.overdue:
+            if overdue.name not in self._named:
+                self._named.add(overdue.name)
+                self._console.print(_warning(overdue), soft_wrap=True)
         if time.monotonic() - self._printed_at >= LINE_SECONDS:
             self._printed_at = time.monotonic()
             leads = [
@@ -71,9 +91,17 @@ def _view(status: "Status") -> RenderableType:
             runs = f"{leader.trainings}{' (running)' * leader.running}"
             table.add_row(Text(_configuration(leader, status)), _score(leader, status), runs)
         parts.append(table)
+    parts += [Text(_warning(overdue), style="yellow") for overdue in status.overdue]
     if status.ending:
         parts.append(Text(status.ending))
     return Group(*parts)
+
+
+def _warning(overdue: "Overdue") -> str:
+    return (
+        f"{overdue.name.capitalize()}: still running after {duration(overdue.seconds)}, where "
+        f"others took {duration(overdue.usual_seconds)}. training.timeout ends one that hangs."
+    )
 
 
 def _headline(status: "Status") -> str:

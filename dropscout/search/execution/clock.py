@@ -1,12 +1,17 @@
 """The driver's sense of time: the time budget, the time left and the heartbeat."""
 
+import statistics
 import time
 from collections.abc import Callable, Sequence
 
 from dropscout.search.execution.supervisor import Job, Supervisor
-from dropscout.search.record import HEARTBEAT_SECONDS, Heartbeat, Status, current_status
+from dropscout.search.record import HEARTBEAT_SECONDS, Heartbeat, Overdue, Status, current_status
 
 DISPLAY_SECONDS = 0.5
+# A training is overdue once it has run for this long, and for so many times the median and the
+# longest of those that completed.
+OVERDUE_SECONDS, TIMES_THE_MEDIAN, TIMES_THE_LONGEST = 20, 10, 3
+LEAST_PEERS = 2
 
 Watcher = Callable[[Status], None]
 
@@ -17,6 +22,7 @@ class Clock:
         self._earlier = supervisor.store.heartbeat.seconds
         self._working_since: float | None = None
         self._shown_at = self._stored_at = -float("inf")
+        self._usual_seconds, self._overdue_seconds = 0.0, float("inf")
 
     @property
     def seconds(self) -> float:
@@ -29,10 +35,19 @@ class Clock:
         budget = self._supervisor.experiment.study.search.time
         return None if budget is None else budget - self.seconds
 
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.budget_left is not None and self.budget_left <= 0
+
+    def start(self) -> None:
+        self._working_since = self._working_since or time.monotonic()
+
+    def is_overdue(self, job: Job) -> bool:
+        """A pack's members share its time."""
+        return time.monotonic() - job.started_at > self._overdue_seconds * len(job.numbers)
+
     def tick(self, total: int | None, jobs: Sequence[Job] = ()) -> None:
         now = time.monotonic()
-        if jobs and self._working_since is None:
-            self._working_since = now
         if now - self._shown_at < DISPLAY_SECONDS:
             return
         self._shown_at = now
@@ -43,8 +58,23 @@ class Clock:
         left = self._seconds_left(total, partial)
         beat = Heartbeat(seconds=self.seconds, total=total, partial=partial, seconds_left=left)
         store.beat(beat, persist=persist)
+        self._measure_peers()
         if self._watcher:
-            self._watcher(current_status(store, trainings.values()))
+            overdue = [
+                Overdue(job.name, now - job.started_at, self._usual_seconds * len(job.numbers))
+                for job in filter(self.is_overdue, jobs)
+            ]
+            self._watcher(current_status(store, trainings.values(), overdue))
+
+    def _measure_peers(self) -> None:
+        peers = [t.seconds for t in self._supervisor.trainings.values() if t.state == "complete"]
+        if len(peers) >= LEAST_PEERS:
+            self._usual_seconds = statistics.median(peers)
+            self._overdue_seconds = max(
+                OVERDUE_SECONDS,
+                TIMES_THE_MEDIAN * self._usual_seconds,
+                TIMES_THE_LONGEST * max(peers),
+            )
 
     def _partly_done(self, job: Job) -> float:
         finished = sum(self._supervisor.trainings[n].state != "running" for n in job.numbers)

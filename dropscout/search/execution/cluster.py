@@ -1,8 +1,6 @@
 """Starting a private Ray on this machine, or joining a cluster."""
 
 import socket
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +11,7 @@ import ray
 from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
 from dropscout.errors import InputError
+from dropscout.search.execution.scratch import scratch_folder
 from dropscout.search.execution.sealing import (
     QUIET,
     environment,
@@ -20,11 +19,8 @@ from dropscout.search.execution.sealing import (
     sealed_ray,
     silenced_ray,
 )
-from dropscout.search.prepare import MODULE_PREFIX
 from dropscout.search.resources import Node
-from dropscout.search.workers import Surroundings
-
-WORKER_LOG = "workers.log"
+from dropscout.signals import shielded_from_hangup
 
 EMBEDDED = {
     # At Ray's usual priority, any other busy process would starve the workers.
@@ -42,50 +38,31 @@ def cluster_nodes() -> list[Node]:
     ]
 
 
-def share(trainer: object) -> "ray.ObjectRef[Any]":
-    """Puts the model and its data in Ray's object store: one copy on each machine."""
-    for name, module in list(sys.modules.items()):
-        if name.startswith(MODULE_PREFIX):
-            ray.cloudpickle.register_pickle_by_value(module)
-    try:
-        return ray.put(trainer)
-    except TypeError as error:
-        raise InputError(
-            f"model: its code cannot be sent to the workers ({error.__cause__ or error}); "
-            "create such objects inside the function"
-        ) from None
-
-
 @contextmanager
 def connect(
     address: str | None, machine: Callable[[], Node], folder: Path, code_folder: Path | None
-) -> Iterator[Surroundings]:
+) -> Iterator[None]:
     """Ray for the length of a search. A Ray that the caller has started is used and left up."""
     with silenced_ray():
         if ray.is_initialized():
             if address:
                 raise InputError("address: this process is connected to Ray already; leave it out")
-            yield Surroundings.of_driver()
+            yield
         elif address:
             with _joined(address, folder, code_folder):
-                yield Surroundings()
+                yield
         else:
-            surroundings = Surroundings.of_driver()
-            with _embedded(machine(), folder):
-                yield surroundings
+            with _embedded(machine()):
+                yield
 
 
 @contextmanager
-def _embedded(machine: Node, folder: Path) -> Iterator[None]:
+def _embedded(machine: Node) -> Iterator[None]:
     with ExitStack() as stack:
-        # Ray puts sockets here, whose paths must be short.
-        short = "/tmp" if len(tempfile.gettempdir()) > 20 else None
-        scratch = tempfile.TemporaryDirectory(prefix="ds", dir=short, ignore_cleanup_errors=True)
-        home = Path(stack.enter_context(scratch))
-        stack.callback(_keep_worker_output, home / "session_latest" / "logs", folder / WORKER_LOG)
+        home = stack.enter_context(scratch_folder())
         stack.callback(forget_token)
         stack.callback(_shut_down, home)
-        with sealed_ray(home), environment(EMBEDDED):
+        with sealed_ray(home), environment(EMBEDDED), shielded_from_hangup():
             _init(
                 "local",
                 num_cpus=machine.cpus,
@@ -145,17 +122,3 @@ def _shut_down(home: Path) -> None:
     for process in started:
         with suppress(psutil.Error):
             process.kill()
-
-
-def _keep_worker_output(logs: Path, destination: Path) -> None:
-    """What the user's code printed."""
-    lines = [
-        line
-        for log in sorted([*logs.glob("worker-*.out"), *logs.glob("worker-*.err")])
-        for line in log.read_bytes().splitlines(keepends=True)
-        if not line.startswith((b":job_id:", b":actor_name:", b":task_name:"))
-    ]
-    if lines:
-        # On a full disk, the error that ended the search is the one to show.
-        with suppress(OSError), destination.open("ab") as file:
-            file.writelines(lines)

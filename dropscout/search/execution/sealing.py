@@ -4,6 +4,7 @@ import logging
 import os
 import pkgutil
 import secrets
+import site
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any
 import ray
 
 from dropscout.errors import StudyError
+from dropscout.search.workers import write_variables
 
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -33,11 +35,7 @@ def environment(variables: Mapping[str, str]) -> Iterator[None]:
     try:
         yield
     finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+        write_variables(before)
 
 
 @contextmanager
@@ -52,6 +50,8 @@ def sealed_ray(home: Path) -> Iterator[None]:
     token.write_text(secrets.token_hex(32))
     forget_token()
     variables = {"HOME": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **QUIET}
+    # Python looks for what `pip install --user` installed under its home, unless told where.
+    variables["PYTHONUSERBASE"] = site.getuserbase()
     # Ray reads that variable once, at import, and the caller may have imported it before us.
     with _switched_off("ray._private.ray_constants", "ENABLE_RAY_CLUSTER") as found:
         if not found:

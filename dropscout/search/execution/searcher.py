@@ -4,34 +4,38 @@ A Tune trial is a worker. Tune places it and tells us when it dies; we hand it o
 another, each only once it is free, so that the sampler sees the latest results.
 """
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ray import tune
-from ray.exceptions import OutOfMemoryError
 from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
 from dropscout.errors import InputError, StudyError
 from dropscout.search.execution.clock import Clock
-from dropscout.search.execution.cluster import share
 from dropscout.search.execution.feeder import Feeder
+from dropscout.search.execution.scratch import scratch_folder
 from dropscout.search.execution.sealing import environment
 from dropscout.search.execution.supervisor import Job, Supervisor
+from dropscout.search.execution.worker_log import WorkerLog
 from dropscout.search.resources import Allocation
 from dropscout.search.workers import (
     Checkpointed,
+    Died,
     Ended,
     Evaluated,
     Finished,
+    Progressed,
+    Pruned,
     Ready,
-    Surroundings,
     Update,
+    Work,
 )
 from dropscout.search.workers.trainable import PackWorker
-from dropscout.training.protocol import Failure
+from dropscout.training.protocol import Cause, Failure
 
 MOST_FAILED_STARTS = 4
 
@@ -44,7 +48,9 @@ class WorkerSearcher(Searcher):
         self._open: set[str] = set()
         self._idle: dict[str, Ready] = {}
         self._busy: dict[str, tuple[Ready, Job]] = {}
+        self._answering: set[str] = set()
         self._failed_starts = 0
+        self._log = WorkerLog(supervisor.store.location.folder)
 
     @property
     def jobs(self) -> list[Job]:
@@ -52,7 +58,14 @@ class WorkerSearcher(Searcher):
 
     @property
     def has_workers(self) -> bool:
-        return bool(self._idle or self._busy)
+        return bool(self._answering)
+
+    @property
+    def is_done(self) -> bool:
+        if self._clock.is_out_of_time:
+            # A training that has hung would keep the study from ever ending.
+            return all(map(self._clock.is_overdue, self.jobs))
+        return self._feeder.is_done and not (self._busy or self._supervisor.queue)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
         if len(self._open) >= self._workers:
@@ -66,26 +79,39 @@ class WorkerSearcher(Searcher):
         self._open.discard(trial_id)
 
     def dispatch(self) -> None:
+        if self._clock.is_out_of_time:
+            return
         self._feeder.supply(len(self._idle), self._clock.budget_left)
+        if self._feeder.is_done:
+            self._supervisor.probe_if_due(last_chance=True)
         while self._idle and self._supervisor.queue:
             load = Counter(worker.place for worker, _ in self._busy.values())
             trial_id = min(self._idle, key=lambda idle: load[self._idle[idle].place])
             worker, job = self._idle.pop(trial_id), self._supervisor.queue.popleft()
             job.environment = {**worker.environment, "place": worker.place}
             self._busy[trial_id] = worker, job
+            self._clock.start()
             worker.handle.assign.remote(self._supervisor.assignment(job))
 
     def hear(self, trial_id: str, update: Update) -> None:
+        self._answering.add(trial_id)
+        source = self._busy[trial_id][1].name if trial_id in self._busy else "a worker's start"
+        self._log.write(source, update.output)
         for event in update.events:
             if isinstance(event, Ready):
                 self._idle[trial_id], self._failed_starts = event, 0
                 continue
+            if isinstance(event, Died):
+                self._died(trial_id, event.failure)
+                continue
             worker, job = self._busy[trial_id]
             match event:
-                case Evaluated(evaluations):
-                    stopped = self._supervisor.evaluated(job, evaluations)
+                case Progressed(fraction):
+                    job.fraction = fraction
+                case Evaluated(points):
+                    stopped = self._supervisor.evaluated(job, *points)
                     if self._supervisor.is_prunable(job):
-                        worker.handle.prune.remote(stopped)
+                        worker.handle.prune.remote(Pruned(stopped))
                 case Finished(member, outcome):
                     self._supervisor.finished(job, member, outcome)
                 case Checkpointed(checkpoint):
@@ -93,15 +119,20 @@ class WorkerSearcher(Searcher):
                 case Ended(failure):
                     del self._busy[trial_id]
                     self._supervisor.ended(job, failure)
-        if trial_id in self._busy:
-            self._busy[trial_id][1].fraction = update.fraction
         # Now, so that an assignment reaches its worker ahead of Tune's next call of `step`.
         self.dispatch()
 
     def lose(self, trial_id: str, failure: Failure) -> None:
+        """Ray's worker has died, and Tune starts another."""
         self._open.discard(trial_id)
+        self._answering.discard(trial_id)
+        self._died(trial_id, failure)
+
+    def _died(self, trial_id: str, failure: Failure) -> None:
         if trial_id in self._busy:
-            self._supervisor.lost(self._busy.pop(trial_id)[1], failure)
+            job = self._busy.pop(trial_id)[1]
+            self._log.write(job.name, f"\ndropscout: {failure.message}\n".encode())
+            self._supervisor.lost(job, failure)
         elif self._idle.pop(trial_id, None) is None:
             self._failed_starts += 1
             if self._failed_starts >= MOST_FAILED_STARTS + self._workers:
@@ -132,11 +163,12 @@ class _Listener(tune.Callback):
     def on_trial_error(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
-        error = trial.get_error()
-        failure = Failure(
-            "out_of_memory" if isinstance(error, OutOfMemoryError) else "worker_died",
-            f"its worker died: {type(error).__name__}: {error}",
-        )
+        # Tune's `get_error` looks only for the copy that it makes when the experiment ends.
+        error = "Ray gave no reason"
+        with suppress(OSError):
+            error = Path(trial.error_file or "").read_text().partition("\n")[2].strip()
+        cause: Cause = "out_of_memory" if "low on memory" in error else "worker_died"
+        failure = Failure(cause, f"its worker died: {error}")
         self._guard(lambda: self._searcher.lose(trial.trial_id, failure))
 
     def on_step_end(self, iteration: int, trials: Sequence[Trial], **info: Any) -> None:
@@ -149,9 +181,10 @@ class _Listener(tune.Callback):
     def _guard(self, action: Callable[[], None]) -> None:
         # Raised here, an error would reach the user wrapped in one of Tune's.
         try:
-            action()
+            if not self.failure:
+                action()
         except (InputError, StudyError) as error:
-            self.failure = self.failure or error
+            self.failure = error
 
     def __getstate__(self) -> dict[str, Any]:
         return {}
@@ -160,21 +193,15 @@ class _Listener(tune.Callback):
 def run_tuner(
     searcher: WorkerSearcher,
     tick: Callable[[WorkerSearcher], bool],
-    trainer: object,
+    work: Work,
     allocation: Allocation,
-    surroundings: Surroundings,
 ) -> None:
     """Runs until `tick`, which is called several times a second, returns False."""
-    worker = tune.with_parameters(
-        PackWorker,
-        trainer=[share(trainer)],
-        surroundings=surroundings,
-        device=allocation.device,
-        threads=allocation.threads,
-    )
+    # This puts the model and its data in Ray's object store: one copy on each machine.
+    worker = tune.with_parameters(PackWorker, work=work)
     resources = {"CPU": allocation.cpus, "GPU": allocation.gpus}
     with (
-        tempfile.TemporaryDirectory(prefix="dropscout-", ignore_cleanup_errors=True) as scratch,
+        scratch_folder() as scratch,
         environment({"TUNE_MAX_PENDING_TRIALS_PG": str(allocation.workers)}),
     ):
         tuner = tune.Tuner(
@@ -182,7 +209,7 @@ def run_tuner(
             tune_config=tune.TuneConfig(search_alg=searcher, num_samples=-1),
             run_config=tune.RunConfig(
                 name="dropscout",
-                storage_path=scratch,
+                storage_path=str(scratch),
                 verbose=0,
                 callbacks=[_Listener(searcher, tick)],
                 checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),

@@ -2,17 +2,20 @@
 
 import hashlib
 import shutil
+import time
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
 from optuna.trial import TrialState
 
-from dropscout.errors import InputError, StudyError
+from dropscout.errors import InputError
 from dropscout.files import write_atomically
+from dropscout.search.execution.curves import LiveCurves, lengths_to_judge
 from dropscout.search.execution.guards import Guards
+from dropscout.search.execution.outages import Outages
 from dropscout.search.prepare import Experiment
 from dropscout.search.proposals import Pruner
 from dropscout.search.record import Parameters, Proposal, Store, StoredOutcome, Training
@@ -22,9 +25,6 @@ from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 CHECKPOINTS = "checkpoints"
 # A pack whose worker dies this often without progress is split; a single training then fails.
 MOST_DEATHS = 3
-# With no success, the search stops after the first number of failures, or after the second if
-# they diverged or share a setting that could explain them.
-FAILURES_TO_STOP = (6, 30)
 
 
 @dataclass
@@ -37,6 +37,16 @@ class Job:
     resumed: bool = False
     """Whether it started from a checkpoint."""
     environment: Mapping[str, Any] = field(default_factory=dict)
+    probe: bool = False
+    """Whether it repeats a recorded training, only to see if that still works."""
+    started_at: float = 0.0
+    doubted: Sequence[int] = ()
+    """The failures that were in doubt when it started."""
+
+    @property
+    def name(self) -> str:
+        trials = f"trial{'s' * (len(self.numbers) > 1)} {', '.join(map(str, self.numbers))}"
+        return f"a repeat of {trials}" if self.probe else trials
 
 
 class Supervisor:
@@ -49,8 +59,8 @@ class Supervisor:
         self._pruner = Pruner(experiment.study, experiment.trainer.metric.maximize)
         self._parameters = Parameters(experiment.space, store.header.scales)
         self._checkpoints = store.location.folder / CHECKPOINTS
-        self._failures: dict[int, Failure] | None = {}
-        """This run's, until one of its trainings succeeds."""
+        self._curves = LiveCurves(store)
+        self._outages = Outages(store, experiment.space, self.trainings)
         store.update_header(scales=self._parameters.scales)
         self._guards = Guards(experiment)
         for number, outcome in outcomes.items():
@@ -69,64 +79,75 @@ class Supervisor:
     def assignment(self, job: Job) -> Assignment:
         members = [self.trainings[number] for number in job.numbers]
         file = self._checkpoints / _checkpoint_name(job)
-        job.resumed = file.is_file()
+        job.resumed = file.is_file() and not job.probe
+        job.started_at, job.doubted = time.monotonic(), self._outages.doubted
         return Assignment(
             Pack(tuple(member.configuration for member in members), members[0].seed),
             checkpoint=file.read_bytes() if job.resumed else None,
             checkpoint_seconds=self.experiment.study.resources.checkpoint_seconds,
             prunable=self.is_prunable(job),
+            timeout=self.experiment.study.training.timeout,
         )
 
     def is_prunable(self, job: Job) -> bool:
         explores = self._adaptive and self.trainings[job.numbers[0]].stage == "explore"
-        return explores and self.experiment.study.search.pruner != "none"
+        return explores and not job.probe and self.experiment.study.search.pruner != "none"
 
-    def evaluated(self, job: Job, evaluations: Mapping[int, Evaluation]) -> list[int]:
-        """Returns the members to stop."""
-        for member, evaluation in evaluations.items():
+    def evaluated(self, job: Job, *points: Mapping[int, Evaluation]) -> list[int]:
+        """Each point is by member. Returns the members to stop."""
+        stopped = []
+        for member in sorted({member for point in points for member in point}):
+            new = [point[member] for point in points if member in point]
             training = self.trainings[job.numbers[member]]
             if training.state == "running":
                 # After a restart from a checkpoint, the later points come again.
-                earlier = tuple(point for point in training.curve if point.step < evaluation.step)
-                self.trainings[training.number] = replace(training, curve=(*earlier, evaluation))
-                self.store.report(training.number, evaluation)
-        if not self.is_prunable(job):
-            return []
-        return [
-            member
-            for member, evaluation in evaluations.items()
-            if self._should_stop(self.trainings[job.numbers[member]], evaluation.step)
-        ]
+                earlier = [point for point in training.curve if point.step < new[0].step]
+                training = replace(training, curve=(*earlier, *new))
+                self.trainings[training.number] = training
+                self._curves.extend(training.number, training.curve, len(earlier))
+            if self.is_prunable(job) and self._should_stop(training, new):
+                stopped.append(member)
+        return stopped
 
     def finished(self, job: Job, member: int, outcome: Outcome) -> None:
-        training = self.trainings[job.numbers[member]]
+        training, failure = self.trainings[job.numbers[member]], outcome.failure
+        if failure and failure.cause == "bad_input":
+            raise InputError(failure.message)
+        if job.probe:
+            self._outages.probed(training.number, failure, job.doubted)
+            job.probe = False
         if training.state != "running":
             return
-        if outcome.failure and outcome.failure.cause == "bad_input":
-            raise InputError(outcome.failure.message)
         environment = {**job.environment, "git_commit": self.store.header.git_commit}
         stored = StoredOutcome.of(outcome, job.numbers, environment, job.resumed)
+        self._curves.finish(training.number, outcome.curve)
         self.store.finish(training.number, outcome.state, stored)
         self.trainings[training.number] = training.after(stored, outcome.state)
         self.finished_now += 1
         self._guard(self.trainings[training.number], stored)
-        if outcome.failure is None:
-            self._failures = None
-        elif self._failures is not None:
-            self._failures[training.number] = outcome.failure
-            if self._is_hopeless(self._failures):
-                self._give_up(self._failures)
+        if failure:
+            self._outages.failed(training.number, failure)
+        else:
+            self._outages.succeeded(job.doubted)
+        self.probe_if_due(last_chance=False)
+
+    def probe_if_due(self, *, last_chance: bool) -> None:
+        if (number := self._outages.probe_wanted(last_chance=last_chance)) is not None:
+            self.queue.appendleft(Job((number,), probe=True))
 
     def checkpointed(self, job: Job, checkpoint: bytes) -> None:
-        self._save_checkpoint(job, checkpoint)
-        job.deaths = 0
+        if not job.probe:
+            self._save_checkpoint(job, checkpoint)
+            job.deaths = 0
 
     def ended(self, job: Job, failure: Failure | None) -> None:
         """Splits a pack that could not finish, until the member at fault is alone."""
         left = [number for number in job.numbers if self.trainings[number].state == "running"]
-        if len(left) == 1 == len(job.numbers):
+        bad_input = failure and failure.cause == "bad_input"
+        if len(left) == 1 == len(job.numbers) or job.probe or bad_input:
             failure = failure or Failure("no_score", "the training ended without a result")
-            self.finished(job, 0, Outcome("failed", 0.0, failure=failure))
+            seconds = time.monotonic() - job.started_at
+            self.finished(job, 0, Outcome("failed", seconds, failure=failure))
         else:
             for half in filter(None, (left[len(left) // 2 :], left[: len(left) // 2])):
                 self.queue.appendleft(Job(tuple(half), job.deaths))
@@ -137,17 +158,20 @@ class Supervisor:
         job.deaths += 1
         if job.deaths >= MOST_DEATHS or failure.cause == "out_of_memory":
             self.ended(job, failure)
+        elif job.probe:
+            self.queue.appendleft(job)
         else:
             self.queue.extendleft(self._to_repeat(job.numbers, job.deaths))
 
     def suspend(self) -> None:
         """Marks the work in flight as waiting for the next run."""
         self.store.set_state(self.unfinished(), TrialState.WAITING)
+        self._outages.suspend()
 
     def close(self) -> None:
-        shutil.rmtree(self._checkpoints, ignore_errors=True)
-        if self._failures and all(t.state == "failed" for t in self.trainings.values()):
-            self._give_up(self._failures)
+        if not self.unfinished():
+            shutil.rmtree(self._checkpoints, ignore_errors=True)
+        self._outages.close()
 
     def _recover(self, mates: Mapping[int, tuple[int, ...]]) -> None:
         """Queues what an earlier run left unfinished. `mates` are each finished training's pack."""
@@ -201,29 +225,18 @@ class Supervisor:
         # A pack needs all its members to match its checkpoint and its rounding.
         return [Job(numbers, deaths)]
 
-    def _should_stop(self, training: Training, step: int) -> bool:
+    def _should_stop(self, training: Training, new: Sequence[Evaluation]) -> bool:
         if training.state != "running":
             # It leaves a resumed pack where it left before, as it does in a rerun.
-            return training.state == "pruned" and step >= training.curve[-1].step
-        return self._pruner.should_prune(training, self.trainings.values())
-
-    def _is_hopeless(self, failures: Mapping[int, Failure]) -> bool:
-        failed = [self.trainings[number].configuration for number in failures]
-        explained = any(
-            len({configuration.params.get(key) for configuration in failed}) == 1
-            for key in self.experiment.space.varied_keys()
-        )
-        diverged = any(failure.cause != "exception" for failure in failures.values())
-        return len(failures) >= FAILURES_TO_STOP[explained or diverged]
-
-    def _give_up(self, failures: Mapping[int, Failure]) -> None:
-        # The cause lies outside the configurations, so the next run tries them again.
-        self.store.update_header(to_retry=[*self.store.header.to_retry, *failures])
-        number, first = next(iter(failures.items()))
-        raise StudyError(
-            f"all {len(failures)} trainings of this run failed. "
-            f"First, trial {number}:\n{first.message}"
-        )
+            return training.state == "pruned" and new[-1].step >= training.curve[-1].step
+        curve = training.curve
+        optunas = not isinstance(self.experiment.study.search.pruner, str)
+        for length in lengths_to_judge(len(curve) - len(new), len(curve), every=optunas):
+            so_far = replace(training, curve=curve[:length])
+            record = {**self.trainings, training.number: so_far}
+            if self._pruner.should_prune(so_far, record.values()):
+                return True
+        return False
 
 
 def _checkpoint_name(job: Job) -> str:

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,6 +25,15 @@ class Ranked:
 
 
 @dataclass(frozen=True)
+class Overdue:
+    """Work that has run far longer than its peers."""
+
+    name: str
+    seconds: float
+    usual_seconds: float
+
+
+@dataclass(frozen=True)
 class Status:
     name: str
     state: Literal["running", "interrupted", "finished"]
@@ -41,9 +50,13 @@ class Status:
     """The settings in which the leaders may differ."""
     leaders: tuple[Ranked, ...]
     ending: str | None
+    overdue: tuple[Overdue, ...] = ()
+    """Known only to the run itself."""
 
 
-def current_status(store: Store, trainings: Collection[Training] | None = None) -> Status:
+def current_status(
+    store: Store, trainings: Collection[Training] | None = None, overdue: Sequence[Overdue] = ()
+) -> Status:
     """`trainings` saves reading them, for a caller that has them."""
     trainings = store.read()[0].values() if trainings is None else trainings
     header, beat = store.header, store.heartbeat
@@ -65,6 +78,7 @@ def current_status(store: Store, trainings: Collection[Training] | None = None) 
         varied=tuple(header.varied),
         leaders=_leaders(compared, header.metric.maximize),
         ending=header.ending if header.finished else None,
+        overdue=tuple(overdue),
     )
 
 

@@ -7,24 +7,38 @@ from dropscout.search.workers.environment import git_commit, local_gpus, softwar
 from dropscout.search.workers.messages import (
     Assignment,
     Checkpointed,
+    Died,
     Ended,
     Evaluated,
     Finished,
+    Progressed,
+    Pruned,
     Ready,
     Update,
 )
-from dropscout.search.workers.surroundings import Surroundings
+from dropscout.search.workers.serving import Work
+from dropscout.search.workers.settings import read_settings, variables_changed, write_variables
+from dropscout.search.workers.setup import Binding, Setup, outline
 
 __all__ = [
     "Assignment",
+    "Binding",
     "Checkpointed",
+    "Died",
     "Ended",
     "Evaluated",
     "Finished",
+    "Progressed",
+    "Pruned",
     "Ready",
-    "Surroundings",
+    "Setup",
     "Update",
+    "Work",
     "git_commit",
     "local_gpus",
+    "outline",
+    "read_settings",
     "software_and_hardware",
+    "variables_changed",
+    "write_variables",
 ]

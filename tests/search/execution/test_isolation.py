@@ -10,15 +10,16 @@ import pytest
 from tests.commands import write
 
 SCRIPT = """
-    import os
+    import os, site
     import ray  # A notebook may have imported Ray before we can configure it.
     import dropscout
 
     def train(trial):
         assert os.environ["HOME"] == home
+        assert site.getuserbase() == user_base  # where `pip install --user` puts packages
         return trial.dropout["a"]
 
-    home = os.environ["HOME"]
+    home, user_base = os.environ["HOME"], site.getuserbase()
     study = dropscout.Study(
         model={"objective": train}, dropout={"sites": ["a"]}, search={"confirm_seeds": 0}
     )

@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+from pathlib import Path
 
 import psutil
 
@@ -27,7 +28,7 @@ FILES = {
         sites = ["a", "b", "c"]
         [search]
         sampler = "random"
-        budget = 24
+        budget = 30
         confirm_seeds = 2
     """,
     "helper.py": "WEIGHT = 2",
@@ -40,6 +41,9 @@ FILES = {
             with open("started.txt", "a") as file:
                 print(os.getpid(), trial.seed, trial.dropout, file=file)
             time.sleep(0.3)
+            while os.path.exists("hold"):
+                print("holding")
+                time.sleep(0.3)
             return helper.WEIGHT * trial.dropout["a"] + trial.seed % 7 / 100
     """,
 }
@@ -74,10 +78,11 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
                 runs = [line for _, line in started(home)].count(training)
                 assert recorded.setdefault(training, runs) == runs > 0
 
-    for ending in (signal.SIGINT, signal.SIGTERM):
-        process = run_until(3)
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        process = run_until(2)
         ray_processes = family(process)
-        os.killpg(process.pid, ending) if ending == signal.SIGINT else process.send_signal(ending)
+        # A terminal signals the whole group.
+        process.send_signal(ending) if ending == signal.SIGTERM else os.killpg(process.pid, ending)
         output, _ = process.communicate()
         assert process.returncode == 130, output
         assert "Traceback" not in output
@@ -87,7 +92,28 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
         note_recorded()
     assert "interrupted" in dropscout("status", folder).stdout
 
-    kill(run_until(3))
+    process = run_until(4)
+    (home / "hold").touch()
+    assert "in use" in dropscout("run", "study.toml", cwd=home, status=2).stderr
+    assert "exploring" in dropscout("status", folder).stdout
+    assert "has not finished" in dropscout("report", folder).stdout
+    wait_until(lambda: "holding" in (folder / "workers.log").read_text(), process)
+    orphans = family(process)
+    scratch = Path(orphans[0].environ()["HOME"])
+    process.kill()
+    process.wait()
+    (home / "hold").unlink()
+    note_recorded()
+
+    process = run_until(2)
+    assert not scratch.exists()
+    wait_until(lambda: not alive(orphans), seconds=2)
+    # From now on the driver's writes fail, as they do on a full disk.
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, 0))
+    output, _ = process.communicate()
+    assert process.returncode == 1, output
+    assert "cannot use the study's storage" in output
+    assert "Traceback" not in output
     note_recorded()
 
     process = run_until(1)
@@ -95,40 +121,10 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
     output, _ = process.communicate()
     assert process.returncode == 0, output
     note_recorded()
-    assert states(folder) == ["COMPLETE"] * 24
-    assert len(recorded) == 24
+    assert states(folder) == ["COMPLETE"] * 30
+    assert len(recorded) == 30
     assert "ray" not in output.lower(), output
     assert "training 0" in (folder / "workers.log").read_text()
-
-
-def test_a_running_study_can_be_read_but_not_run_twice(tmp_path):
-    write(tmp_path, FILES)
-    process = start("run", "study.toml", "--set", "search.budget=200", cwd=tmp_path)
-    try:
-        wait_until(lambda: len(started(tmp_path)) >= 6, process)
-        assert "in use" in dropscout("run", "study.toml", cwd=tmp_path, status=2).stderr
-        assert "exploring" in dropscout("status", "runs/study", cwd=tmp_path).stdout
-        assert "has not finished" in dropscout("report", "runs/study", cwd=tmp_path).stdout
-    finally:
-        kill(process)
-
-
-def test_a_full_disk_ends_the_run_with_its_reason_and_loses_nothing(tmp_path):
-    write(tmp_path, FILES)
-    folder = tmp_path / "runs" / "study"
-    process = start("run", "study.toml", cwd=tmp_path)
-    wait_until(lambda: len(started(tmp_path)) >= 5, process)
-    # From now on the driver's writes fail, as they do on a full disk.
-    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (0, 0))
-    output, _ = process.communicate()
-    assert process.returncode == 1, output
-    assert "cannot use the study's storage" in output
-    assert "Traceback" not in output
-    kept = [trial for trial in stock_trials(folder) if trial.state.name == "COMPLETE"]
-    dropscout("run", "study.toml", cwd=tmp_path)
-    assert states(folder) == ["COMPLETE"] * 24
-    assert kept
-    assert all(trial in stock_trials(folder) for trial in kept)
 
 
 def test_a_killed_pack_resumes_from_its_checkpoint_and_ends_as_if_undisturbed(tmp_path):

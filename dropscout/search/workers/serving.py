@@ -1,0 +1,152 @@
+"""The inside of a training process: it trains one pack after another on its main thread."""
+
+import faulthandler
+import gc
+import multiprocessing
+import os
+import re
+import signal
+import sys
+import threading
+import traceback
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from dropscout.errors import InputError
+from dropscout.search.workers.environment import software_and_hardware
+from dropscout.search.workers.family import found_family, kill_family
+from dropscout.search.workers.messages import Assignment, Ended, Retired, Started
+from dropscout.search.workers.relay import Relay
+from dropscout.search.workers.settings import ProcessState
+from dropscout.search.workers.setup import Setup
+from dropscout.training.protocol import Failure, Trainer
+
+# Each framework has its own error for it. A false match costs only a new process.
+_OUT_OF_MEMORY = re.compile("memory|alloc|ResourceExhausted", re.IGNORECASE)
+_SIGNALS_THAT_RAY_HANDLES = ("SIGTERM", "SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
+
+
+@dataclass(frozen=True)
+class Work:
+    """What every training process of a study is given."""
+
+    setup: Setup
+    pickled: Sequence[Any]
+    device: str
+    threads: int
+
+
+def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None:
+    """`output` gets all that it prints, and `stack` where it was when it crashed or hung."""
+    with stack.open("w") as stack_file:
+        _leave_ray()
+        found_family()
+        _print_to(output)
+        faulthandler.enable(stack_file, all_threads=False)
+        threading.Thread(target=_end_with_parent, daemon=True).start()
+        trainer = work.setup.adopt(work.pickled, work.threads)
+        if "torch" in sys.modules:
+            from dropscout.training.process import keep_freed_memory
+
+            keep_freed_memory()
+        started = Started(software_and_hardware(work.device, work.threads))
+        state, fit = ProcessState.now(), True
+        while fit:
+            connection.send(started)
+            # The pruner's answers to the last pack may still be on their way.
+            while not isinstance(assignment := connection.recv(), Assignment):
+                pass
+            modules = set(sys.modules)
+            relay = Relay(assignment, connection)
+            failure = _train(trainer, assignment, work.device, relay, stack_file)
+            connection.send(Ended(failure))
+            errors = [*relay.failures, *([failure.message] if failure else [])]
+            fit = _has_resources(errors) and _restore(state, set(sys.modules) - modules, work.setup)
+        connection.send(Retired(with_torch="torch" in sys.modules))
+
+
+def _train(
+    trainer: Trainer, assignment: Assignment, device: str, relay: Relay, stack_file: IO[str]
+) -> Failure | None:
+    if assignment.seconds_allowed:
+        faulthandler.dump_traceback_later(assignment.seconds_allowed, file=stack_file)
+    try:
+        with warnings.catch_warnings():
+            trainer.train(assignment.pack, device, relay, assignment.checkpoint)
+    except InputError as error:
+        return Failure("bad_input", str(error))
+    except MemoryError as error:
+        return Failure("out_of_memory", f"out of memory: {error}")
+    # A user's code may raise anything, and the driver must hear.
+    except BaseException as error:
+        return Failure("exception", f"{type(error).__name__}: {error}\n{traceback.format_exc()}")
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+        stack_file.seek(0)
+        stack_file.truncate()
+    return None
+
+
+def _has_resources(errors: Sequence[str]) -> bool:
+    """What filled the memory may still be held, and a CUDA error fails every later use of CUDA."""
+    if any(_OUT_OF_MEMORY.search(error.partition("\n")[0]) for error in errors):
+        return False
+    cuda = getattr(sys.modules.get("torch"), "cuda", None)
+    try:
+        if cuda and cuda.is_initialized():
+            cuda.synchronize()
+    except RuntimeError:
+        return False
+    return True
+
+
+def _restore(state: ProcessState, imported: set[str], setup: Setup) -> bool:
+    """Whether the next training will find the process as the last one did."""
+    with suppress(OSError, RuntimeError):
+        if ProcessState.now() == state:
+            return True
+        # If an import changed the state, the next training's import would not change it again.
+        files = (getattr(sys.modules.get(name), "__file__", None) or "" for name in imported)
+        folders = tuple(filter(None, (setup.code_folder, str(state.directory))))
+        if any(file.startswith(folders) and "-packages" not in file for file in files):
+            return False
+        state.restore()
+        return ProcessState.now() == state
+    return False
+
+
+def _leave_ray() -> None:
+    """A forked process has copies of Ray's objects, but none of the threads that serve them."""
+    gc.freeze()
+    faulthandler.disable()
+    for name in _SIGNALS_THAT_RAY_HANDLES:
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_DFL)
+
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise InputError("model: a training cannot call Ray; pass its data as a plain variable")
+
+    if ray := sys.modules.get("ray"):
+        vars(ray).update(get=refuse, put=refuse, wait=refuse)
+
+
+def _print_to(output: Path) -> None:
+    with output.open("ab") as file:
+        for descriptor in (1, 2):
+            os.dup2(file.fileno(), descriptor)
+    sys.stdout, sys.stderr = (
+        os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace", closefd=False)
+        for descriptor in (1, 2)
+    )
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        kill_family(os.getpid())
+        os._exit(1)
