@@ -34,6 +34,7 @@ def report(
     sites: Mapping[str, str | None] | None = None,
     study: str | None = None,
     storage: str | None = None,
+    ablate: Mapping[str, Any] | None = None,
 ) -> "Report":
     """Analyse run folders or the results of other tools. The first source is the main one.
 
@@ -50,6 +51,8 @@ def report(
             the column's name.
         study: Which study to read from an Optuna storage that holds several.
         storage: A run's storage, if that needs a password.
+        ablate: Maps a table's settings to decide on to their control values, the ones that mean
+            doing without. Each gets a verdict.
 
     Example:
         print(dropscout.report("results.csv", examples=9824).recommendation.verdict)
@@ -66,7 +69,7 @@ def report(
     ignore = [ignore] if isinstance(ignore, str) else list(ignore)
     folders = [Path(source) for source in sources if _is_run(source)]
     given = {"metric": metric, "minimize": minimize, "maximize": maximize, "examples": examples}
-    for option, value in (given | {"ignore": ignore, "rate": sites}).items():
+    for option, value in (given | {"ignore": ignore, "rate": sites, "ablate": ablate}).items():
         if value and len(folders) == len(sources):
             raise InputError(f"--{option} is for tables; a run folder has its own settings")
     sizes = _each_tables_examples(examples, len(sources) - len(folders))
@@ -80,6 +83,7 @@ def report(
             examples=None if _is_run(source) else next(sizes),
             ignore=ignore,
             sites=sites,
+            ablate=ablate,
         )
         for source in sources
     ]

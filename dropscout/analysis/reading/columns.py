@@ -123,7 +123,7 @@ def logged(frame: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
         if words(name) in ("model", "config", "configuration", "placement", "variant"):
             # A label if it only restates the other columns; `model = bert | gpt` does not.
             others = [*rates, *(other for other in candidates if other not in (name, *found))]
-            if len(frame[others].drop_duplicates()) == len(
+            if others and len(frame[others].drop_duplicates()) == len(
                 frame[[*others, name]].drop_duplicates()
             ):
                 found.append(name)
@@ -150,7 +150,7 @@ def measured(frame: pd.DataFrame, settings: Sequence[str]) -> list[str]:
     fixed = [name for name in frame.columns if name.startswith(RATE_PREFIX)]
     fixed += [name for name in settings if name not in (*noisy, *found)]
     # Only where the other columns already give each configuration once on each of its seeds.
-    if frame.duplicated([*fixed, "seed"]).any() or not frame.duplicated(fixed).any():
+    if not fixed or frame.duplicated([*fixed, "seed"]).any() or not frame.duplicated(fixed).any():
         return found
     repeats = frame.groupby(fixed, dropna=False, sort=False)
     varying = [name for name in noisy if repeats[name].nunique().max() > 1]

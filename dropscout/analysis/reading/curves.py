@@ -62,7 +62,7 @@ def _trainings(
     keys += [*params, *["seed"] * ("seed" in frame)]
     # Without a seed, replicates are told apart by a column that names them.
     for naming in ([], *([name] for name in ("trial", *labels) if name in frame)):
-        if not frame.duplicated([*keys, *naming, clock]).any():
+        if [*keys, *naming] and not frame.duplicated([*keys, *naming, clock]).any():
             curves = frame.groupby([*keys, *naming], dropna=False, sort=False)
             if curves.size().median() >= _FEWEST_POINTS and curves[clock].min().nunique() == 1:
                 return curves.ngroup()

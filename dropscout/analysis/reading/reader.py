@@ -1,5 +1,6 @@
 """Trial tables from our own trials.csv, from other tools' files and from data frames."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.reading import columns
+from dropscout.analysis.reading.controls import factors
 from dropscout.analysis.reading.curves import at_best_checkpoints
 from dropscout.analysis.reading.layouts import PLAIN, matches
 from dropscout.analysis.reading.rates import is_rate_name, switches
@@ -53,16 +55,19 @@ def read_table(
     examples: int | None = None,
     ignore: Iterable[str] = (),
     sites: Mapping[str, str | None] | None = None,
+    ablate: Mapping[str, Any] | None = None,
     directions: Mapping[str, bool] | None = None,
     name: str | None = None,
 ) -> TrialTable:
     """Read a table, and say in its first notices how each column was read.
 
     `sites` maps further columns of rates to their sites, or to None for the column's own name.
+    `ablate` maps the settings to decide on to their control values.
     `directions` is what the source itself knows: column -> whether higher is better.
     """
-    sheet = read_sheet(source, sites or ())
-    roles = assign_roles(replace(sheet, name=name or sheet.name), metric, ignore, sites or {})
+    sites, ablate = sites or {}, ablate or {}
+    sheet = read_sheet(source, [*sites, *ablate])
+    roles = assign_roles(replace(sheet, name=name or sheet.name), metric, ignore, sites, ablate)
     notices: list[str] = []
     frame = _trainings(roles, notices)
     facts = {
@@ -90,11 +95,12 @@ def read_table(
         maximize = (directions or {}).get(roles.score)
     if maximize is None and matches(roles.layout.scores, roles.score):
         maximize = roles.layout.maximize
-    if maximize is None and roles.repeats and roles.score == UNNAMED:
-        table, maximize = _as_accuracies(table)
+    if maximize is None and roles.score == UNNAMED and examples is not None:
+        maximize = True
     table = _with_metric(table, facts if roles.score in SCORES else {}, maximize, examples)
     if not roles.ours:
         table = _described(_with_settings(table, roles), roles)
+    table = replace(table, ablated=factors(table, roles.controls or _recorded(table, facts)))
     frame, column = table.frame, table.column
     unscored = frame.index[frame[column].isna() & (frame.get("state", "complete") == "complete")]
     missing = []
@@ -104,10 +110,19 @@ def read_table(
     return replace(table, frame=frame.reset_index(drop=True), notices=(*table.notices, *missing))
 
 
+def _recorded(table: TrialTable, facts: Mapping[str, Any]) -> dict[str, Any]:
+    """The controls of a run's trials.csv."""
+    try:
+        controls = dict(json.loads(facts.get("ablated", "{}")))
+    except (ValueError, TypeError):
+        raise InputError(f"{table.name}: {STUDY_PREFIX}ablated is damaged") from None
+    return {name: control for name, control in controls.items() if name in table.params}
+
+
 def _trainings(roles: Roles, notices: list[str]) -> pd.DataFrame:
     """A row for each finished training whose rates are known."""
     sheet = _results_only(roles.sheet, roles.repeats or [roles.score], notices)
-    rates = pd.DataFrame({rate.column: rate.read(sheet) for rate in roles.rates})
+    rates = pd.DataFrame({rate.column: rate.read(sheet) for rate in roles.rates}, sheet.frame.index)
     if roles.layout is PLAIN:
         # Only there is a blank `dropout.<site>` known to mean off.
         rates = rates.fillna({name: 0 for name in rates.columns if name.startswith(RATE_PREFIX)})
@@ -138,13 +153,17 @@ def _with_settings(table: TrialTable, roles: Roles) -> TrialTable:
     frame, notices, guessed = table.frame.copy(), list(table.notices), not roles.layout.prefix
     candidates = [*table.params, *["fold"] * ("fold" in frame and "fold" not in table.params)]
     logged = columns.logged(frame, candidates) if guessed else []
+    logged = [name for name in logged if name not in roles.controls]
     params = [name for name in candidates if name not in logged and frame[name].notna().any()]
     if constant := [n for n in params if is_rate_name(n) and frame[n].nunique() == 1]:
         notices.append(f"The same in every trial, and so not judged: {_some(constant)}.")
     if roles.layout.tracker:
-        params = [name for name in params if frame[name].nunique(dropna=False) > 1]
-        params = [name for name in params if not columns.names_rows(frame[name])]
-    for switch in switches(frame[params]):
+        varied = [name for name in params if frame[name].nunique(dropna=False) > 1]
+        varied = [name for name in varied if not columns.names_rows(frame[name])]
+        params = [name for name in params if name in (*varied, *roles.controls)]
+    for switch in switches(frame[params]) if table.sites else ():
+        if switch in roles.controls:
+            raise InputError(f"--ablate: {switch} switches dropout, which always gets a verdict")
         frame.loc[frame[switch].eq(False), [RATE_PREFIX + site for site in table.sites]] = 0.0
         notices.append(f"Where {switch} is false, every rate is read as 0.")
         params.remove(switch)
@@ -153,7 +172,7 @@ def _with_settings(table: TrialTable, roles: Roles) -> TrialTable:
     table = replace(table, frame=frame, params=tuple(params), notices=tuple(notices))
     if guessed:
         table = at_best_checkpoints(table, logged)
-        measured = columns.measured(table.frame, table.params)
+        measured = {*columns.measured(table.frame, table.params)} - {*roles.controls}
         table = replace(table, params=tuple(name for name in table.params if name not in measured))
     return folds_averaged(table)
 
@@ -170,6 +189,8 @@ def _described(table: TrialTable, roles: Roles) -> TrialTable:
         f"better. Settings: {_some(table.params)}." + " Paired by seed." * ("seed" in table.frame),
         f"Not treated as settings: {_some(unused)}." if unused else None,
         roles.layout.note,
+        "If a column holds dropout rates, name it with --rate COLUMN."
+        * (not roles.rates and not roles.controls),
     ]
     if is_test_score(column) and not matches(roles.layout.scores, column):
         lines.append(f"Choices rest on {column}, which is then no longer a fair test score.")
@@ -238,15 +259,6 @@ def _column(sheet: Sheet, name: str) -> pd.Series:
     if name == "trial" and not pd.api.types.is_numeric_dtype(values):
         return pd.Series(np.arange(len(values)), values.index)
     return values
-
-
-def _as_accuracies(table: TrialTable) -> tuple[TrialTable, bool | None]:
-    """Bare `run1`, `run2` columns have no name to go by. Other values than these are refused."""
-    scores = table.frame[table.column]
-    if not scores.between(0.5, 1).all() and not scores.between(50, 100).all():
-        return table, None
-    notice = "The scores have no name and look like accuracies. For a loss, add --minimize."
-    return replace(table, notices=(*table.notices, notice)), True
 
 
 def _with_metric(

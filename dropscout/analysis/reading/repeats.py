@@ -49,7 +49,7 @@ def folds_averaged(table: TrialTable) -> TrialTable:
         return table
     frame, params = table.frame, tuple(name for name in table.params if name != fold)
     keys = [name for name in frame.columns if name.startswith(SITE_PREFIXES) or name == "seed"]
-    same = frame.groupby([*keys, *params], dropna=False, sort=False)
+    same = frame.groupby([*keys, *params] or pd.Series(0, frame.index), dropna=False, sort=False)
     # The mean of the folds that happen to have finished is not comparable with the others.
     whole = same[table.column].transform("count") >= frame[fold].nunique()
     means = same[table.column].transform("mean").where(whole)

@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from dropscout.analysis.reading import columns
 from dropscout.analysis.reading.columns import find_column
+from dropscout.analysis.reading.controls import meaning
 from dropscout.analysis.reading.layouts import PLAIN, Layout, layout_of, matches
 from dropscout.analysis.reading.rates import Rate, find_rates, holds_fractions
 from dropscout.analysis.reading.repeats import UNNAMED, repeat_columns
@@ -13,6 +15,7 @@ from dropscout.analysis.reading.sheet import Sheet
 from dropscout.errors import InputError
 from dropscout.spaces.columns import RATE_PREFIX, SITE_PREFIXES, STUDY_PREFIX, is_own_column
 from dropscout.spaces.direction import higher_is_better, words
+from dropscout.spaces.factors import DROPOUT
 
 
 @dataclass(frozen=True)
@@ -29,36 +32,44 @@ class Roles:
     settings: Sequence[str]
     """Unless the layout marks its settings, logged values may be among them."""
     bookkeeping: Sequence[str]
+    controls: Mapping[str, Any]
+    """The settings to decide on, with their control values as given."""
 
 
 def assign_roles(
-    sheet: Sheet, metric: str | None, ignore: Iterable[str], sites: Mapping[str, str | None]
+    sheet: Sheet,
+    metric: str | None,
+    ignore: Iterable[str],
+    sites: Mapping[str, str | None],
+    ablate: Mapping[str, Any],
 ) -> Roles:
     ours = f"{STUDY_PREFIX}metric" in sheet.frame
     sheet, layout = (sheet, PLAIN) if ours else _recognised(sheet)
     sheet, settings = _with_our_names(sheet, layout, ignore)
     names = list(sheet.frame.columns)
+    controls = {find_column(name, names, "--ablate"): value for name, value in ablate.items()}
     if ours:
         rates = [Rate(n, n.removeprefix(RATE_PREFIX)) for n in names if n.startswith(RATE_PREFIX)]
     else:
         named = {find_column(name, names, "--rate"): site for name, site in sites.items()}
         # A table of our own design has said which of its columns are rates.
         explicit = layout is PLAIN and any(name.startswith(RATE_PREFIX) for name in names)
-        rates = find_rates(sheet, () if explicit else settings, named)
-    if not rates:
-        raise InputError(
-            f"{sheet.name} has no column of dropout rates; name it with --rate COLUMN; "
-            f"found {', '.join(names)[:1000]}"
-        )
+        candidates = [name for name in settings if name not in controls or name == DROPOUT.name]
+        rates = find_rates(sheet, () if explicit else candidates, named)
+    for column in {*controls} & {rate.column for rate in rates}:
+        # Dropout is always decided on, against none.
+        if meaning(controls.pop(column)) != 0:
+            raise InputError(f"--ablate: {column} is a dropout rate, whose control is 0")
     for site, count in Counter(rate.site for rate in rates).items():
         if count > 1:
             raise InputError(f"--rate: {count} columns would be the site {site!r}")
     sheet = replace(sheet, rates=tuple(rate.column for rate in rates))
-    settings = [name for name in settings if name not in sheet.rates]
+    settings = [name for name in settings if name not in (*sheet.rates, *controls)]
     groups = {} if ours or layout.prefix else repeat_columns(settings)
     in_groups = {name for group in groups.values() for name in group}
     if metric is None:
-        score = _likely_score(sheet, layout, settings, groups)
+        rest = replace(sheet, frame=sheet.frame.drop(columns=list(controls)))
+        score = _likely_score(rest, layout, settings, groups)
     else:
         score = find_column(metric, list(dict.fromkeys([*groups, *names])), "--metric")
     if score in sheet.rates or score.startswith(SITE_PREFIXES):
@@ -69,7 +80,12 @@ def assign_roles(
         settings.remove(seed)
     own = [name for name in sheet.frame.columns if is_own_column(name)]
     bookkeeping = [name for name in own if name not in (*sheet.rates, score)]
-    return Roles(sheet, layout, ours, rates, score, groups.get(score, ()), settings, bookkeeping)
+    for name in controls:
+        if name in (score, *bookkeeping, DROPOUT.name):
+            raise InputError(f"--ablate: {name} cannot be a setting to decide on")
+    settings = [name for name in sheet.frame.columns if name in (*settings, *controls)]
+    repeats = groups.get(score, ())
+    return Roles(sheet, layout, ours, rates, score, repeats, settings, bookkeeping, controls)
 
 
 def _recognised(sheet: Sheet) -> tuple[Sheet, Layout]:

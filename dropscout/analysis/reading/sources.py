@@ -18,7 +18,7 @@ from dropscout.analysis.reading.sheet import Sheet, unescape_formula
 from dropscout.data.fields import Header, possible_headers
 from dropscout.errors import InputError
 
-_MOST_HEADERS = 20
+_FIRST_LINES, _MOST_HEADERS = 4, 20
 _NUMBER = re.compile(r"[-+\d.,%\s]*|.*[{}].*")
 _NESTED = ("config", "summary")
 """W&B's API gives each run's settings and results as two dicts."""
@@ -70,14 +70,14 @@ def _tune_folder(folder: Path) -> Sheet:
 
 
 def _header(path: Path, lines: Sequence[str], known: Collection[str]) -> Header:
-    """Of the first lines that mention a rate, the one with the most names. A title has fewer."""
+    """Of the first lines and those that mention a rate, the one with most names, unlike a title."""
     mention = re.compile("|".join(["drop", "keep", *map(re.escape, known)]), re.IGNORECASE)
-    first = next((item for item in enumerate(lines) if item[1].strip()), None)
-    if first is None:
+    first = list(islice((item for item in enumerate(lines) if item[1].strip()), _FIRST_LINES))
+    if not first:
         raise InputError(f"{path} is empty")
     likely = islice((item for item in enumerate(lines) if mention.search(item[1])), _MOST_HEADERS)
     return max(
-        possible_headers(sorted({first, *likely})),
+        possible_headers(sorted({*first, *likely})),
         key=lambda header: (
             sum(not _NUMBER.fullmatch(name) for name in header.names),
             any(map(mention.search, header.names)),

@@ -1,5 +1,7 @@
 """trials.csv: a row per training, with what `read_table` needs to reach the same verdict."""
 
+import json
+
 import numpy as np
 import pandas as pd
 
@@ -22,6 +24,9 @@ def trials_csv(table: TrialTable) -> str:
         "margin": table.margin,
         "adaptive": table.adaptive,
         "stopping": None if table.stopping == "fixed" else table.stopping,
+        "ablated": json.dumps({f.name: f.control for f in table.ablated})
+        if table.ablated
+        else None,
         **{f"{column}_examples": size for column, size in table.examples.items()},
     }
     frame = frame.assign(**{STUDY_PREFIX + k: v for k, v in facts.items() if v is not None})

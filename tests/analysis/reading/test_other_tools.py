@@ -233,7 +233,7 @@ def test_what_rates_hold(read, text, options, expected):
         ("dropout,loss,test_acc / 0,0.01,0.8 / 0.2,0.1,0.85", "name the score with --metric"),
         ("dropout,val_acc,val_loss / 0,0.8,0.4 / 0.2,0.9,0.3", "found val_acc, val_loss"),
         ("dropout,metric / 0,0.8 / 0.2,0.9", "add --maximize or --minimize"),
-        ("dropout,run1,run2 / 0,0.41,0.42 / 0.2,0.3,0.31", "add --maximize or --minimize"),
+        ("dropout,run1,run2 / 0,0.91,0.92 / 0.2,0.85,0.86", "add --maximize or --minimize"),
     ],
 )
 def test_what_is_ambiguous_gives_the_option_to_type(read, text, message):
@@ -242,7 +242,9 @@ def test_what_is_ambiguous_gives_the_option_to_type(read, text, message):
 
 
 def test_a_column_for_each_repeat(read):
-    table = read("Drop Rate,run1,run2,run3,mean / 0,80.1,80.6,,80.3 / 0.2,85.1,84.8,85.5,85.1")
+    text = "Drop Rate,run1,run2,run3,mean / 0,80.1,80.6,,80.3 / 0.2,85.1,84.8,85.5,85.1"
+    assert read(text, examples=1000).maximize
+    table = read(text, maximize=True)
     assert sorted(table.frame[table.column]) == [80.1, 80.6, 84.8, 85.1, 85.5]
     assert (table.params, table.maximize, "seed" in table.frame) == ((), True, False)
     table = read("dropout,loss_seed1,loss_seed2,mean_loss / 0,5,6,5.5 / 0.2,3,4,3.5")

@@ -38,6 +38,34 @@ def content(table):
     return [name.lower() for name in names], rows, table.metric, table.maximize
 
 
+@pytest.mark.parametrize(
+    ("values", "typed", "control"),
+    [
+        (("0", "0.1"), "0", 0.0),
+        (("FALSE", "TRUE"), "false", False),
+        (("None", "layer"), "none", "None"),
+        (("", "1.5"), "none", None),
+        (("1e-4", "0.01"), "0.0001", 1e-4),
+    ],
+)
+def test_a_control_is_found_however_it_is_spelt(read, values, typed, control):
+    rows = "".join(f"{value},{seed},0.8{seed}\n" for value in values for seed in (1, 2))
+    table = read(f"My sweep\nDrop Path,seed,acc\n{rows}", ablate={"drop_path": typed})
+    (factor,) = table.factors
+    assert (factor.name, factor.control, type(factor.control)) == (
+        "Drop Path",
+        control,
+        type(control),
+    )
+
+
+def test_a_table_without_rates_is_plain_tuning_and_says_how_to_name_one(read):
+    table = read("Results\n" + GERMAN.replace("dropout.", "p_"))
+    assert (table.sites, table.params[:2]) == ((), ("p_embedding", "p_mlp"))
+    assert content(table) == content(read(CLEAN.replace("dropout.", "p_")))
+    assert "name it with --rate COLUMN" in " ".join(table.notices)
+
+
 def test_a_clean_table(read):
     table = read(CLEAN)
     assert (table.sites, table.params) == (("embedding", "mlp"), ("optimizer", "hidden_size"))
@@ -106,7 +134,11 @@ def test_nothing_is_dropped_merged_or_assumed_silently(read, saved, notice):
     ("saved", "options", "message"),
     [
         ("", {}, "is empty"),
-        (CLEAN.replace("dropout.", "p_"), {}, "name it with --rate COLUMN; found run, p_"),
+        (CLEAN, {"ablate": {"optimizer": "lion"}}, "no row .* has optimizer lion; found adam, sgd"),
+        (CLEAN, {"ablate": {"optimiser": "sgd"}}, "--ablate: .*did you mean 'optimizer'"),
+        (CLEAN.replace("sgd", "adam"), {"ablate": {"optimizer": "adam"}}, "every row"),
+        (CLEAN, {"ablate": {"seed": "1"}}, "seed cannot be a setting"),
+        (CLEAN, {"ablate": {"dropout.mlp": "0.5"}}, "whose control is 0"),
         (HEADER, {}, "has no rows"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
         (gzip.compress(CLEAN.encode())[:12] + b"\xff" * 30, {"name": "r.csv.gz"}, "cannot read"),
