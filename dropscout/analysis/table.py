@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 from numpy.typing import NDArray
 
-from dropscout.spaces.columns import RATE_PREFIX
+from dropscout.spaces.columns import OTHER_PREFIX, RATE_PREFIX
 from dropscout.spaces.factors import DROPOUT, Factor
 
 Stopping = Literal["fixed", "interim", "final"]
@@ -39,6 +39,8 @@ class TrialTable:
     """Score column -> the number of examples behind it."""
     example_scores: Mapping[str, Mapping[int, NDArray[Any]]] = field(default_factory=dict)
     """Score column -> trial -> the score of each example, in one order for all trials."""
+    fold_scores: Mapping[int, NDArray[Any]] = field(default_factory=dict)
+    """Trial -> the validation score of each fold, in one order for all trials."""
     curves: pd.DataFrame | None = None
     """`trial`, `step`, `epoch`, `validation`, `train`, `train_loss`, `validation_loss`."""
     majority: float | None = None
@@ -64,6 +66,12 @@ class TrialTable:
     def sites(self) -> tuple[str, ...]:
         columns = (name for name in self.frame.columns if name.startswith(RATE_PREFIX))
         return tuple(name.removeprefix(RATE_PREFIX) for name in columns)
+
+    @property
+    def other_metrics(self) -> tuple[str, ...]:
+        """The names of the `other.<name>` columns, which are shown and never decided on."""
+        columns = (name for name in self.frame.columns if name.startswith(OTHER_PREFIX))
+        return tuple(name.removeprefix(OTHER_PREFIX) for name in columns)
 
     @property
     def factors(self) -> tuple[Factor, ...]:

@@ -4,6 +4,8 @@ RATE_PREFIX = "dropout."
 KIND_PREFIX = "kind."
 STUDY_PREFIX = "study."
 """Columns of trials.csv that repeat a fact about the whole study on every row."""
+OTHER_PREFIX = "other."
+"""Metrics other than the study's, which are shown and never decided on."""
 SITE_PREFIXES = (RATE_PREFIX, KIND_PREFIX)
 
 SCORES = ("validation", "reserved", "test")
@@ -17,4 +19,4 @@ BOOKKEEPING = (
 
 
 def is_own_column(name: str) -> bool:
-    return name in BOOKKEEPING or name.startswith((*SITE_PREFIXES, STUDY_PREFIX))
+    return name in BOOKKEEPING or name.startswith((*SITE_PREFIXES, STUDY_PREFIX, OTHER_PREFIX))

@@ -139,7 +139,7 @@ class Trial:
             raise _Pruned
 
     def _check_placement_was_used(self) -> None:
-        if not (self._read or self._applied):
+        if self._dropout and not (self._read or self._applied):
             raise InputError(
                 "the objective neither read trial.dropout nor called trial.apply(model), "
                 "so every placement would train the same"

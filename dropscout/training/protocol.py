@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -37,6 +38,12 @@ class Pack:
 
     members: tuple[Configuration, ...]
     seed: int
+    number: int = 0
+    """The first member's trial number."""
+    folder: Path | None = None
+    """That trial's folder, which outlives a kill and may not exist yet. None: a temporary one."""
+    threads: int = 1
+    """For a program that the training starts."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,11 @@ class Outcome:
     scores: Mapping[str, float] = field(default_factory=dict)
     """By split: `validation` and, where they exist, `reserved` and `test`."""
     examples: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """By split, the score of each example: bool for accuracy, else float32."""
+    """By split, each example's share of the score, which is their mean: bool or float32."""
+    folds: tuple[float, ...] = ()
+    """In cross-validation, each fold's validation score."""
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    """Others than the study's, by name. They are shown, and never decided on."""
     failure: Failure | None = None
     as_run: Mapping[str, Any] = field(default_factory=dict)
     """JSON for the record: each site as it really ran, optimizer switches, steps taken."""

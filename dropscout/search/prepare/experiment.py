@@ -102,7 +102,7 @@ def _users_loop(study: Study, code: UserCode) -> _Parts:
 
     found = {site.name: site for site in study.dropout.sites or () if isinstance(site, Site)}
     names = named_sites(study.dropout, listed_only=study.dropout.sites is not None)
-    if not names:
+    if not names and study.dropout.model_fields_set & {"rates", "design", "kinds", "per_site"}:
         raise InputError("dropout.sites: name the sites that the objective can put dropout at")
     if study.training.patience:
         raise InputError("training.patience: an objective decides itself when to stop")

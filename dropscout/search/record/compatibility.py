@@ -18,7 +18,7 @@ from dropscout.search.record.comparison import (
 from dropscout.search.record.location import POINTER, Location, is_run
 from dropscout.search.record.overrides import Overrides
 from dropscout.search.record.schema import Edit, Header
-from dropscout.search.record.setting_aside import TRIALS, set_aside
+from dropscout.search.record.setting_aside import TRIALS, set_aside, set_trial_folders_aside
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.search.workers import git_commit
@@ -65,6 +65,7 @@ def open_study(
     if store.has_study:
         notices = _resume(store, experiment, now, accept_changes)
     else:
+        set_trial_folders_aside(store.location.folder)
         store.create(now)
         notices = []
     return [*store.header.model["notices"], *(overrides.notices if overrides else ()), *notices]
@@ -81,6 +82,7 @@ def _resume(store: Store, experiment: Experiment, now: Header, accept_changes: b
     if not scored and (changed or (edits and not accept_changes)):
         if any(folder.glob("checkpoints/*")) or (folder / TRIALS).exists():
             return _start_afresh(store, now, "it has changed, and no training had succeeded")
+        set_trial_folders_aside(folder)
         store.create(now)
         return []
     if changed:

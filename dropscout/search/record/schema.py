@@ -158,6 +158,8 @@ class StoredOutcome(Stored):
     scores: Mapping[str, float | None]
     curve: tuple[Annotated[Evaluation, BeforeValidator(_with_nan)], ...]
     examples: Mapping[str, ExampleScores]
+    folds: tuple[float, ...] = ()
+    metrics: Mapping[str, float | None] = {}
     error: str | None
     cause: Cause | None = None
     as_run: Mapping[str, Any]
@@ -182,6 +184,8 @@ class StoredOutcome(Stored):
             scores=outcome.scores,
             curve=outcome.curve,
             examples=examples,
+            folds=outcome.folds,
+            metrics=outcome.metrics,
             as_run=outcome.as_run,
             error=outcome.error,
             cause=outcome.failure.cause if outcome.failure else None,

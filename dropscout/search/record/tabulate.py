@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
 from dropscout.search.record.schema import Header, Json, StoredOutcome
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
-from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SCORES
+from dropscout.spaces.columns import KIND_PREFIX, OTHER_PREFIX, RATE_PREFIX, SCORES
+from dropscout.spaces.factors import Factor
 
 Finished = Sequence[tuple[Training, StoredOutcome]]
 
@@ -32,7 +35,7 @@ def trial_table(store: Store) -> TrialTable:
         }
         for split in SCORES
     }
-    scores = {split: by_trial for split, by_trial in scores.items() if by_trial}
+    scores = {split: by_trial for split, by_trial in scores.items() if _paired(by_trial)}
     finalists = set(map(store.completed, header.finalists))
     points = [{"trial": t.number, **vars(point)} for t, _ in finished for point in t.curve]
     unfinished = () if header.finished else ("The study has not finished; this may change.",)
@@ -45,8 +48,10 @@ def trial_table(store: Store) -> TrialTable:
         margin=header.study.get("search", {}).get("margin"),
         adaptive=header.adaptive,
         stopping=header.stopping,
+        ablated=tuple(Factor(*item) for item in header.effective.get("ablation", {}).items()),
         examples={split: len(next(iter(by_trial.values()))) for split, by_trial in scores.items()},
         example_scores=scores,
+        fold_scores=_paired({t.number: np.array(o.folds) for t, o in finished if o.folds}),
         curves=pd.DataFrame(points).apply(pd.to_numeric) if points else None,
         majority=data.majority if data else None,
         original=header.original,
@@ -77,12 +82,18 @@ def _frame(header: Header, finished: Finished) -> pd.DataFrame:
         if header.data and row.get("train_size") == 0:
             row["train_size"] = header.data.splits["train"].examples
         row |= {split: outcome.scores.get(split) for split in SCORES}
+        row |= {OTHER_PREFIX + name: value for name, value in outcome.metrics.items()}
         row |= {"best_step": outcome.best_step, "seconds": training.seconds}
         row |= {"pack": outcome.shared_with[0], "look": training.look}
         row["error"] = (outcome.error or "").partition("\n")[0]
         rows.append(row)
     frame = pd.DataFrame(rows).astype({**dict.fromkeys(SCORES, float), "best_step": "Int64"})
     return frame if frame["reserved"].notna().any() else frame.drop(columns="reserved")
+
+
+def _paired(by_trial: dict[int, NDArray[Any]]) -> dict[int, NDArray[Any]]:
+    """Empty if the trainings were not all scored on as many examples or folds."""
+    return by_trial if len(set(map(len, by_trial.values()))) == 1 else {}
 
 
 def _record(store: Store, finished: Finished) -> Json:
@@ -102,6 +113,8 @@ def _record(store: Store, finished: Finished) -> Json:
                     key: getattr(outcome, key)
                     for key in ("scores", "best_step", "as_run", "error", "resumed")
                 },
+                **({"folds": list(outcome.folds)} if outcome.folds else {}),
+                **({"metrics": dict(outcome.metrics)} if outcome.metrics else {}),
                 "pack": list(outcome.shared_with),
                 "environment": environments.index(environment),
             }

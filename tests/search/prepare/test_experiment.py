@@ -176,3 +176,10 @@ def test_a_dataset_that_seeds_its_augmentation_does_not_fix_the_masks():
 
     trained(factory(spy, lambda: {"train": Seeded(X, Y)}, training={"epochs": 1}), {"1": 0.5})
     assert len(seeds - {0, 5}) == 3
+
+
+def test_an_objective_needs_sites_only_if_the_study_has_rates_for_them():
+    model = {"objective": lambda trial: trial.params["k"]}
+    assert trained(Study(model=model, space={"k": [1, 2]}), {}).scores == {"validation": 1}
+    with pytest.raises(InputError, match="name the sites"):
+        prepare(Study(model=model, dropout={"rates": [0.1]}))

@@ -205,3 +205,11 @@ def test_paths_within_a_project_can_be_written_from_a_runs_folder():
         "model": {"name": "hf:../../bert"},
         "data": {"train": "../../snli.zip#a/b.txt", "embeddings": "/data/glove.txt"},
     }
+
+
+def test_a_new_study_does_not_find_the_checkpoints_of_an_earlier_one():
+    write(RUN / "trials" / "0", {"last.pt": "weights"})
+    write(RUN / "trials", {"notes.txt": "the user's"})
+    opened(STUDY, RUN)
+    assert [path.name for path in (RUN / "trials").iterdir()] == ["notes.txt"]
+    assert (RUN / "replaced-1/trials/0/last.pt").is_file()
