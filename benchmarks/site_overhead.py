@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from dropscout.models.sites import find_sites
 from dropscout.spaces.configuration import Configuration
-from dropscout.training.objective import Trial
+from dropscout.training.trial import Trial
 
 ROUNDS = 60
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from dropscout.errors import InputError, StudyError
     from dropscout.models.sites import apply, find_sites
     from dropscout.spaces.study import Study
-    from dropscout.training.objective import Trial
+    from dropscout.training.trial import Trial
 
 __all__ = [
     "InputError",
@@ -34,7 +34,7 @@ _MODULES = {
     "Report": "dashboards.formats",
     "Study": "spaces.study",
     "StudyError": "errors",
-    "Trial": "training.objective",
+    "Trial": "training.trial",
     "apply": "models.sites",
     "find_sites": "models.sites",
 }

@@ -109,7 +109,16 @@ def _users_loop(study: Study, code: UserCode) -> _Parts:
     sites = [found.get(name, Site(name, kinds=KINDS)) for name in names]
     metric, notices = _objectives_metric(study)
     objective = code.load("model.objective", study.model.objective)
-    trainer = ObjectiveTrainer(objective, sites, metric, study.epochs, study.dropout.others)
+    reserve_seed = study.search.seed if study.search.confirm_seeds else None
+    trainer = ObjectiveTrainer(
+        objective,
+        sites,
+        metric,
+        study.epochs,
+        study.dropout.others,
+        study.model.select,
+        reserve_seed,
+    )
     return _Parts(trainer, sites, notices=notices)
 
 

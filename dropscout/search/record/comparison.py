@@ -16,6 +16,7 @@ def identity(experiment: Experiment) -> Json:
     if experiment.data:
         shared |= {f"data.{part}": digest for part, digest in experiment.data.hashes.items()}
         shared["search.confirm_seeds > 0"] = study.search.confirm_seeds > 0
+    shared["model.select"] = study.model.select
     shared["training.epochs"] = study.epochs
     shared["training.patience"] = study.training.patience
     shared["dropout.others"] = study.dropout.others
@@ -46,6 +47,15 @@ def relisted(outcomes: Iterable[StoredOutcome], experiment: Experiment) -> list[
     )
     own = "where the model has dropout of its own"
     return [f"whether dropout.sites lists {place}, {own}" for place in list(places)[:1]]
+
+
+def reserved_otherwise(outcomes: Iterable[StoredOutcome], experiment: Experiment) -> list[str]:
+    """Only its trainings show that an objective scores each example, and so can reserve half."""
+    reserves = experiment.study.search.confirm_seeds > 0
+    halved = {"reserved" in outcome.examples for outcome in outcomes if outcome.examples}
+    if experiment.data or halved <= {reserves}:
+        return []
+    return [f"search.confirm_seeds > 0 (was {not reserves}, now {reserves})"]
 
 
 def code_of(experiment: Experiment) -> Code:

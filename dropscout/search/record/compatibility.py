@@ -14,6 +14,7 @@ from dropscout.search.record.comparison import (
     listed,
     mathematics_of,
     relisted,
+    reserved_otherwise,
 )
 from dropscout.search.record.location import POINTER, Location, is_run
 from dropscout.search.record.overrides import Overrides
@@ -74,7 +75,8 @@ def open_study(
 def _resume(store: Store, experiment: Experiment, now: Header, accept_changes: bool) -> list[str]:
     before, folder = store.header, store.location.folder
     changed = differences(before.identity, now.identity)
-    changed += relisted(store.read()[1].values(), experiment)
+    outcomes = store.read()[1].values()
+    changed += relisted(outcomes, experiment) + reserved_otherwise(outcomes, experiment)
     edits = code_edits(before, experiment, now.code)
     scored = _scored(store, experiment.space.defaults)
     if before.refused and _is_mended(before, now, bool(changed), bool(edits), accept_changes):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     field_validator,
@@ -22,6 +22,8 @@ class ModelSection(Section):
     objective: str | Callable[..., Any] | None = None
     metric: str | None = None
     """What reports call an objective's return value."""
+    select: Literal["last", "best"] | None = None
+    """The point of its curve that scores a loop which returns nothing."""
 
     @field_validator("name")
     @classmethod
@@ -36,4 +38,6 @@ class ModelSection(Section):
             raise ValueError("give exactly one of name, factory, objective")
         if self.metric and not self.objective:
             raise ValueError("metric names an objective's result; this model has its own metric")
+        if self.select and not self.objective:
+            raise ValueError("select is for an objective; this model is scored at its best")
         return self

@@ -6,7 +6,7 @@ import torch
 
 from dropscout.models.sites import apply, find_sites
 from dropscout.spaces.configuration import Configuration
-from dropscout.training.objective import Trial
+from dropscout.training.trial import Trial
 from tests.models.sites.zoo import MODELS, output
 
 
@@ -88,5 +88,5 @@ def test_a_trial_sees_every_site_run(case):
     model, example, sites = case
     trial = Trial(Configuration({}, {}), [site.name for site in sites], seed=0)
     output(trial.apply(model), example, training=True)
-    assert trial._sites_run == {site.name for site in sites}
+    assert trial._notes.sites_run == {site.name for site in sites}
     assert not any(module._forward_pre_hooks for module in model.modules())
