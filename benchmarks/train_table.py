@@ -1,6 +1,6 @@
 """Trains the table that `benchmarks.trained_table` reads: about a minute a seed on one core.
 
-    python -m benchmarks.train_table [--seeds 10] [--out TABLE.npz]
+    python -m benchmarks.train_table [--seeds 8] [--out TABLE.npz]
 
 The BiLSTM learns the synthetic corpus from generated word vectors. With learned vectors, a model
 this small misses a whole class on some seeds, and no number of seeds at hand would give its mean.
@@ -91,7 +91,7 @@ def save(path: Path, by_seed: list[list[Outcome]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--out", type=Path, default=FILE)
     options = parser.parse_args()
     torch.set_num_threads(1)
