@@ -1,10 +1,11 @@
 """Replays learning curves under each pruner: the epochs saved, and whether the pick changes.
 
-    python -m benchmarks.pruning [--curves snli table ...] [--pruners safe ...] [--orders 100]
+    python -m benchmarks.pruning [--curves snli table ...] [--pruners safe ...] [--orders 60]
 
-`snli` is 6 placements on 4 seeds, from $DROPSCOUT_TEST_DATA, and each order has all 24. An order
-of any other source has 60 of its trainings. The pick is the configuration whose complete trainings
-have the best mean, and the winner is the pick without pruning.
+`snli` is 6 placements on 4 seeds, from $DROPSCOUT_TEST_DATA, and each order has all 24. In
+`snli singly` each of them is a configuration of its own. An order of any other source has 60 of its
+trainings. The pick is the configuration whose complete trainings have the best mean, and the winner
+is the pick without pruning.
 """
 
 import argparse
@@ -20,14 +21,16 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from benchmarks import curve_shapes, trained_table
+from benchmarks import curve_shapes, mlp_curves, trained_table
 from dropscout import Study
+from dropscout.analysis.forecast import forgone_gains
+from dropscout.analysis.table import TrialTable
 from dropscout.search.proposals.pruning import Pruner
 from dropscout.search.record.training import Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation
 
-SOURCES = ("snli", "table", "table loss", *curve_shapes.SHAPES)
+SOURCES = ("snli", "snli singly", "table", "table loss", *curve_shapes.SHAPES, *mlp_curves.SOURCES)
 PRUNERS = ("safe", "median", "halving", "stock")
 EXPLORED = 60
 
@@ -48,6 +51,19 @@ def read_curves(path: Path) -> list[Run]:
 def load(source: str, first_seed: int = 0) -> list[Run]:
     if source == "snli":
         return read_curves(Path(os.environ["DROPSCOUT_TEST_DATA"], "tables", "snli8k_curves.csv"))
+    if source == "snli singly":
+        runs = enumerate(load("snli"))
+        return [(Configuration(c.dropout, {"number": n}), curve) for n, (c, curve) in runs]
+    if source in mlp_curves.SOURCES:
+        return [
+            (
+                Configuration(dict(zip(mlp_curves.SITES, rates, strict=True)), {"number": n}),
+                curve.tolist(),
+            )
+            for n, (rates, curve) in enumerate(
+                zip(*mlp_curves.load(source, first_seed), strict=True)
+            )
+        ]
     is_loss = source.endswith("loss")
     if source in curve_shapes.SHAPES:
         rates, curves = curve_shapes.generate(source, 2000, first_seed)
@@ -112,7 +128,7 @@ def measure(runs: Sequence[Run], record: Sequence[Training]) -> dict[str, float]
 def rate_effects(runs: Sequence[Run], record: Sequence[Training]) -> list[float]:
     """In points, what 0.3 at a site of the table adds on average, by a linear fit.
 
-    From whole curves; from the complete trainings; and with the pruned ones at their best scores.
+    From whole curves; from the complete trainings; and with the pruned ones at their forecasts.
     """
     rates = trained_table.TABLES["space"]["learning_rate"]
     design = np.array(
@@ -123,8 +139,11 @@ def rate_effects(runs: Sequence[Run], record: Sequence[Training]) -> list[float]
     )
     whole = np.array([max(curve) for _, curve in runs])
     complete = [training.state == "complete" for training in record]
-    so_far = np.array([training.validation for training in record])
-    fits = (design, whole), (design[complete], whole[complete]), (design, so_far)
+    frame = pd.DataFrame({"trial": t.number, "state": t.state} for t in record)
+    curves = pd.DataFrame({"trial": t.number, **vars(point)} for t in record for point in t.curve)
+    gains = forgone_gains(TrialTable("replay", frame, (), curves=curves))
+    forecasts = np.array([t.validation + gains.get(t.number, 0) for t in record])
+    fits = (design, whole), (design[complete], whole[complete]), (design, forecasts)
     return [100 * np.linalg.lstsq(x, y, rcond=None)[0][0] for x, y in fits]
 
 
@@ -132,7 +151,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--curves", nargs="+", choices=SOURCES, default=SOURCES)
     parser.add_argument("--pruners", nargs="+", choices=PRUNERS, default=["safe"])
-    parser.add_argument("--orders", type=int, default=100)
+    parser.add_argument("--orders", type=int, default=60)
     parser.add_argument("--together", type=int, default=1, help="trainings that run at once")
     parser.add_argument("--first-seed", type=int, default=5, help="earlier ones tuned the pruner")
     options = parser.parse_args()
@@ -149,7 +168,7 @@ def main() -> None:
             print(
                 f"  a site at 0.3 adds {whole:+.1f}; without the pruned {left_out:+.1f}; ", end=""
             )
-            print(f"with them at their best so far {counted:+.1f}")
+            print(f"with them at their forecasts {counted:+.1f}")
 
 
 if __name__ == "__main__":

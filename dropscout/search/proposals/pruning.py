@@ -4,19 +4,20 @@ import math
 from collections.abc import Collection, Sequence
 from statistics import fmean, median
 
-from dropscout.search.proposals.extrapolation import Curve, may_reach
+from dropscout.analysis.forecast import Curve
+from dropscout.search.proposals.extrapolation import may_reach
 from dropscout.search.proposals.optuna_pruner import OptunaPruner
 from dropscout.search.record import Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.study import Study
 
 LEAST_PEERS = 4
-LEAST_PEERS_OF_KNOWN_LENGTH = 2
+LEAST_PEERS_OF_KNOWN_LENGTH = 3
 """`safe` needs fewer where they need not tell it how long a training lasts."""
-SAFE_SPAN = 0.2, 0.85
+SAFE_SPAN = 0.15, 0.85
 """The shares of a training between which `safe` acts. Later, little is left to save."""
 MEDIAN_GRACE = 0.25
-CONTENDERS = 0.15
+CONTENDERS = 1 / 3
 """The share of the configurations so far that a training must be able to join."""
 HALVING = 3
 GROWTH = 1.04
@@ -55,7 +56,7 @@ class Pruner:
     def _is_hopeless(self, training: Training, peers: Sequence[Training]) -> bool:
         """Whether it cannot be a contender. One that is stays, even on a plateau.
 
-        A pruned training is lost to the analysis, and the first to level off have no dropout.
+        A pruned training has no final score, and the first to level off have no dropout.
         """
         rivals = _rivals(training, peers)
         epochs = self._known_length(training)
@@ -113,11 +114,13 @@ class Pruner:
         return None if training.curve[-1].epoch is None else self._epochs
 
     def _curve(self, training: Training) -> Curve:
-        if training.state == "running":
-            return Curve.of(training.curve, self._sign)
-        if training.number not in self._finished_curves:
-            self._finished_curves[training.number] = Curve.of(training.curve, self._sign)
-        return self._finished_curves[training.number]
+        if training.number in self._finished_curves:
+            return self._finished_curves[training.number]
+        epochs = [point.epoch or math.nan for point in training.curve]
+        curve = Curve.of(epochs, [point.validation for point in training.curve], self._sign)
+        if training.state != "running":
+            self._finished_curves[training.number] = curve
+        return curve
 
 
 def _peers(training: Training, record: Collection[Training]) -> list[Training]:
