@@ -25,6 +25,9 @@ class Interval:
             Interval(estimate, *bounds) if self.bounded else Interval(estimate, self.low, self.high)
         )
 
+    def scaled(self, by: float) -> "Interval":
+        return Interval(self.estimate * by, self.low * by, self.high * by)
+
     def __neg__(self) -> "Interval":
         return Interval(-self.estimate, -self.high, -self.low)
 

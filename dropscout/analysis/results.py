@@ -87,6 +87,8 @@ class Finding:
     answer: Reply = "open"
     """Whether there is an effect: one site helps, a combination helps, the rate matters, or a
     smaller model is better. `no` means that one as large as the margin is ruled out."""
+    summary: str = ""
+    """The answer in one sentence."""
 
 
 @dataclass(frozen=True)
@@ -103,7 +105,7 @@ class SiteEffect:
     alone: Interval | None
     """The best with it alone against the best with no dropout."""
     in_best: Interval | None
-    """The leading placement against that placement without it, each at its best."""
+    """The leader's placement, at its rates, against the best of its other sites alone."""
     shapley: Interval | None
     alone_rate: float | None = None
     """The rate at which `alone` was measured."""
@@ -132,8 +134,8 @@ class Level:
     tuned: Interval | None
     """Its best configuration against the best of the reference level."""
     standing: Standing | None = None
-    """For a rate: against the reference and against no dropout. `safe` is shown to lose less than
-    the margin, and `harmful` is shown to lose and is estimated to lose more."""
+    """Against the reference, and for a rate also against no dropout. `safe` is shown to lose less
+    than the margin, and `harmful` is shown to lose and is estimated to lose more."""
 
 
 @dataclass(frozen=True)
@@ -191,6 +193,8 @@ class Diagnostic:
         "lost", "diverged", "majority", "overfitting", "underfitting", "cut_short", "edge"
     ]
     text: str
+    brief: str = ""
+    """A clause for the summary, if it could change what to do."""
 
 
 @dataclass(frozen=True)
@@ -208,6 +212,8 @@ class Analysis:
     """Empty unless there are several studies or training sizes."""
     diagnostics: tuple[Diagnostic, ...]
     methods: str
+    others: tuple["Analysis", ...] = ()
+    """Of each further study, by itself."""
 
     @property
     def table(self) -> TrialTable:

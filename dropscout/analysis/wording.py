@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,7 @@ from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.configuration import Configuration, Placement
 from dropscout.spaces.direction import words
+from dropscout.spaces.factors import Factor
 
 _SHARE = re.compile(
     r"\b(accuracy|acc|f1|fscore|auc|auroc|aupr|auprc|precision|recall|m?iou|dice)\b"
@@ -128,6 +129,26 @@ def trainings_of(ours: int, theirs: int) -> str:
 def listed(items: Iterable[str]) -> str:
     *others, last = items
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def some(items: Sequence[str], most: int, more: str = "more") -> str:
+    rest = [f"{len(items) - most:,} {more}"] * (len(items) > most)
+    return listed([*items[:most], *rest]) if items else "none"
+
+
+def lacking(factor: Factor) -> str:
+    """Such as `without norm`, or `with optimizer sgd` where the control is a choice of its own."""
+    if _is_absence(factor.control):
+        return f"without {factor.name}"
+    return f"with {factor.name} {plain(factor.control)}"
+
+
+def having(factor: Factor) -> str:
+    return f"with {'' if _is_absence(factor.control) else 'another '}{factor.name}"
+
+
+def _is_absence(control: Any) -> bool:
+    return not control or str(control).lower() in ("none", "off", "no", "identity")
 
 
 def sites_name(sites: Iterable[str]) -> str:

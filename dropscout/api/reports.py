@@ -5,6 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -145,7 +146,7 @@ def _table(source: Any, storage: str | None, study: str | None, **options: Any) 
     if _is_run(source):
         from dropscout.search.record import Store, trial_table
 
-        return trial_table(Store.existing(Path(source), storage))
+        return replace(trial_table(Store.existing(Path(source), storage)), source=Path(source))
     if hasattr(source, "get_trials") or _is_storage(source):
         from dropscout.search.record import ForeignStudy
 

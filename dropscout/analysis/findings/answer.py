@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 from dropscout.analysis.findings.paper import Comparison, studies_paper
 from dropscout.analysis.results import Ablation, DataSize, Finding, Reply, Status
 from dropscout.analysis.statistics import Comparisons
+from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import Units
 
 
@@ -29,6 +30,10 @@ class Answer(ABC):
     reply: Reply
 
     @classmethod
+    def is_asked(cls, table: TrialTable) -> bool:
+        return bool(table.sites)
+
+    @classmethod
     @abstractmethod
     def infer(cls, context: Context) -> Self | None:
         """None if the study lacks the comparison."""
@@ -36,6 +41,10 @@ class Answer(ABC):
     @abstractmethod
     def evidence(self) -> dict[str, Any]:
         """What report.json publishes."""
+
+    @abstractmethod
+    def summarise(self, units: Units) -> str:
+        """One sentence that stands without the question."""
 
     @abstractmethod
     def describe(self, units: Units) -> str: ...
@@ -55,4 +64,5 @@ class Answer(ABC):
             )
         text = answer.describe(trainings.units)
         status: Status = "inconclusive" if answer.reply == "open" else "supported"
-        return Finding(cls.key, status, text, answer.evidence(), paper, agrees, answer.reply)
+        evidence, summary = answer.evidence(), answer.summarise(trainings.units)
+        return Finding(cls.key, status, text, evidence, paper, agrees, answer.reply, summary)

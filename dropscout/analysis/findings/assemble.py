@@ -1,22 +1,33 @@
 """From trial tables to everything that a report says."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.findings.data_sizes import data_sizes
 from dropscout.analysis.findings.diagnostics import diagnose
+from dropscout.analysis.findings.interplay import Interplay
 from dropscout.analysis.findings.methods import methods
 from dropscout.analysis.findings.model_size import ModelSize
 from dropscout.analysis.findings.multi_site import MultiSite
+from dropscout.analysis.findings.naming import named_apart
 from dropscout.analysis.findings.rate_range import RateRange
 from dropscout.analysis.findings.recommendation import recommend
+from dropscout.analysis.findings.settings import Settings
 from dropscout.analysis.findings.single_site import SingleSite
 from dropscout.analysis.results import Analysis, Recommendation
 from dropscout.analysis.statistics import Comparisons, ResponseModel, Rows, ablate, decide, explored
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
 
-QUESTIONS: tuple[type[Answer], ...] = (SingleSite, MultiSite, RateRange, ModelSize)
+QUESTIONS: tuple[type[Answer], ...] = (
+    SingleSite,
+    MultiSite,
+    RateRange,
+    ModelSize,
+    Interplay,
+    Settings,
+)
 """In the order of the report. A new finding needs its own file and an entry here."""
 TITLES = {question.key: question.title for question in QUESTIONS}
 
@@ -25,27 +36,43 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     """The first table is the main study. Others show how the best site changes with the data."""
     if not tables:
         raise InputError("there is no study to analyse")
-    studies = list(map(_with_sites, tables))
-    main = studies[0]
+    main, *rest = (_analysed(_with_sites(table)) for table in named_apart(tables))
+    others = tuple(_with_findings(*each, [each[1]]) for each in rest)
+    analysis = _with_findings(*main, [comparisons for _, comparisons in (main, *rest)])
+    return replace(
+        analysis, tables=tuple(each.table for each in (analysis, *others)), others=others
+    )
+
+
+def _analysed(main: Rows) -> tuple[Analysis, Comparisons]:
+    """Without the findings, which may draw on other studies."""
     decision = decide(main)
     recommendation = recommend(decision)
     means = explored(main) if recommendation.confirmed else decision.means
     comparisons = Comparisons(ResponseModel(main), decision.means.margin(), recommendation)
-    ablation = ablate(comparisons)
-    context = Context(comparisons, ablation, data_sizes(studies, comparisons))
-    return Analysis(
-        tables=tuple(tables),
+    analysis = Analysis(
+        tables=(main.table,),
         units=main.units,
         margin=comparisons.margin,
         counts={s: int((main.state == s).sum()) for s in ("complete", "pruned", "failed")},
         best_observed=means.score(int(means.observed.argmax())),
         recommendation=recommendation,
-        findings=tuple(question.finding(context) for question in QUESTIONS),
-        ablation=ablation,
-        data_sizes=context.data_sizes,
+        findings=(),
+        ablation=ablate(comparisons),
+        data_sizes=(),
         diagnostics=diagnose(means, recommendation),
-        methods=methods(means, recommendation),
+        methods=methods(means, decision.means),
     )
+    return analysis, comparisons
+
+
+def _with_findings(
+    analysis: Analysis, own: Comparisons, studies: Sequence[Comparisons]
+) -> Analysis:
+    context = Context(own, analysis.ablation, data_sizes(studies))
+    asked = (question for question in QUESTIONS if question.is_asked(analysis.table))
+    findings = tuple(question.finding(context) for question in asked)
+    return replace(analysis, findings=findings, data_sizes=context.data_sizes)
 
 
 def recommendation_for(table: TrialTable) -> Recommendation:

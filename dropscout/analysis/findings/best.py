@@ -6,7 +6,7 @@ from typing import Any
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Reply, Score
 from dropscout.analysis.statistics import Comparisons, Mask
-from dropscout.analysis.wording import Units, counted, dropout_name
+from dropscout.analysis.wording import Units, counted
 
 
 def reply_to(gain: Interval | None, margin: float) -> Reply:
@@ -41,18 +41,29 @@ class Best:
         found = {"dropout": self.score.configuration.dropout, "value": self.score.value}
         return found | {"trainings": self.score.trainings, "gain": self.gain}
 
+    def summarise(self, noun: str, units: Units) -> str:
+        """Without a full stop."""
+        name = units.dropout(self.score.configuration)
+        if self.gain is None:
+            return f"The best {noun} is {name}, but nothing was trained without dropout"
+        if self.reply == "yes":
+            return f"The best {noun} is {name}, which gains {units.gain(self.gain)}"
+        if self.reply == "no":
+            return f"No {noun} gives a worthwhile gain"
+        return f"No {noun} is shown to help; the most promising is {name}"
+
     def describe(self, noun: str, units: Units) -> str:
+        """The gain is at like settings, so a raw score beside it would not add up."""
         source = counted(self.score.trainings, "training")
         if self.candidates > 1:
             source += f"; the best of {counted(self.candidates, 'configuration')}"
-        name, score = dropout_name(self.score.configuration), units.score(self.score.value)
-        text = f"The leading {noun} is {name}, with {score} ({source})."
+        text = f"The leading {noun} is {units.dropout(self.score.configuration)} ({source})."
         if self.gain is None:
-            return f"{text} No baseline is complete to compare with."
+            return f"{text} No training without dropout is complete to compare with."
         outcome = {
             "yes": "It beats no dropout",
             "no": "It gives no worthwhile gain over no dropout",
-            "open": "Its gain over no dropout is not established",
+            "open": "It is not shown to beat no dropout",
         }[self.reply]
         if self.gain.high < 0:
             outcome = "It is worse than no dropout"

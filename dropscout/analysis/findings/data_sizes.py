@@ -7,7 +7,7 @@ import numpy as np
 from dropscout.analysis.findings.best import Best
 from dropscout.analysis.interval import positive
 from dropscout.analysis.results import DataSize
-from dropscout.analysis.statistics import Comparisons, ResponseModel, Rows
+from dropscout.analysis.statistics import Comparisons, ResponseModel
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, listed
 
@@ -21,20 +21,20 @@ def training_examples(table: TrialTable, train_size: float) -> int | None:
     return examples
 
 
-def data_sizes(studies: Sequence[Rows], main: Comparisons) -> tuple[DataSize, ...]:
-    """`main` is for the first study at its largest size."""
-    slices = [
-        (trainings, size)
-        for trainings in studies
-        for size in np.unique(trainings.train_size[trainings.complete & ~trainings.confirming])
-    ]
+def data_sizes(studies: Sequence[Comparisons]) -> tuple[DataSize, ...]:
+    """Each of `studies` is at its largest size."""
+    slices = []
+    for study in studies:
+        trainings = study.trainings
+        sizes = trainings.train_size[trainings.complete & ~trainings.confirming]
+        slices += [(study, size) for size in np.unique(sizes) if trainings.table.sites]
     if len(slices) < 2:
         return ()
     each = (
-        main
-        if trainings is main.trainings and size == main.model.trained.train_size
-        else Comparisons(ResponseModel(trainings, size), main.margin)
-        for trainings, size in slices
+        study
+        if size == study.model.trained.train_size
+        else Comparisons(ResponseModel(study.trainings, size), study.margin)
+        for study, size in slices
     )
     found = filter(None, map(_best_site, each))
     return tuple(sorted(found, key=lambda size: size.train_size or np.inf))
@@ -51,7 +51,7 @@ def trend(sizes: Sequence[DataSize]) -> str | None:
             return f"with {amount}"
         return f"in {size.study}" + (f" ({amount})" if size.train_size else "")
 
-    sites = [next(iter(size.best.configuration.dropout)) for size in sizes]
+    sites = [size.units.sites(size.best.configuration.dropout) for size in sizes]
     if len(set(sites)) == 1:
         return f"The leading site is {sites[0]} throughout: {listed(map(where, sizes))}."
     changes = listed(f"{site} {where(size)}" for site, size in zip(sites, sizes, strict=True))

@@ -6,16 +6,16 @@ import numpy as np
 import pandas as pd
 
 from dropscout.analysis.results import Diagnostic, Recommendation, Score
-from dropscout.analysis.statistics import Mask, Means, Rows
+from dropscout.analysis.statistics import Design, Mask, Means, Rows
 from dropscout.analysis.wording import (
     counted,
-    dropout_name,
     listed,
     plain,
     sentences,
-    sites_name,
+    settings_name,
 )
 from dropscout.spaces.columns import RATE_PREFIX
+from dropscout.spaces.configuration import Configuration
 
 _LATE = 0.85
 """A best checkpoint past this share of a training suggests that it had further to go."""
@@ -34,23 +34,56 @@ def diagnose(means: Means, recommendation: Recommendation) -> tuple[Diagnostic, 
 
 def _where(trainings: Rows, rows: Mask) -> str:
     design = trainings.design
+    if not design.sites:
+        return _setting_with_most(design, rows)
     hit, all_rows = np.bincount(design.site_sets, rows), np.bincount(design.site_sets)
     worst = int(np.argmax(hit + hit / all_rows))
-    name = sites_name(design.sites_of(int(np.argmax(design.site_sets == worst))))
+    name = trainings.units.sites(design.sites_of(int(np.argmax(design.site_sets == worst))))
     return f"most often with {name} ({hit[worst]:,.0f} of its {all_rows[worst]:,})"
+
+
+def _setting_with_most(design: Design, rows: Mask) -> str:
+    found = []
+    for name in filter(design.varies, design.params):
+        hit, all_rows = np.bincount(design.codes[name], rows), np.bincount(design.codes[name])
+        worst = int(np.argmax(hit + hit / np.maximum(all_rows, 1)))
+        share = f"{hit[worst]:,.0f} of its {all_rows[worst]:,}"
+        text = f"{name} {plain(design.values[name][worst])} ({share})"
+        found.append((hit[worst] ** 2 / all_rows[worst], text))
+    return f"most often with {max(found)[1]}" if found else "all of one configuration"
+
+
+def _name(means: Means, configuration: Configuration) -> str:
+    design = means.design
+    if design.sites:
+        return means.trainings.units.dropout(configuration)
+    varied = {key: value for key, value in configuration.params.items() if design.varies(key)}
+    return settings_name(varied) or "this configuration"
 
 
 def _lost(trainings: Rows) -> Iterator[Diagnostic]:
     total = counted(len(trainings.state), "training")
-    for verb, rows in (("failed", trainings.failed), ("pruned", trainings.state == "pruned")):
+    pruned = trainings.state == "pruned"
+    forecast = pruned & np.isfinite(trainings.forgone_gains)
+    left_out = "They have no final score and are left out, which can flatter their configurations."
+    estimated = (
+        "Effects and the tables of rates and settings count them at the scores that their curves "
+        "were heading for. The verdict leaves them out."
+    )
+    for verb, rows, treatment in (
+        ("failed", trainings.failed, left_out),
+        ("ended as pruned", pruned & ~forecast, left_out),
+        ("ended as pruned", forecast, estimated),
+    ):
         if rows.any():
             errors = trainings.errors(rows)
-            cause = f" The first cause: {errors[0][:200]}" if errors else ""
             yield Diagnostic(
                 "lost",
-                f"Of {total}, {rows.sum():,} {'ended as ' * (verb == 'pruned')}{verb}, "
-                f"{_where(trainings, rows)}. They have no final score and are left out, which "
-                f"can flatter their placements in every finding.{cause}",
+                sentences(
+                    f"Of {total}, {rows.sum():,} {verb}, {_where(trainings, rows)}. {treatment}",
+                    f"The first cause: {errors[0][:200]}" if errors else None,
+                ),
+                f"{counted(int(rows.sum()), 'training')} failed" * (verb == "failed"),
             )
     score, diverged = trainings.scores(trainings.table.column)
     if diverged.any():
@@ -59,6 +92,7 @@ def _lost(trainings: Rows) -> Iterator[Diagnostic]:
             "diverged",
             f"Of {total}, {diverged.sum():,} diverged, {_where(trainings, diverged)}. Each "
             f"counts as {cap}, so that it tells against its configuration without swamping means.",
+            f"{counted(int(diverged.sum()), 'training')} diverged",
         )
 
 
@@ -71,12 +105,10 @@ def _majority(means: Means) -> Iterator[Diagnostic]:
     guessing = means.mean <= majority + noise
     level = f"always answering the commonest class ({units.score(majority)})"
     if guessing.all():
-        text = (
-            f"No configuration does better than {level}. Mend the training before tuning dropout."
-        )
-        yield Diagnostic("majority", text)
+        text = f"No configuration does better than {level}. Mend the training before tuning it."
+        yield Diagnostic("majority", text, "no configuration beats always guessing one class")
     elif guessing.any():
-        worst = dropout_name(means.design.configuration(int(np.argmin(means.mean))))
+        worst = _name(means, means.design.configuration(int(np.argmin(means.mean))))
         share = f"{guessing.sum():,} of {counted(len(guessing), 'configuration')}"
         yield Diagnostic("majority", f"{share} did no better than {level}; the worst is {worst}.")
 
@@ -97,16 +129,23 @@ def _edges(means: Means, recommendation: Recommendation) -> Iterator[Diagnostic]
             sites = edges.setdefault((setting, plain(value), side), [])
             sites += [name.removeprefix(RATE_PREFIX)] * (name not in design.params)
     if edges:
+        named = means.trainings.units.sites
         shown = (
-            f"{setting} {value}{f' at {sites_name(sites)}' * bool(sites)} ({side} end)"
+            f"{setting} {value}{f' at {named(sites)}' * bool(sites)} ({side} end)"
             for (setting, value, side), sites in edges.items()
         )
         text = f"Recommended values on the edge of what was tried: {listed(shown)}."
-        yield Diagnostic("edge", f"{text} Better ones may lie beyond.")
+        yield Diagnostic(
+            "edge",
+            f"{text} Better ones may lie beyond.",
+            "a recommended value is at the edge of the range tried",
+        )
 
 
 def _compared(recommendation: Recommendation) -> list[Score]:
-    return [score for score in (recommendation.baseline, recommendation.leader) if score]
+    chosen = (each.score for each in recommendation.contenders)
+    compared = [score for score in (recommendation.baseline, recommendation.leader) if score]
+    return compared or [s for s in chosen if s.configuration == recommendation.configuration]
 
 
 def _cut_short(
@@ -123,9 +162,10 @@ def _cut_short(
         if 2 * late >= score.trainings:
             yield Diagnostic(
                 "cut_short",
-                f"With {dropout_name(score.configuration)}, {late} of "
+                f"With {_name(means, score.configuration)}, {late} of "
                 f"{counted(score.trainings, 'training')} peaked in the last {1 - _LATE:.0%} of "
                 "the steps. It may still have been improving: more epochs could change the result.",
+                "more epochs could change the result",
             )
 
 
@@ -138,7 +178,7 @@ def _overfitting(
         gap = means.trainings.sign * (end["train"] - end["validation"])
         if np.isfinite(gap):
             gaps.append(
-                f"With {dropout_name(score.configuration)}, {units.score(end['train'])} against "
+                f"With {_name(means, score.configuration)}, {units.score(end['train'])} against "
                 f"{units.score(end['validation'])}: a gap of "
                 f"{'-' * int(gap < 0)}{units.amount(gap)}."
             )
@@ -148,7 +188,7 @@ def _overfitting(
 
 
 def _underfitting(means: Means, ends: pd.DataFrame) -> Iterator[Diagnostic]:
-    if not means.no_dropout.any():
+    if means.no_dropout.all() or not means.no_dropout.any():
         return
     trainings = means.trainings
     final = trainings.sign * ends["train"].reindex(trainings.trial[means.rows]).to_numpy()
@@ -171,6 +211,6 @@ def _underfitting(means: Means, ends: pd.DataFrame) -> Iterator[Diagnostic]:
             f"Too much dropout for this length of training in "
             f"{counted(int(under.sum()), 'configuration')}: both training and validation scores "
             f"fall short of no dropout's. The worst, "
-            f"{dropout_name(means.design.configuration(worst))}, ends at {ours} on training "
+            f"{_name(means, means.design.configuration(worst))}, ends at {ours} on training "
             f"examples, against {theirs}.",
         )

@@ -3,86 +3,95 @@
 import numpy as np
 
 from dropscout.analysis.findings.data_sizes import training_examples
-from dropscout.analysis.results import Recommendation
-from dropscout.analysis.statistics import Design, Means
-from dropscout.analysis.wording import counted, dropout_name, listed, plain, sentences
+from dropscout.analysis.statistics import Means
+from dropscout.analysis.wording import counted, listed, plain, sentences, some
+from dropscout.spaces.direction import is_held_out
+
+_MOST_NAMES = 5
 
 
-def methods(means: Means, recommendation: Recommendation) -> str:
-    trainings, design, units = means.trainings, means.design, means.trainings.units
-    table = trainings.table
-    compared = "We trained without dropout"
-    if design.used_sites:
-        placements = counted(len(np.unique(design.site_sets[~means.no_dropout])), "placement")
-        rates = _values(np.unique(design.rates[design.active]).tolist(), "rate")
-        compared = (
-            f"We compared {placements} of dropout over {listed(design.used_sites)}, at {rates}"
-            + ", with no dropout as the baseline" * bool(means.no_dropout.any())
-        )
-    varied = [f"{name} ({_tried(design, name)})" for name in design.params if design.varies(name)]
-    fewest, most = means.count.min(), means.count.max()
-    sampler = {True: "An adaptive search", False: "The search", None: "The table"}[table.adaptive]
-    explored = (
-        f"{sampler} covered {counted(len(means.mean), 'configuration')} with "
-        f"{f'{fewest} to ' * int(fewest != most)}{counted(int(most), 'training')} each, judged by "
-        f"{table.metric}{' on validation data' * (table.column == 'validation')}."
+def methods(explored: Means, decided: Means) -> str:
+    """`decided` is what the verdict rests on."""
+    table = explored.trainings.table
+    return sentences(
+        _scope(explored),
+        _search(explored),
+        _confirmation(decided),
+        _intervals(decided),
+        "Other effects come from a Bayesian regression on all trainings."
+        * (len(explored.mean) > 2),
+        "No choice used the test set." * ("test" in table.frame and table.column != "test"),
     )
-    examples = training_examples(table, trainings.train_size[means.rows[0]])
-    epochs = table.setting("training", "epochs")
-    trained = None
-    if examples and epochs:
-        trained = (
-            f"Each training ran for up to {counted(epochs, 'epoch')} on "
-            f"{counted(examples, 'example')} and kept its best checkpoint on validation."
+
+
+def _scope(means: Means) -> str:
+    design, table, units = means.design, means.trainings.table, means.trainings.units
+    factors = [factor.name for factor in table.ablated]
+    tuned = [name for name in design.params if design.varies(name) and name not in factors]
+    clauses = []
+    if sites := [units.site(site) for site in design.used_sites]:
+        where = listed(sites) if len(sites) <= _MOST_NAMES else counted(len(sites), "site")
+        rates = np.unique(design.rates[design.active]).tolist()
+        span = (
+            f"rates {plain(rates[0])} to {plain(rates[-1])}"
+            if rates[1:]
+            else f"rate {plain(rates[0])}"
         )
+        clauses.append(f"tested dropout at {where} ({span})")
+    if factors:
+        controls = "their controls" if factors[1:] else "its control"
+        clauses.append(f"tested {some(factors, _MOST_NAMES)} against {controls}")
+    if tuned:
+        clauses.append(f"tuned {some(tuned, _MOST_NAMES, 'other settings')}")
+    verb = "Using dropscout, we" if table.study is not None else "We"
+    return f"{verb} {', and '.join(clauses) or 'trained one configuration'}."
+
+
+def _search(means: Means) -> str:
+    trainings, table = means.trainings, means.trainings.table
+    source = {True: "An adaptive search", False: "The search", None: "The study"}[table.adaptive]
+    text = f"{source} made {counted(len(means.rows), 'training')}"
+    text += f" of {counted(len(means.mean), 'configuration')}" * (len(means.mean) > 1)
+    examples = training_examples(table, trainings.train_size[means.rows[0]])
+    if examples and (epochs := table.setting("training", "epochs")):
+        text += f" (up to {counted(epochs, 'epoch')} on {counted(examples, 'example')})"
+    unsaid = table.column == "validation" and not is_held_out(table.metric)
+    text += f", scored by {'validation ' * unsaid}{table.metric}"
     lost = [
         f"{count:,} {state}"
         for state in ("pruned", "failed")
         if (count := int((trainings.state == state).sum()))
     ]
-    confirmation = None
-    if recommendation.confirmed:
-        seeds = max(contender.score.trainings for contender in recommendation.contenders)
-        confirmation = f"Each finalist was then trained on {counted(seeds, 'new seed')}."
-    result = None
-    if recommendation.gain and recommendation.leader:
-        leader = dropout_name(recommendation.leader.configuration)
-        result = (
-            f"The gain of the leading configuration with dropout ({leader}) over the best without "
-            f"was {units.gain(recommendation.gain)}."
-        )
-    selected = recommendation.gain and len(recommendation.contenders) > 2
-    return sentences(
-        compared + (f", and varied {listed(varied)}." if varied else "."),
-        explored,
-        trained,
-        f"Trainings without a final score ({listed(lost)}) were left out." if lost else None,
-        confirmation,
-        result,
-        recommendation.basis,
-        "To offset that choice, estimates are shrunk by empirical Bayes and intervals are "
-        "Dunnett's."
-        if selected and means.noise_known
-        else None,
-        "No choice was based on test scores."
-        if "test" in table.frame and table.column != "test"
-        else None,
-        "The analysis was made with dropscout.",
-    )
+    return f"{text}; unfinished ones ({listed(lost)}) were not candidates." if lost else f"{text}."
 
 
-def _values(numbers: list[float], noun: str = "") -> str:
-    plural = f"{noun}{'s' * (len(numbers) > 1)} " if noun else ""
-    if len(numbers) > 6:
-        return f"{plural}{plain(numbers[0])} to {plain(numbers[-1])}"
-    return plural + listed(map(plain, numbers))
+def _confirmation(means: Means) -> str | None:
+    if not means.fresh:
+        return None
+    seeds = "up to " * bool(np.ptp(means.count)) + counted(int(means.count.max()), "new seed")
+    text = f"The best {'were' if len(means.mean) > 1 else 'was'} then retrained with {seeds}"
+    if means.column != "reserved":
+        return f"{text}."
+    size = means.trainings.table.examples.get("reserved")
+    examples = counted(size, "validation example") if size else "validation examples"
+    return f"{text} and scored on {examples} held out from the search."
 
 
-def _tried(design: Design, name: str) -> str:
-    if (numbers := design.numbers(name)) is not None:
-        return _values(np.unique(numbers).tolist())
-    first = np.unique(design.codes[name], return_index=True)[1]
-    if len(first) > 6:
-        return counted(len(first), "value")
-    values = (design.value(name, row) for row in first)
-    return listed("unset" if value is None else plain(value) for value in values)
+def _intervals(means: Means) -> str:
+    if not means.noise_known:
+        return "Variation between seeds could not be measured, so no interval is given."
+    table = means.trainings.table
+    seeds = {"unknown": "", "scatter": "seeds (estimated from similar configurations)"}
+    sources = [seeds.get(means.seed_source, "seeds"), "examples" * (means.examples is not None)]
+    allowances = [
+        f"variation between {' and '.join(filter(None, sources))}",
+        "choosing the best of several (Dunnett's method)" * (len(means.mean) > 2),
+        "testing several factors" * (len(table.factors) > 1),
+        "repeated testing"
+        * (means.trainings.look > 1 or (means.fresh and table.stopping != "fixed")),
+    ]
+    scope = "; they hold for this evaluation set only" * (means.examples is None)
+    scope += "; variation between seeds is unknown" * (means.seed_source == "unknown")
+    first, *corrections = filter(None, allowances)
+    corrected = f", and are corrected for {listed(corrections)}" if corrections else ""
+    return f"The 95% confidence intervals cover {first}{corrected}{scope}."

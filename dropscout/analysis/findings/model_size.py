@@ -10,7 +10,7 @@ from dropscout.analysis.findings.paper import Comparison
 from dropscout.analysis.interval import Interval, positive
 from dropscout.analysis.results import Reply, Response
 from dropscout.analysis.statistics import Comparisons, setting_levels
-from dropscout.analysis.wording import Units, dropout_name, listed, plain, sentences, trainings_of
+from dropscout.analysis.wording import Units, listed, plain, sentences, trainings_of
 from dropscout.spaces.configuration import Scalar
 
 _SIZE_NAME = re.compile(
@@ -81,22 +81,27 @@ class ModelSize(Answer):
             "dropout_gain": {plain(size): found for size, found in self.gains.items()},
         }
 
+    def _answer(self) -> str:
+        if positive(self.shrinking):
+            enough = "dropout is not enough" if self.largest_had_dropout else "size matters"
+            return f"A smaller model is better, so {enough}"
+        if self.reply == "no":
+            return "There is no need to shrink the model"
+        return "A smaller model is not shown to be better"
+
+    def summarise(self, units: Units) -> str:
+        size = "about " * self.response.binned + self._size(self.response.reference)
+        return f"{self._answer()}; {self.response.name} {size} did best."
+
     def describe(self, units: Units) -> str:
         response, name = self.response, self.response.name
         best = next(level.best for level in response.levels if level.value == response.reference)
-        if positive(self.shrinking):
-            enough = "dropout is not enough" if self.largest_had_dropout else "size matters"
-            answer = f"A smaller model is better, so {enough}"
-        elif self.reply == "no":
-            answer = "There is no need to shrink the model"
-        else:
-            answer = "Whether the model should shrink is open"
         large = f"{name} {'around ' * response.binned}{self._size(self.largest)}"
         by_size = [f"{units.gain(g)} at {self._size(size)}" for size, g in self.gains.items() if g]
         return sentences(
             f"The leading size is {name} {self._size(best.configuration.params[name])}, whose best "
-            f"score is {units.score(best.value)} with {dropout_name(best.configuration)}.",
-            f"{answer}: the best smaller model against the best at {large} is "
+            f"score is {units.score(best.value)} with {units.dropout(best.configuration)}.",
+            f"{self._answer()}: the best smaller model against the best at {large} is "
             f"{units.gain(self.shrinking)}, from {trainings_of(*self.trainings)}.",
             f"The gain from dropout is {listed(by_size)}." if 1 < len(by_size) <= 4 else None,
         )

@@ -65,10 +65,17 @@ class MultiSite(Answer):
             "everywhere_tuned": self.everywhere.tuned,
         }
 
+    def summarise(self, units: Units) -> str:
+        text = self.best.summarise("combination of sites", units)
+        if self.reply == "yes" and self.over_single:
+            relation = _relation(self.over_single, "beats", "trails", "is not shown to beat")
+            text += f" and {relation} the best single site"
+        return f"{text}."
+
     def describe(self, units: Units) -> str:
         parts, every = [self.best.describe("combination", units)], self.everywhere
         if over := self.over_single:
-            relation = _relation(over, "beat", "trail", "do not differ measurably from")
+            relation = _relation(over, "beat", "trail", "do not clearly differ from")
             parts.append(
                 f"At their best, combinations {relation} single sites: {units.gain(over)}."
             )
@@ -97,7 +104,7 @@ class MultiSite(Answer):
 
 
 def _everywhere(effect: Interval, units: Units) -> str:
-    relation = _relation(effect, "helps", "hurts", "has no established effect")
+    relation = _relation(effect, "helps", "hurts", "has no clear effect")
     return f"dropout at every site {relation}: {units.gain(effect)}"
 
 

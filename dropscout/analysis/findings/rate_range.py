@@ -76,6 +76,27 @@ class RateRange(Answer):
     def _peaks(self) -> Counter[Scalar]:
         return Counter(curve.reference for curve in self.curves)
 
+    def summarise(self, units: Units) -> str:
+        curve = self.leading[0]
+        best, about = plain(curve.reference), "about " * curve.binned
+        safe = [plain(rate) for rate in _rates(curve, "safe") if rate != curve.reference]
+        harmful = [plain(rate) for rate in _rates(curve, "harmful")]
+        lead = (
+            f"the recommended rate is {about}{best}"
+            if self.recommended
+            else f"rate {about}{best} did best"
+        )
+        clauses = [f"For {curve.name}, {lead}"]
+        if safe:
+            clauses.append(
+                f"{listed(safe)} {_verb(safe, 'lose')} less than {units.amount(self.margin)}"
+            )
+        if harmful:
+            clauses.append(f"{listed(harmful)} {_verb(harmful, 'harm')} the score")
+        if not safe and not harmful:
+            clauses.append("the other rates are not shown to be safe or harmful")
+        return "; ".join(clauses) + "."
+
     def describe(self, units: Units) -> str:
         parts = [self._describe_curve(curve, units) for curve in self.leading]
         parts.append(f"A safe rate is shown to lose less than {units.amount(self.margin)}.")
@@ -122,6 +143,10 @@ class RateRange(Answer):
             losses = (f"{trainings.units.amount(falls[at])} for {numbered(at)}" for at in steepest)
             here += f". From 0.2 to 0.5 the score falls most, by {listed(losses)}"
         return Comparison(agrees, here)
+
+
+def _verb(subjects: list[str], verb: str) -> str:
+    return verb + "s" * (len(subjects) == 1)
 
 
 def _effects(curve: Response) -> dict[float, Interval]:

@@ -52,11 +52,17 @@ class SingleSite(Answer):
         )
         return self.best.evidence() | own | effects
 
+    def summarise(self, units: Units) -> str:
+        text = self.best.summarise("single site", units)
+        if self.best.reply == "yes" and self.runner_up and not positive(self.lead):
+            text += f", though {units.site(self.runner_up)} may be as good"
+        return f"{text}."
+
     def describe(self, units: Units) -> str:
         parts, effect = [self.best.describe("single site", units)], self.effect
         if self.lead:
-            relation = "is ahead of" if positive(self.lead) else "is not measurably ahead of"
-            rival = f"the next site, {self.runner_up}"
+            relation = "is ahead of" if positive(self.lead) else "is not clearly ahead of"
+            rival = f"the next site, {units.site(self.runner_up or '')}"
             parts.append(f"It {relation} {rival}: {units.gain(self.lead)}.")
         if (
             effect
@@ -65,7 +71,7 @@ class SingleSite(Answer):
             and effect.average.high < 0 < effect.tuned.estimate
         ):
             parts.append(
-                f"Over all configurations {self.site} hurts on average, "
+                f"Over all configurations {units.site(self.site)} hurts on average, "
                 f"{units.gain(effect.average)}, yet it leads when tuned: take it only with the "
                 "settings that go with it."
             )

@@ -21,7 +21,7 @@ from dropscout.analysis.reading.roles import Roles, assign_roles
 from dropscout.analysis.reading.sheet import Sheet
 from dropscout.analysis.reading.sources import read_sheet
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.wording import counted, listed
+from dropscout.analysis.wording import counted, listed, some
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.columns import (
     EXAMPLE_NOISE,
@@ -199,13 +199,12 @@ def _described(table: TrialTable, roles: Roles) -> TrialTable:
     return replace(table, notices=(*filter(None, lines), *table.notices))
 
 
-def _some(names: Sequence[str], most: int = _MOST_NAMES) -> str:
-    more = [f"{len(names) - most:,} more"] * (len(names) > most)
-    return listed([*names[:most], *more]) if names else "none"
+def _some(names: Sequence[str]) -> str:
+    return some(names, _MOST_NAMES)
 
 
 def _rows(sheet: Sheet, index: pd.Index) -> str:
-    return f"{sheet.row_word}{'s' * (len(index) > 1)} {_some(list(map(str, index)), 5)}"
+    return f"{sheet.row_word}{'s' * (len(index) > 1)} {some(list(map(str, index)), 5)}"
 
 
 def _results_only(sheet: Sheet, scores: Sequence[str], notices: list[str]) -> Sheet:

@@ -6,6 +6,7 @@ from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.critical import dunnett, tail_at_look
 from dropscout.analysis.statistics.decision import Decision, decide, verdict_of
 from dropscout.analysis.statistics.design import Design
+from dropscout.analysis.statistics.factor_pairs import FactorPair, factor_pairs
 from dropscout.analysis.statistics.leads import (
     Lead,
     best_of,
@@ -25,6 +26,7 @@ __all__ = [
     "Comparisons",
     "Decision",
     "Design",
+    "FactorPair",
     "Lead",
     "Mask",
     "Means",
@@ -37,6 +39,7 @@ __all__ = [
     "dunnett",
     "example_errors",
     "explored",
+    "factor_pairs",
     "gain",
     "lead",
     "over_baseline",

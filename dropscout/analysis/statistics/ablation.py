@@ -50,6 +50,7 @@ def _effect(comparisons: Comparisons, sites: Sites, units: Sequence[Sites]) -> S
     on, leading = design.on(sites[0]), () if leader is None else design.sites_of(leader)
     trained = comparisons.trained(on)
     without = design.placed([other for other in leading if other not in sites])
+    own = design.rates == design.rates[leader or 0]
     alone = comparisons.compare(design.placed(sites), comparisons.no_dropout)
     return SiteEffect(
         site=sites[0],
@@ -57,7 +58,7 @@ def _effect(comparisons: Comparisons, sites: Sites, units: Sequence[Sites]) -> S
         average=comparisons.average(trained, trained.without(sites)),
         tuned=comparisons.gain(on, ~on),
         alone=alone and alone.gain,
-        in_best=comparisons.gain(design.placed(leading), without) if sites[0] in leading else None,
+        in_best=comparisons.gain(own.all(axis=1), without) if sites[0] in leading else None,
         shapley=_shapley(comparisons, sites, units),
         alone_rate=alone and float(design.rates[alone.winner].max()),
     )

@@ -32,7 +32,8 @@ class Candidates:
     def __init__(self, model: ResponseModel, design: Design | None = None) -> None:
         self.model = model
         self.design = model.design if design is None else design
-        found, estimates = model.trained.find(self.design), model.estimates(self.design)
+        found = model.trained.find(self.design)
+        self.estimates = estimates = model.estimates(self.design)
         self._ceiling = _ceilings(model, found, estimates)
         self._reliable = (found < 0) | model.trained.reliable[found]
         self._ranked = np.argsort(-np.minimum(estimates, self._ceiling), kind="stable")

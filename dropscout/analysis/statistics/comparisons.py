@@ -41,6 +41,7 @@ class Comparisons:
         self.design = self.candidates.design
         """The trained configurations, then untrained ones near the best."""
         self.no_dropout: Mask = np.asarray(self.design.size == 0)
+        self._placements = self.design.keys(self.design.site_columns(self.design.sites))
         self.family = max(_FINDINGS, len(self.design.used_sites))
         """How many intervals are read together."""
         self._made: dict[bytes, Compared] = {}
@@ -82,7 +83,7 @@ class Comparisons:
         for row in (self.chosen, self.leader):
             if row is not None and among[row]:
                 return row
-        return self.candidates.best(among)
+        return self._preferring_listed(self.candidates.best(among), among)
 
     def trained(self, among: Mask) -> Design:
         return self.model.design.take(among[: len(self.model.design)])
@@ -104,8 +105,7 @@ class Comparisons:
                 return contender.score
         if row < len(self.model.design):
             return self.model.trained.shown(row)
-        placements = self.design.keys(self.design.site_columns(self.design.sites))
-        return self.observed(placements == placements[row])
+        return self.observed(self._placements == self._placements[row])
 
     def _compare(self, these: Mask, those: Mask) -> Compared:
         lead = self.candidates.lead(these, those, self.family)
@@ -114,12 +114,25 @@ class Comparisons:
         if baseline is not None and those[baseline] and self.no_dropout[those].all():
             # The verdict has weighed its leader against all others with dropout.
             own = leader if leader in self._published and these[leader] else lead.winner
+            own = own if own == leader else self._preferring_listed(own, these)
             if own in self._published:
                 return Compared(self._held(self._published[own], True), own, baseline)
         over_none = self.no_dropout[those].any() if baseline is None else those[baseline]
         return replace(
             lead, gain=self._held(lead.gain, bool(over_none and not self.no_dropout[lead.winner]))
         )
+
+    def _preferring_listed(self, best: int, among: Mask) -> int:
+        """A configuration from the verdict's table, if its placement is within the margin."""
+        estimates, placements = self.candidates.estimates, self._placements
+        close = [
+            row
+            for row in self._published
+            if among[row]
+            and estimates[among & (placements == placements[row])].max()
+            > estimates[best] - self.margin
+        ]
+        return max(close, key=lambda row: self._published[row].estimate, default=best)
 
     def _held(self, gain: Interval, over_no_dropout: bool) -> Interval:
         """Only ever widens an interval."""

@@ -15,6 +15,7 @@ from dropscout.analysis.statistics.widths import zero_means
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SITE_PREFIXES
 from dropscout.spaces.configuration import STANDARD, Configuration, Sites
+from dropscout.spaces.factors import Factor
 
 _MOST_CATEGORIES = 20
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -86,6 +87,18 @@ class Design:
         """These rows, with dropout off at `sites`."""
         columns = (name for name in self.site_columns(sites) if name in self.codes)
         return self._with({name: self._code(name, _off(name)) for name in columns})
+
+    def having(self, factor: Factor) -> Mask:
+        """The rows in which the factor is not at its control."""
+        if factor.is_dropout:
+            return np.asarray(self.size > 0)
+        return np.asarray(self.codes[factor.name] != self._code(factor.name, factor.control))
+
+    def lacking(self, factor: Factor) -> "Design":
+        """These rows, with the factor at its control, which the table must have."""
+        if factor.is_dropout:
+            return self.without(self.sites)
+        return self._with({factor.name: self._code(factor.name, factor.control)})
 
     def at_rate(self, rate: float) -> "Design | None":
         """These rows, with every active site at `rate`. None if one of them never had it."""

@@ -35,7 +35,8 @@ class Luck:
         size = sum(table.examples.get(column, 0) for column in trained.shares)
         examples = counted(size, "evaluation example") if size else "the evaluation examples"
         paired = f"The luck of {examples} is counted, paired by example."
-        chosen = np.unique(np.linspace(0, len(trained.rows) - 1, _MOST_TRAININGS).astype(np.intp))
+        complete = np.flatnonzero(trainings.complete[trained.rows])
+        chosen = np.unique(complete[np.linspace(0, len(complete) - 1, _MOST_TRAININGS, dtype=int)])
         if (distances := _distances(trained, chosen)) is not None:
             columns, own = _components(trained, terms, features, chosen, distances)
             return cls(columns, own, basis=paired)

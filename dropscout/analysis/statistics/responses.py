@@ -11,6 +11,7 @@ from dropscout.analysis.results import Level, Response, Standing
 from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.seed_noise import Mask
+from dropscout.spaces.columns import RATE_PREFIX
 from dropscout.spaces.configuration import Sites
 
 _MOST_LEVELS = 10
@@ -45,7 +46,19 @@ def setting_levels(comparisons: Comparisons, name: str) -> tuple[dict[Any, Mask]
 
 def setting_response(comparisons: Comparisons, name: str) -> Response:
     groups, binned = setting_levels(comparisons, name)
-    return _response(comparisons, name, groups, [name], binned)
+    margin = comparisons.margin
+
+    def judge(found: Level, _: Mask) -> Standing:
+        """The average is the sharper measure, but counts only where the tuned estimate agrees."""
+        if found.tuned is None:
+            return "safe"
+        tuned, average = (_standing([effect], margin) for effect in (found.tuned, found.average))
+        agrees = (found.tuned.estimate > -margin) == (average == "safe")
+        return average if tuned == "unknown" and agrees else tuned
+
+    if any(factor.name == name for factor in comparisons.trainings.table.ablated):
+        return _response(comparisons, name, groups, [name], binned)
+    return _response(comparisons, name, groups, [name], binned, judge)
 
 
 def site_response(comparisons: Comparisons, sites: Sites) -> Response:
@@ -106,9 +119,10 @@ def _response(
         if value != reference:
             own = comparisons.trained(among)
             average = comparisons.average(own, own.like(comparisons.design, best, columns))
-            found = replace(
-                found, average=average, tuned=comparisons.gain(among, groups[reference])
-            )
+            # Off against the best rate is the site's own effect, which has one interval.
+            off = columns[0].startswith(RATE_PREFIX) and not value
+            tuned = comparisons.gain(among, ~among if off else groups[reference])
+            found = replace(found, average=average, tuned=tuned)
         levels.append(replace(found, standing=judge(found, among)))
     return Response(name, tuple(levels), reference, binned)
 

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from dropscout.analysis.forecast import forgone_gains
 from dropscout.analysis.statistics.critical import Floats
 from dropscout.analysis.statistics.design import Design, numbered
 from dropscout.analysis.statistics.seed_noise import Integers, Mask
@@ -74,6 +76,13 @@ class Rows:
             return failed
         key = self.configuration * len(failed) + self.seed
         return np.asarray(failed & ~np.isin(key, key[self.complete]))
+
+    @cached_property
+    def forgone_gains(self) -> Floats:
+        """What each row had still to gain: 0 if it is complete, NaN if there is no telling."""
+        gains = forgone_gains(self.table)
+        pruned = pd.Series(self.trial).map(gains).to_numpy(float) if gains else np.nan
+        return np.where(self.complete, 0, pruned)
 
     def errors(self, rows: Mask) -> list[str]:
         """The last line of each message among the rows."""

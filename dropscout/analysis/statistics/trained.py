@@ -1,4 +1,8 @@
-"""Every complete training of a study, of whichever stage, grouped by configuration."""
+"""Every scored training of a study, of whichever stage, grouped by configuration.
+
+Pruned trainings are the poor ones, so leaving them out would hide harm. Each counts at the score
+that its curve was heading for.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -28,7 +32,9 @@ class Trained:
     shares: Mapping[str, float]
     """Score column -> its weight in `score`."""
     score: Floats
-    """Of each of `rows`, on both halves of validation if every training has both."""
+    """Of each of `rows`, on both halves of validation if every complete training has both."""
+    shown_score: Floats
+    """Of each of `rows`, in the table's own column, which reports show."""
 
     @classmethod
     def of(cls, trainings: Rows, train_size: float | None = None) -> "Trained":
@@ -36,21 +42,27 @@ class Trained:
         table = trainings.table
         usable = trainings.complete & np.isfinite(trainings.scores(table.column)[0])
         size = trainings.train_size[usable].max() if train_size is None else train_size
-        rows = np.flatnonzero(usable & (trainings.train_size == size))
+        usable &= trainings.train_size == size
         columns = [table.column]
-        reserved = trainings.optional("reserved", np.nan)[rows]
+        reserved = trainings.optional("reserved", np.nan)[usable]
         if table.column == "validation" and not np.isnan(reserved).any():
             columns.append("reserved")
         sizes = np.array([table.examples.get(column, 0) for column in columns], dtype=float)
         sizes = sizes if sizes.all() else np.ones(len(columns))
         shares = dict(zip(columns, (sizes / sizes.sum()).tolist(), strict=True))
         score = np.sum([w * trainings.scores(column)[0] for column, w in shares.items()], axis=0)
+        shown = trainings.scores(table.column)[0]
+        score = np.where(np.isnan(score), shown + (score - shown)[usable].mean(), score)
+        gains = trainings.forgone_gains
+        score, shown = score + gains, shown + gains
+        rows = np.flatnonzero(np.isfinite(score) & (trainings.train_size == size))
         keys = trainings.design.key
         seed = np.zeros(len(keys)) if trainings.seed is None else trainings.seed
         rows = rows[np.lexsort((score[rows], seed[rows], keys[rows]))]
         _, first, configuration = np.unique(keys[rows], return_index=True, return_inverse=True)
         design = trainings.design.take(rows[first])
-        return cls(trainings, float(size), design, rows, configuration, shares, score[rows])
+        scores = score[rows], shown[rows]
+        return cls(trainings, float(size), design, rows, configuration, shares, *scores)
 
     @cached_property
     def count(self) -> Integers:
@@ -67,12 +79,7 @@ class Trained:
 
     @cached_property
     def observed(self) -> Floats:
-        """The mean of the table's own column, which reports show."""
-        return self.means_of(self._shown_scores[self.rows])
-
-    @cached_property
-    def _shown_scores(self) -> Floats:
-        return self.trainings.scores(self.trainings.table.column)[0]
+        return self.means_of(self.shown_score)
 
     @cached_property
     def offset(self) -> float:
@@ -81,11 +88,11 @@ class Trained:
 
     @cached_property
     def reliable(self) -> Mask:
-        """Which configurations rarely fail. The scores of the others have survivorship bias."""
+        """Which may be named as a best: those that finished, and that rarely fail."""
         failed = self.find(self.trainings.design.take(self.trainings.failed))
-        return np.asarray(
-            3 * np.bincount(failed[failed >= 0], minlength=len(self.count)) <= self.count
-        )
+        finished = np.bincount(self.configuration, self.trainings.complete[self.rows])
+        failures = np.bincount(failed[failed >= 0], minlength=len(self.count))
+        return np.asarray((finished > 0) & (3 * failures <= self.count))
 
     def find(self, design: Design) -> Integers:
         """The configuration that each row is; -1 for one that was never trained."""
@@ -100,13 +107,13 @@ class Trained:
 
     def shown(self, configuration: int) -> Score:
         start, count = self.starts[configuration], int(self.count[configuration])
-        rows = self.rows[start : start + count]
-        trials = np.sort(self.trainings.trial[rows])
+        own = slice(start, start + count)
+        trials = np.sort(self.trainings.trial[self.rows[own]])
         value = self.trainings.sign * float(self.observed[configuration])
         return Score(
             self.design.configuration(configuration),
             value,
             count,
             tuple(trials[trials >= 0].tolist()),
-            float(self._shown_scores[rows].std(ddof=1)) if count > 1 else None,
+            float(self.shown_score[own].std(ddof=1)) if count > 1 else None,
         )

@@ -10,6 +10,7 @@ from dropscout.analysis.results import Analysis
 from dropscout.dashboards.figures import charts, save_images
 from dropscout.dashboards.formats.html import page
 from dropscout.dashboards.report import document, each_study
+from dropscout.files import printable
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -24,13 +25,15 @@ class Report(Analysis):
     Attributes:
         recommendation: The `verdict` (`use_dropout`, `no_dropout` or `inconclusive`), the
             `configuration` to use, and the `gain` of the `leader` over the `baseline`.
-        findings: For each `question`, its `status`, `text` and `evidence`.
+        findings: For each `question`, its `answer` (`yes`, `no` or `open`), `summary`, `text` and
+            `evidence`.
         ablation: What each site, pair of sites, rate and setting is worth.
         best_observed: The highest mean score of the exploration, which is partly luck.
         diagnostics: Reasons to read the results with care, each with a `kind` and a `text`.
         data_sizes: The best single site for each amount of training data, if there are several.
         margin: The smallest gain worth having.
         counts: The number of `complete`, `pruned` and `failed` trainings.
+        others: The analysis of each further study.
         methods: A paragraph for a paper.
         table: The main study, whose `frame` has a row per training. `tables` has every study.
         figures: The Plotly figures, by name.
@@ -61,5 +64,5 @@ class Report(Analysis):
         return (
             '<iframe title="dropscout report" sandbox="allow-scripts allow-downloads" '
             'style="width: 100%; height: 760px; border: 0" '
-            f'srcdoc="{html.escape(page(self, document(self)))}"></iframe>'
+            f'srcdoc="{html.escape(printable(page(self, document(self))))}"></iframe>'
         )

@@ -10,15 +10,17 @@ from dropscout.dashboards.formats.latex import latex
 from dropscout.dashboards.formats.markdown import markdown
 from dropscout.dashboards.formats.report_json import report_json
 from dropscout.dashboards.formats.trials_csv import trials_csv
-from dropscout.dashboards.report import document
+from dropscout.dashboards.report import document, summary
 from dropscout.errors import InputError
 from dropscout.files import printable, write_atomically
 
 
 def export(analysis: Analysis, out: Path) -> list[Path]:
     """Returns the files written. `trials.csv` is among them only for a run."""
-    report = document(analysis)
+    report, brief = document(analysis), summary(analysis)
     files = {
+        out / "summary.md": markdown(brief),
+        out / "summary.tex": latex(brief),
         out / "report.html": page(analysis, report),
         out / "report.md": markdown(report),
         out / "report.tex": latex(report),

@@ -41,7 +41,7 @@ def with_follow_up(analysis: Analysis, out: Path) -> Analysis:
     if not needs_follow_up(analysis):
         return analysis
     found, path = analysis.recommendation, follow_up_path(analysis, out)
-    step = f"{path} is a study that would settle this: name your training function in it."
+    step = f"To compare the best afresh, name your training function in {path} and run it."
     found = replace(found, next_step=sentences(found.next_step, step))
     return replace(analysis, recommendation=found)
 

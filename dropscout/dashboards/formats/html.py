@@ -12,7 +12,7 @@ from dropscout.analysis.findings import TITLES
 from dropscout.analysis.results import Analysis
 from dropscout.dashboards.figures import NEEDS, charts, gain_name
 from dropscout.dashboards.formats.sortable_table import MOST_ROWS, trainings_table
-from dropscout.dashboards.report import Document, each_study, verdicts
+from dropscout.dashboards.report import Document, each_study
 
 _BESIDE = {
     "single_site": ("sites", "data_size"),
@@ -34,7 +34,6 @@ def page(analysis: Analysis, report: Document) -> str:
         analysis=analysis,
         title=report.title,
         sections={section.key: section for section in report.sections},
-        verdicts=verdicts(studies) if len(studies) > 1 else None,
         charts=drawn,
         needs=NEEDS,
         gain_name=gain_name(analysis.units),

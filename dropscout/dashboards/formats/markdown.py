@@ -3,7 +3,7 @@
 import html
 import re
 
-from dropscout.dashboards.report import Block, Bullets, Code, Document, Paragraph, Table
+from dropscout.dashboards.report import Block, Bullets, Code, Document, Intervals, Paragraph, Table
 
 # An underscore inside a word has no meaning in Markdown, and is common in names.
 _MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
@@ -12,8 +12,10 @@ _LIST_MARK = re.compile(r"^(\d*)([-+.)])(?=\s)")
 
 def markdown(document: Document) -> str:
     parts = [f"# {_escape(document.title)}"]
+    details = next((section for section in document.sections if section.folded), None)
     for section in document.sections:
-        parts += [f"## {_escape(section.title)}", *map(_block, section.blocks)]
+        parts += ["# Details"] * (section is details)
+        parts += [f"## {_escape(section.title)}", *filter(None, map(_block, section.blocks))]
     return "\n\n".join(parts) + "\n"
 
 
@@ -33,6 +35,8 @@ def _block(block: Block) -> str:
             return f"{fence}{language}\n{text}\n{fence}"
         case Table():
             return _table(block)
+        case Intervals():
+            return ""
 
 
 def _table(table: Table) -> str:
@@ -40,15 +44,10 @@ def _table(table: Table) -> str:
     for row, column in table.strong:
         rows[row + 1][column] = f"**{rows[row + 1][column]}**"
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    left = [column < table.text_columns for column in range(len(widths))]
-    rows.insert(
-        1, ["-" * (w - 1) + ("-" if on else ":") for w, on in zip(widths, left, strict=True)]
-    )
+    rule = ["-" * (w - 1) + "-:"[at >= table.text_columns] for at, w in enumerate(widths)]
+    # Each bar touches its cell, so that a word count does not count the bars.
     lines = (
-        " | ".join(
-            cell.ljust(width) if on else cell.rjust(width)
-            for cell, width, on in zip(row, widths, left, strict=True)
-        )
-        for row in rows
+        "".join(f"|{cell:{width}}" for cell, width in zip(row, widths, strict=True)) + "|"
+        for row in (rows[0], rule, *rows[1:])
     )
-    return _block(Paragraph(table.caption)) + "\n\n" + "\n".join(f"| {line} |" for line in lines)
+    return _block(Paragraph(table.caption)) + "\n\n" + "\n".join(lines)

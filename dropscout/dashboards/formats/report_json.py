@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dropscout.analysis.results import Analysis
+from dropscout.dashboards.report import each_study
 from dropscout.spaces.configuration import Configuration
 
 FORMAT = 1
@@ -16,11 +17,20 @@ FORMAT = 1
 
 def report_json(analysis: Analysis) -> str:
     own = _fields(analysis)
-    del own["tables"], own["units"]
+    del own["tables"], own["units"], own["others"]
+    if analysis.others:
+        own["studies"] = [
+            _head(study) | {"counts": study.counts, "recommendation": study.recommendation}
+            for study in each_study(analysis)
+        ]
+    content = _plain({"format": FORMAT} | _head(analysis) | own)
+    return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def _head(analysis: Analysis) -> dict[str, Any]:
     table = analysis.table
-    head = {"format": FORMAT, "study": table.name, "metric": table.metric}
-    head |= {"maximize": table.maximize, "notices": table.notices}
-    return json.dumps(_plain(head | own), indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    head = {"study": table.name, "metric": table.metric}
+    return head | {"maximize": table.maximize, "notices": table.notices}
 
 
 def _fields(result: Any) -> dict[str, Any]:

@@ -1,8 +1,18 @@
 """What a report says and in which order, in no particular format."""
 
-from dropscout.dashboards.report.blocks import Block, Bullets, Code, Document, Paragraph, Table
-from dropscout.dashboards.report.comparison import each_study, verdicts
+from dropscout.dashboards.report.blocks import (
+    Block,
+    Bullets,
+    Code,
+    Document,
+    Intervals,
+    Paragraph,
+    Section,
+    Table,
+)
+from dropscout.dashboards.report.comparison import compared, each_study
 from dropscout.dashboards.report.outline import document
+from dropscout.dashboards.report.summary import summary, verdict
 from dropscout.dashboards.report.tables import EFFECTS
 
 __all__ = [
@@ -11,9 +21,13 @@ __all__ = [
     "Bullets",
     "Code",
     "Document",
+    "Intervals",
     "Paragraph",
+    "Section",
     "Table",
+    "compared",
     "document",
     "each_study",
-    "verdicts",
+    "summary",
+    "verdict",
 ]

@@ -1,27 +1,30 @@
 """Several studies side by side."""
 
-from collections.abc import Sequence
-
-from dropscout.analysis.findings import analyse
 from dropscout.analysis.results import Analysis
-from dropscout.dashboards.report.blocks import Table
+from dropscout.dashboards.report.blocks import Table, filled_table
 
 
 def each_study(analysis: Analysis) -> list[Analysis]:
-    """The main study's analysis, then each other study's own."""
-    return [analysis, *(analyse([table]) for table in analysis.tables[1:])]
+    return [analysis, *analysis.others]
 
 
-def verdicts(studies: Sequence[Analysis]) -> Table:
+def compared(analysis: Analysis) -> Table | None:
+    if not analysis.others:
+        return None
     rows = []
-    for study in studies:
+    for study in each_study(analysis):
         found, units = study.recommendation, study.units
         scores = [units.score(at.value) if at else "" for at in (found.baseline, found.leader)]
         trainings = f"{sum(study.counts.values()):,}"
         name = f"{study.table.name} ({units.metric})"
-        rows.append([name, found.headline, trainings, *scores, units.brief(found.gain)])
-    caption = (
-        "Each study's best score without and with dropout, and the gain with its 95% interval. "
-        f"The rest of this page is about {studies[0].table.name}."
-    )
-    return Table(caption, ["Study", "Verdict", "Trainings", "Without", "With", "Gain"], rows, 2)
+        expected = units.score(found.expected)
+        rows.append([name, found.headline, trainings, expected, *scores, units.brief(found.gain)])
+    caption = "The score to expect of each study's recommendation."
+    if any(study.recommendation.gain for study in each_study(analysis)):
+        caption += (
+            " Then its best mean without and with dropout, and the gain, adjusted for chance, with "
+            "its 95% interval."
+        )
+    caption += f" The rest of this report is about {analysis.table.name}."
+    header = ["Study", "Verdict", "Trainings", "Expected", "Without", "With", "Gain"]
+    return filled_table(caption, header, rows, 2)

@@ -4,74 +4,38 @@ from collections.abc import Sequence
 
 from dropscout.analysis.findings import paper_name, studies_paper
 from dropscout.analysis.results import Analysis, Level, Response
-from dropscout.analysis.wording import dropout_name, plain, settings_name, sites_name
-from dropscout.dashboards.report.blocks import Table
+from dropscout.analysis.wording import plain
+from dropscout.dashboards.report.blocks import Table, filled_table
 
 EFFECTS = {
-    "average": ("On average", "the configurations that had it, against the same ones without it"),
-    "tuned": ("Tuned", "the best with it against the best without"),
-    "alone": ("Alone", "added to no dropout"),
-    "in_best": ("In the leader", "what the leading placement loses without it"),
-    "shapley": ("Shapley", "its fair share over all subsets of sites"),
+    "average": ("On average", "adding it to the configurations that were tried with it"),
+    "tuned": ("Best with and without", "the best configuration with it against the best without"),
+    "alone": ("Alone", "dropout at this site only, at its best rate, against no dropout"),
+    "in_best": ("In the best placement", "what the best placement would lose without it"),
+    "shapley": ("Shapley value", "its mean contribution over all subsets of the sites"),
 }
 """Each measure of a `SiteEffect`, with its name and meaning."""
-
-
-def _table(
-    caption: str,
-    header: Sequence[str],
-    rows: Sequence[Sequence[str]],
-    text_columns: int = 1,
-    strong: Sequence[tuple[int, int]] = (),
-) -> Table | None:
-    """Without the columns that are empty throughout."""
-    kept = [column for column in range(len(header)) if any(row[column] for row in rows)]
-    if not kept:
-        return None
-    return Table(
-        caption,
-        [header[column] for column in kept],
-        [[row[column] for column in kept] for row in rows],
-        sum(column < text_columns for column in kept),
-        frozenset((row, kept.index(column)) for row, column in strong),
-    )
+_ONCE = "*"
 
 
 def _in_points(analysis: Analysis) -> str:
     return ", in points" * analysis.units.accuracy
 
 
-def contenders(analysis: Analysis) -> Table | None:
-    found, units = analysis.recommendation, analysis.units
-    settings = [contender.score.configuration.params for contender in found.contenders]
-    rows: list[list[str]] = []
-    strong = []
-    for contender in found.contenders:
-        configuration = contender.score.configuration
-        differing = {
-            name: value
-            for name, value in configuration.params.items()
-            if any(other.get(name) != value for other in settings)
-        }
-        strong += [(len(rows), 0)] * (configuration == found.configuration)
-        rows.append(
-            [
-                dropout_name(configuration),
-                settings_name(differing),
-                str(contender.score.trainings),
-                units.score(contender.score.value),
-                units.brief(contender.gain),
-                ""
-                if contender.test is None or found.column == "test"
-                else units.score(contender.test),
-            ]
-        )
-    caption = (
-        f"The {'finalists' if found.confirmed else 'best configurations'}: mean {units.metric}, "
-        f"and the gain over no dropout{_in_points(analysis)}, with its 95% interval."
-    )
-    header = ["Dropout", "Settings that differ", "Trainings", found.column, "Gain", "test"]
-    return _table(caption, header, rows, 2, strong)
+def _score(analysis: Analysis, level: Level) -> str:
+    marked = level.best.trainings == 1 and _has_repeats(analysis)
+    return analysis.units.score(level.best.value) + _ONCE * marked
+
+
+def _has_repeats(analysis: Analysis) -> bool:
+    return any(each.score.trainings > 1 for each in analysis.recommendation.contenders)
+
+
+def _single(analysis: Analysis, responses: Sequence[Response]) -> str:
+    once = [level.best.trainings == 1 for each in responses for level in each.levels]
+    if not _has_repeats(analysis):
+        return f" {'Each score' if all(once) else 'A score often'} comes from one training."
+    return f" {_ONCE} marks a score from one training, on one seed." * any(once)
 
 
 def _safe(response: Response) -> str:
@@ -94,7 +58,7 @@ def _value(response: Response, level: Level) -> str:
 def _standings(analysis: Analysis) -> str:
     return (
         f"A safe rate is shown to lose less than {analysis.units.amount(analysis.margin)} against "
-        "the leading rate and against no dropout. A harmful one probably loses more."
+        "the bold one and against no dropout. A harmful one probably loses more."
     )
 
 
@@ -108,31 +72,30 @@ def placements(analysis: Analysis) -> Table | None:
     rows: list[list[str]] = []
     strong = []
     for response in (*baseline, *ablation.placements):
-        scores = {float(level.value): level.best.value for level in response.levels}
+        scores = {float(level.value): level for level in response.levels}
         strong.append((len(rows), 2 + rates.index(float(response.reference))))
         rows.append(
             [
                 response.name,
                 paper_name(response.placement) if named else "",
-                *(units.score(scores[rate]) if rate in scores else "" for rate in rates),
+                *(_score(analysis, scores[rate]) if rate in scores else "" for rate in rates),
                 _safe(response),
                 _harmful(response),
             ]
         )
+    on = " on the examples that the search used" * (analysis.recommendation.column == "reserved")
+    at = ", at the best settings tried" * bool(ablation.settings)
     caption = (
-        f"{units.metric[:1].upper()}{units.metric[1:]} by placement and rate"
-        + ", each at its best settings" * bool(ablation.settings)
-        + ", the leader's placement first. Bold marks each row's leading rate, which need not have "
-        f"the highest score: that is partly luck. {_standings(analysis)}"
+        f"Mean {units.metric}{on}, by placement and rate{at}."
+        f"{_single(analysis, [*baseline, *ablation.placements])} Bold marks the rate that all "
+        f"trainings together favour, which need not have the highest score. {_standings(analysis)}"
     )
     if ablation.placements[0].binned:
         caption += " Rates are approximate: each is the rounded mean over a placement's sites."
-    if analysis.recommendation.confirmed:
-        caption += f" Each is a mean over all of a configuration's {analysis.table.column} scores."
     if analysis.table.adaptive:
         caption += " An adaptive search tunes some placements more than others."
     header = ["Placement", "In the paper", *map(plain, rates), "Safe rates", "Harmful rates"]
-    return _table(caption, header, rows, 2, strong)
+    return filled_table(caption, header, rows, 2, strong)
 
 
 def site_effects(analysis: Analysis) -> Table | None:
@@ -143,7 +106,10 @@ def site_effects(analysis: Analysis) -> Table | None:
         if any(getattr(effect, measure) for effect in effects)
     ]
     rows = [
-        [sites_name(e.together), *(analysis.units.brief(getattr(e, key)) for key in EFFECTS)]
+        [
+            analysis.units.sites(e.together),
+            *(analysis.units.brief(getattr(e, key)) for key in EFFECTS),
+        ]
         for e in effects
     ]
     if any(len(effect.together) > 1 for effect in effects):
@@ -152,7 +118,7 @@ def site_effects(analysis: Analysis) -> Table | None:
         legend.append("A blank is a comparison that the trainings cannot make.")
     caption = " ".join([f"What each site is worth{_in_points(analysis)}.", *legend])
     return (
-        _table(caption, ["Site", *(name for name, _ in EFFECTS.values())], rows)
+        filled_table(caption, ["Site", *(name for name, _ in EFFECTS.values())], rows)
         if any(any(row[1:]) for row in rows)
         else None
     )
@@ -164,7 +130,7 @@ def interactions(analysis: Analysis) -> Table | None:
         for found in analysis.ablation.interactions
     ]
     caption = f"How much more two sites give together than the sum of each{_in_points(analysis)}."
-    return _table(caption, ["Sites", "Interaction"], rows)
+    return filled_table(caption, ["Sites", "Interaction"], rows)
 
 
 def _responses(
@@ -182,15 +148,19 @@ def _responses(
                     response.name * first,
                     _value(response, level),
                     f"{level.trainings:,}",
-                    units.score(level.best.value),
+                    _score(analysis, level),
                     units.brief(level.average),
                     units.brief(level.tuned),
                     level.standing or "",
                 ]
             )
-    caption += f" against the leading one (bold){_in_points(analysis)}."
-    header = [*header, "Trainings", "Best score", "On average", "Tuned", "Standing"]
-    return _table(caption, header, rows, 2, strong)
+    caption += (
+        f" against the best one (bold){_in_points(analysis)}. On average: using it in place of the "
+        "bold one, in the configurations that had it. Best against best: the best configuration of "
+        f"each.{_single(analysis, responses)}"
+    )
+    header = [*header, "Trainings", "Best score", "On average", "Best against best", "Standing"]
+    return filled_table(caption, header, rows, 2, strong)
 
 
 def site_rates(analysis: Analysis) -> Table | None:
@@ -207,7 +177,7 @@ def data_sizes(analysis: Analysis) -> Table | None:
     rows = [
         [
             size.study * (len(analysis.tables) > 1),
-            dropout_name(size.best.configuration),
+            size.units.dropout(size.best.configuration),
             f"{size.train_size:,}" if size.train_size else "",
             size.units.score(size.best.value),
             size.units.brief(size.gain),
@@ -216,4 +186,6 @@ def data_sizes(analysis: Analysis) -> Table | None:
         for size in analysis.data_sizes
     ]
     header = ["Study", "Best site", "Training examples", "Score", "Over none", "Over other sites"]
-    return _table(f"The best single site by amount of data{_in_points(analysis)}.", header, rows, 2)
+    return filled_table(
+        f"The best single site by amount of data{_in_points(analysis)}.", header, rows, 2
+    )

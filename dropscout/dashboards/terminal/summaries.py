@@ -12,6 +12,7 @@ from dropscout.files import printable
 
 if TYPE_CHECKING:
     from dropscout.analysis.results import Analysis
+    from dropscout.dashboards import report
     from dropscout.search.execution import Rerun
     from dropscout.search.resources import Plan
 
@@ -21,48 +22,40 @@ _UNLIMITED_WIDTH = 10_000
 
 
 def print_analysis(analysis: "Analysis", folder: Path) -> None:
-    recommendation, table = analysis.recommendation, analysis.table
-    for notice in table.notices:
+    from dropscout.dashboards import report
+
+    found = analysis.recommendation
+    for notice in analysis.table.notices:
         _say(notice, "dim")
     _say("")
-    _say(recommendation.headline, VERDICT_STYLES[recommendation.verdict])
-    _say(recommendation.text)
-    if recommendation.gain is None:
-        _say(_best_observed(analysis))
-    _show(_contenders(analysis))
-    problems = [found.text for found in analysis.diagnostics if found.kind in _WARNINGS]
-    advice = [recommendation.original, recommendation.next_step, recommendation.command]
-    for line in filter(None, (*problems, *advice)):
+    _say(found.headline, VERDICT_STYLES.get(found.verdict or "", "bold"))
+    for block in (*report.verdict(analysis), report.compared(analysis)):
+        match block:
+            case report.Paragraph(text) | report.Code(text):
+                _say(text)
+            case report.Bullets(items):
+                for item in items:
+                    _say(f"{item.label} {item.text}")
+            case report.Table():
+                _show(_numbers_first(block))
+    answers = [finding.summary for finding in analysis.findings if finding.answer == "yes"]
+    problems = [each.text for each in analysis.diagnostics if each.kind in _WARNINGS]
+    for line in (*answers, *problems):
         _say(line)
-    _say(f"Reports: {', '.join(str(path) for path in sorted(folder.glob('report.*')))}")
+    reports = [folder / "summary.md", *sorted(folder.glob("report.*"))]
+    _say(f"Reports: {', '.join(map(str, reports))}")
 
 
-def _best_observed(analysis: "Analysis") -> str:
-    from dropscout.analysis.wording import dropout_name
-
-    best = analysis.best_observed
-    score, name = analysis.units.score(best.value), dropout_name(best.configuration)
-    return f"Best observed: {score} with {name}. The best of many results is partly luck."
-
-
-def _contenders(analysis: "Analysis") -> Table:
+def _numbers_first(table: "report.Table") -> Table:
     """The names come last, so that a long one cannot push the numbers out of line."""
-    from dropscout.analysis.wording import dropout_name, settings_name
-
-    found, units = analysis.recommendation, analysis.units
-    settings = [contender.score.configuration.params for contender in found.contenders]
-    varied = [key for key in settings[0] if any(s.get(key) != settings[0][key] for s in settings)]
-    rows = _table()
-    for heading in (found.column, "gain (95% interval)", "trainings"):
-        rows.add_column(_one_line(heading), justify="right", no_wrap=True)
-    rows.add_column("configuration", overflow="fold")
-    for contender in found.contenders:
-        score, configuration = contender.score, contender.score.configuration
-        differing = settings_name({key: configuration.params.get(key) for key in varied})
-        name = "; ".join(filter(None, (dropout_name(configuration), differing)))
-        cells = units.score(score.value), units.brief(contender.gain), str(score.trainings)
-        chosen = configuration == found.configuration
-        rows.add_row(*cells, _one_line(name), style="bold" if chosen else None)
+    split, rows = table.text_columns, _table()
+    for heading in table.header[split:]:
+        rows.add_column(_one_line(heading.lower()), justify="right", no_wrap=True)
+    for heading in table.header[:split]:
+        rows.add_column(_one_line(heading.lower()), overflow="fold")
+    for at, row in enumerate(table.rows):
+        cells = (Text(_one_line(cell)) for cell in (*row[split:], *row[:split]))
+        rows.add_row(*cells, style="bold" if (at, 0) in table.strong else None)
     return rows
 
 

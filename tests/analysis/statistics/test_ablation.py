@@ -108,3 +108,20 @@ def test_what_a_seed_adds_to_all_scores_is_no_noise_in_an_exploration_on_one_see
     average = effects(analysis)["a"].average
     assert 0.02 < average.low < 0.03 < average.high < 0.04
     assert "fitted to all 24 trainings" in analysis.ablation.basis
+
+
+def test_pruned_trainings_count_at_their_forecasts_so_that_harm_is_not_hidden():
+    def truth(a, lr):
+        return 0.8 - 0.06 * (a > 0 and lr > 1)
+
+    frame = grid(truth, sites="a", space={"lr": [1, 2]}).assign(state="complete")
+    curves = pd.DataFrame(
+        {"trial": trial, "step": epoch, "epoch": epoch, "validation": score * (1 - 0.02 / epoch)}
+        for trial, score in enumerate(frame["validation"])
+        for epoch in range(1, 6 if score < 0.77 else 13)
+    )
+    frame.loc[frame["validation"] < 0.77, "state"] = "pruned"
+    frame["validation"] = curves.groupby("trial")["validation"].max()
+    analysis = analysed(frame, curves=curves)
+    assert analysis.counts["pruned"] == 4
+    assert analysis.ablation.sites[0].average.estimate == pytest.approx(-0.03, abs=0.01)

@@ -59,9 +59,9 @@ def test_a_winner_with_a_rate_per_site_is_in_the_heat_map_and_the_diagram():
     )
     assert report.figures["placements"].layout.yaxis.ticktext[0] == "a at 0.2 + b at 0.5"
     worth = report.units.gain(report.ablation.sites[1].in_best)
-    assert f"in the leader: {worth}" in report.figures["model"].data[0].hovertext[1].replace(
-        "<br>", " "
-    )
+    assert f"in the best placement: {worth}" in report.figures["model"].data[0].hovertext[
+        1
+    ].replace("<br>", " ")
 
 
 def test_the_curves_are_those_of_the_winner_and_the_baseline(grid_run, tmp_path):

@@ -22,9 +22,9 @@ def test_a_log_gets_the_verdict_a_line_per_contender_and_the_paths(tmp_path, cap
     heading = next(at for at, line in enumerate(lines) if line.endswith("configuration"))
     rows = lines[heading + 1 : lines.index("", heading)]
     assert any(line.startswith("Use dropout: encoder") for line in lines[:heading])
-    assert rows[0].split()[0] == f"{frame['accuracy'].max():.2%}"
+    assert rows[0].split()[1] == f"{frame['accuracy'].max():.2%}"
     assert rows[-1].endswith("  no dropout")
-    assert {row.index("%") for row in rows} == {len("accuracy") - 1}
+    assert {row.index("%") for row in rows} == {len("trainings  77.17")}
     assert max(map(len, rows)) > 80
     assert all(line == line.rstrip() for line in lines)
     assert str(tmp_path / "report.html") in lines[-1]

@@ -1,0 +1,46 @@
+"""How to put the recommendation to use."""
+
+from collections.abc import Iterator
+
+from dropscout.analysis.results import Analysis
+from dropscout.analysis.wording import sentences, settings_name
+from dropscout.dashboards.report.blocks import Block, Code, Paragraph
+from dropscout.dashboards.report.evidence import described
+from dropscout.dashboards.report.unlisted import listed_sites, others
+from dropscout.spaces.sections import HUGGING_FACE_PREFIX
+
+
+def applying(analysis: Analysis) -> Iterator[Block]:
+    table, found = analysis.table, analysis.recommendation
+    chosen, model = found.configuration, (table.study or {}).get("model", {})
+    guess = "This is a best guess, not an established gain." * (found.verdict == "inconclusive")
+    name = model.get("name")
+    if name and not name.startswith(HUGGING_FACE_PREFIX):
+        trains = f"In the report's folder, this trains {name} with {described(analysis, chosen)}."
+        yield Paragraph(sentences(guess, trains))
+        yield Code("dropscout run best.toml", "sh")
+        return
+    if not table.sites:
+        yield Paragraph("Train with these settings, which best.toml holds too.")
+        yield Code(f"params = {dict(chosen.params)!r}", "python")
+        return
+    rates, options = dict(chosen.dropout), f", kinds={dict(chosen.kinds)!r}" * bool(chosen.kinds)
+    rest, elsewhere = (
+        "The call switches off any other dropout that the model has.",
+        ", and 0 elsewhere",
+    )
+    if others(table) == "keep":
+        rates, options = (
+            dict.fromkeys(listed_sites(analysis), 0.0) | rates,
+            f'{options}, others="keep"',
+        )
+        rest, elsewhere = (
+            "The call leaves any other dropout as the model has it, as the study did.",
+            "",
+        )
+    by_hand = None
+    if table.study is None or model.get("objective"):
+        by_hand = f"If the sites are not module paths, set these rates yourself{elsewhere}."
+    settings = f"Train with {settings_name(chosen.params)}." if chosen.params else None
+    yield Paragraph(sentences(guess, rest, by_hand, settings))
+    yield Code(f"import dropscout\n\ndropscout.apply(model, {rates!r}{options})", "python")
