@@ -78,6 +78,11 @@ class TrialTable:
         """All that gets a verdict."""
         return (DROPOUT, *self.ablated) if self.sites else self.ablated
 
+    @property
+    def has_own_loop(self) -> bool:
+        """Whether an objective or a command did the training."""
+        return bool(self.setting("model", "objective") or self.setting("model", "command"))
+
     def setting(self, section: str, key: str) -> Any:
         """A value of the study file, or its default on record; None if there is neither."""
         tables = (self.record or {}).get("settings") or self.study or {}

@@ -11,10 +11,10 @@ from typing import Any
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.data_section import SOURCES, USED_WITH
 from dropscout.spaces.presets import presets
+from dropscout.spaces.sections import MODEL_SOURCES
 from dropscout.spaces.study import SECTIONS, Study, Tables, anchor_paths, unknown_key
 
 BARE_TEXT = re.compile(r"(?!true|false|inf|nan)(?:[^\W\d]|[./~])(?:.*\S)?")
-MODEL_SOURCES = ("name", "factory", "objective")
 
 # The keys of its table that an override removes, so that a preset can be pointed elsewhere.
 REPLACES = {
@@ -27,7 +27,8 @@ REPLACES = {
         )
         for source in SOURCES
     },
-    **{f"model.{source}": MODEL_SOURCES for source in MODEL_SOURCES},
+    **{f"model.{source}": (*MODEL_SOURCES, "env", "directory") for source in MODEL_SOURCES},
+    "model.command": MODEL_SOURCES,
     "dropout.sites": ("placements",),
     "dropout.design": ("placements",),
     "dropout.placements": ("design",),

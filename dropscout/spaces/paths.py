@@ -9,7 +9,11 @@ from dropscout.spaces.data_section import FILE_KEYS
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 from dropscout.spaces.study import CODE_KEYS, Tables
 
-PATH_KEYS = (*(("data", key) for key in (*FILE_KEYS, "hub")), ("model", "name"), *CODE_KEYS)
+PATH_KEYS = (
+    *(("data", key) for key in (*FILE_KEYS, "hub")),
+    *(("model", key) for key in ("name", "directory")),
+    *CODE_KEYS,
+)
 # How far above a run's folder its project may begin, as in `project/runs/digits/first`.
 MOST_LEVELS = 3
 

@@ -39,7 +39,8 @@ class Study(Section):
     """A study file's tables, each given as a dict. Paths are relative to the working directory.
 
     Args:
-        model: One of `name` (a built-in model or `hf:MODEL`), `factory` and `objective`.
+        model: One of `name` (a built-in model or `hf:MODEL`), `factory`, `objective`
+            and `command`.
         data: One of `train`, `hub`, `synthetic` and `factory`. An objective loads its own data.
         training: `epochs` and `patience`.
         space: Setting -> a value, a list or a range. Without it, the model's usual space.
@@ -78,9 +79,11 @@ class Study(Section):
     @model_validator(mode="after")
     def _data_fits_model(self) -> Self:
         loads_own_data = self.data is not None and self.data.factory is not None
-        if self.model.objective:
+        if self.model.has_own_loop:
             if self.data is not None:
-                raise ValueError("data: an objective loads its own data; remove this table")
+                raise ValueError(
+                    "data: an objective or a command loads its own data; remove this table"
+                )
         elif self.model.factory:
             if not loads_own_data:
                 raise ValueError('data.factory: model.factory needs one, such as "my.py:load"')
@@ -91,7 +94,7 @@ class Study(Section):
     @property
     def epochs(self) -> int | None:
         """None for an objective that keeps its length to itself."""
-        if self.training.epochs or self.model.objective:
+        if self.training.epochs or self.model.has_own_loop:
             return self.training.epochs
         pretrained = (self.model.name or "").startswith(HUGGING_FACE_PREFIX)
         return FINE_TUNING_EPOCHS if pretrained else USUAL_EPOCHS
@@ -137,6 +140,8 @@ def anchor_paths(tables: Mapping[str, Any], folder: Path) -> Tables:
         local = absolute(name.removeprefix(HUGGING_FACE_PREFIX))
         if (Path(local) / "config.json").is_file():
             anchored["model"]["name"] = HUGGING_FACE_PREFIX + local
+    if isinstance(model := anchored.get("model"), dict) and model.get("command"):
+        model["directory"] = absolute(text("model", "directory") or ".")
     for table, key in CODE_KEYS:
         file, _, function = (text(table, key) or "").rpartition(":")
         if file.endswith(".py"):

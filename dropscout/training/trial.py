@@ -47,6 +47,9 @@ class Notes:
     sites_run: set[str] = field(default_factory=set)
     own_dropout: OwnDropout | None = None
 
+    def clear_curve(self) -> None:
+        self.curve, self.given, self.last, self.best = [], [], None, None
+
 
 class Trial:
     """One training, as an objective sees it. dropscout makes it and passes it in.
@@ -111,7 +114,7 @@ class Trial:
         if self._folder is None:
             # It is removed together with this object.
             self._temporary = tempfile.TemporaryDirectory(prefix="dropscout-trial-")
-            self._folder = Path(self._temporary.name)
+            self._folder = Path(self._temporary.name) / str(self.number)
         self._folder.mkdir(parents=True, exist_ok=True)
         return self._folder
 

@@ -140,7 +140,7 @@ def _descriptions(table: TrialTable) -> Mapping[str, str]:
 
 def _traced(table: TrialTable) -> bool:
     """A table's columns and an objective's sites are in whatever order they were written."""
-    return table.study is not None and not table.setting("model", "objective")
+    return table.study is not None and not table.has_own_loop
 
 
 def _clipped(description: str) -> str:

@@ -16,7 +16,7 @@ def best_study(analysis: Analysis) -> str:
         for name, value in chosen.params.items()
     }
     study["dropout"] = {"placements": [dict(chosen.dropout) or []]}
-    if table.setting("model", "objective") or others(table) == "keep":
+    if table.has_own_loop or others(table) == "keep":
         # These are set to 0 where the placement has no rate, and an objective reads them all.
         study["dropout"]["sites"] = listed_sites(analysis)
     study["dropout"]["others"] = others(table)
@@ -24,7 +24,7 @@ def best_study(analysis: Analysis) -> str:
         study["dropout"]["kinds"] = dict(chosen.kinds)
     search = study.get("search", {})
     study["search"] = {key: search[key] for key in ("seed", "direction", "allow") if key in search}
-    if table.setting("model", "objective"):
+    if table.has_own_loop:
         study["search"]["direction"] = "maximize" if table.maximize else "minimize"
     study["search"] |= {"sampler": "grid", "confirm_seeds": 0, "baseline": False}
     comment = (

@@ -1,16 +1,25 @@
 """A study made ready to train: its data loaded, its model built and its space resolved."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
+from dropscout.integrations.command import Program
+from dropscout.search.prepare.code import Code, record_program
+from dropscout.search.prepare.command import (
+    check_names,
+    check_program,
+    command_notices,
+    shares_files,
+)
 from dropscout.search.prepare.user_code import Function, UserCode, end_loading
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Catalogue, ModelSpec, Site
+from dropscout.spaces.command import Command
 from dropscout.spaces.configuration import KINDS, Params
 from dropscout.spaces.data_section import DataSection
 from dropscout.spaces.direction import maximizes
@@ -42,6 +51,10 @@ class Experiment:
     code_folder: Path | None
     functions: Mapping[str, Function]
     """The user's, by key of the study file."""
+    program: Code | None = None
+    """The record of `model.command`, and of the files that it runs."""
+    one_at_a_time: bool = False
+    """Whether trainings at the same time could overwrite each other's files."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +92,7 @@ def prepare(study: Study) -> Experiment:
         # It refuses a training size that the data cannot fill.
         parts.trainer.describe(greatest.params)
     model["notices"] = list(dict.fromkeys([*model.get("notices", ()), *parts.notices]))
-    return Experiment(
+    experiment = Experiment(
         study=study,
         space=space,
         sites=parts.sites,
@@ -89,6 +102,8 @@ def prepare(study: Study) -> Experiment:
         code_folder=code.folder(),
         functions=code.functions,
     )
+    command = study.model.command_line
+    return _with_command(experiment, command) if command else experiment
 
 
 def _catalogue(study: Study) -> Catalogue:
@@ -100,26 +115,49 @@ def _catalogue(study: Study) -> Catalogue:
 def _users_loop(study: Study, code: UserCode) -> _Parts:
     from dropscout.training.objective import ObjectiveTrainer
 
+    model, command = study.model, study.model.command_line
     found = {site.name: site for site in study.dropout.sites or () if isinstance(site, Site)}
     names = named_sites(study.dropout, listed_only=study.dropout.sites is not None)
+    if command and not names:
+        names = command.sites
     if not names and study.dropout.model_fields_set & {"rates", "design", "kinds", "per_site"}:
-        raise InputError("dropout.sites: name the sites that the objective can put dropout at")
+        raise InputError(
+            "model.command: pass each site's rate to the program, as in {dropout.hidden}"
+            if command
+            else "dropout.sites: name the sites that the objective can put dropout at"
+        )
     if study.training.patience:
-        raise InputError("training.patience: an objective decides itself when to stop")
+        raise InputError("training.patience: your own loop decides itself when to stop")
     sites = [found.get(name, Site(name, kinds=KINDS)) for name in names]
     metric, notices = _objectives_metric(study)
-    objective = code.load("model.objective", study.model.objective)
+    if command:
+        directory = Path(model.directory or ".")
+        check_program(command, directory)
+        gpus = max(1, int(study.resources.gpus_per_trial or 1))
+        function: Function = Program(command, directory, gpus)
+    else:
+        function = code.load("model.objective", model.objective)
     reserve_seed = study.search.seed if study.search.confirm_seeds else None
     trainer = ObjectiveTrainer(
-        objective,
-        sites,
-        metric,
-        study.epochs,
-        study.dropout.others,
-        study.model.select,
-        reserve_seed,
+        function, sites, metric, study.epochs, study.dropout.others, model.select, reserve_seed
     )
     return _Parts(trainer, sites, notices=notices)
+
+
+def _with_command(experiment: Experiment, command: Command) -> Experiment:
+    check_names(command, experiment.study, experiment.space)
+    directory = Path(experiment.study.model.directory or ".")
+    program = record_program(command, directory)
+    shares = shares_files(command, program)
+    notices = command_notices(command, experiment.trainer.metric.name, shares)
+    selection = f"the {experiment.study.model.select or 'last'} value that the command prints"
+    return replace(
+        experiment,
+        model={**experiment.model, "selection": selection, "notices": notices},
+        code_folder=directory,
+        program=program,
+        one_at_a_time=shares,
+    )
 
 
 def _objectives_metric(study: Study) -> tuple[Metric, list[str]]:

@@ -17,6 +17,8 @@ def identity(experiment: Experiment) -> Json:
         shared |= {f"data.{part}": digest for part, digest in experiment.data.hashes.items()}
         shared["search.confirm_seeds > 0"] = study.search.confirm_seeds > 0
     shared["model.select"] = study.model.select
+    if study.model.command:
+        shared |= {"model.metric": study.model.metric, "model.select": study.model.select or "last"}
     shared["training.epochs"] = study.epochs
     shared["training.patience"] = study.training.patience
     shared["dropout.others"] = study.dropout.others
@@ -59,7 +61,7 @@ def reserved_otherwise(outcomes: Iterable[StoredOutcome], experiment: Experiment
 
 
 def code_of(experiment: Experiment) -> Code:
-    return record_code(experiment.functions, experiment.code_folder)
+    return experiment.program or record_code(experiment.functions, experiment.code_folder)
 
 
 def mathematics_of(experiment: Experiment) -> int:

@@ -41,7 +41,7 @@ def set_trial_folders_aside(folder: Path) -> None:
     if (folder / TRIAL_FOLDERS).is_dir():
         aside = _free_name(folder) / TRIAL_FOLDERS
         for trial in (folder / TRIAL_FOLDERS).iterdir():
-            if trial.name.isdecimal():
+            if trial.stem.isdecimal():
                 aside.mkdir(parents=True, exist_ok=True)
                 trial.rename(aside / trial.name)
 

@@ -66,7 +66,7 @@ def plan_study(experiment: Experiment) -> Plan:
 
 def _rehearse(experiment: Experiment, sizing: Sizing, total: int) -> float | None:
     """Plays the study through with arbitrary scores, and packs timed on a few real steps."""
-    if experiment.study.model.objective:
+    if experiment.study.model.has_own_loop:
         return None
     scores, timer = random.Random(0), _Timer(experiment, sizing)
     trainings: list[Training] = []

@@ -2,7 +2,7 @@
 
 from dropscout.spaces.sections.base import Section
 from dropscout.spaces.sections.dropout import DropoutSection
-from dropscout.spaces.sections.model import HUGGING_FACE_PREFIX, ModelSection
+from dropscout.spaces.sections.model import HUGGING_FACE_PREFIX, MODEL_SOURCES, ModelSection
 from dropscout.spaces.sections.resources import ResourcesSection
 from dropscout.spaces.sections.search import DEFAULT_BUDGET, MOST_TRAININGS, SearchSection
 from dropscout.spaces.sections.training import TrainingSection
@@ -10,6 +10,7 @@ from dropscout.spaces.sections.training import TrainingSection
 __all__ = [
     "DEFAULT_BUDGET",
     "HUGGING_FACE_PREFIX",
+    "MODEL_SOURCES",
     "MOST_TRAININGS",
     "DropoutSection",
     "ModelSection",

@@ -11,17 +11,24 @@ from pydantic import (
 
 from dropscout.errors import unknown_name
 from dropscout.spaces.built_in import BUILT_IN
+from dropscout.spaces.command import Command
 from dropscout.spaces.sections.base import Section
 
 HUGGING_FACE_PREFIX = "hf:"
+MODEL_SOURCES = ("name", "factory", "objective", "command")
 
 
 class ModelSection(Section):
     name: str | None = None
     factory: str | Callable[..., Any] | None = None
     objective: str | Callable[..., Any] | None = None
+    command: str | list[str] | None = None
+    env: dict[str, str | bool | int | float] | None = None
+    """Variables for the command, with the same places for values."""
+    directory: str | None = None
+    """Where the command runs; by default, the study file's folder."""
     metric: str | None = None
-    """What reports call an objective's return value."""
+    """The name of the score that an objective returns or a command prints."""
     select: Literal["last", "best"] | None = None
     """The point of its curve that scores a loop which returns nothing."""
 
@@ -34,10 +41,22 @@ class ModelSection(Section):
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
-        if sum(source is not None for source in (self.name, self.factory, self.objective)) != 1:
-            raise ValueError("give exactly one of name, factory, objective")
-        if self.metric and not self.objective:
+        if sum(getattr(self, source) is not None for source in MODEL_SOURCES) != 1:
+            raise ValueError(f"give exactly one of {', '.join(MODEL_SOURCES)}")
+        if self.metric and not self.has_own_loop:
             raise ValueError("metric names an objective's result; this model has its own metric")
-        if self.select and not self.objective:
-            raise ValueError("select is for an objective; this model is scored at its best")
+        if self.select and not self.has_own_loop:
+            raise ValueError("select is for an objective or a command; ours keeps its best")
+        if self.command_line is None and (self.env or self.directory):
+            raise ValueError("env and directory are for a command")
+        if self.command and not (self.metric or "").strip():
+            raise ValueError("a command needs metric, the name of the score that it prints")
         return self
+
+    @property
+    def has_own_loop(self) -> bool:
+        return self.objective is not None or self.command is not None
+
+    @property
+    def command_line(self) -> Command | None:
+        return None if self.command is None else Command.of(self.command, self.env)

@@ -5,7 +5,7 @@ import importlib.util
 import inspect
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -50,14 +50,19 @@ def read_file(file: Path) -> ast.Module | None:
     return tree and without_study_arguments(tree)
 
 
-def with_imports(files: Iterable[Path], cells: Iterable[ast.AST]) -> dict[Path, ast.Module]:
-    """`files`, and the user's other files that they or the `cells` import. None is run."""
-    queue = [*files, *(file for cell in cells for file in _imported(cell, None))]
+def with_imports(
+    files: Iterable[Path], cells: Iterable[ast.AST], roots: Sequence[str] = ()
+) -> dict[Path, ast.Module]:
+    """`files`, and the user's other files that they or the `cells` import. None is run.
+
+    Imports are sought in `roots` before this process's own path.
+    """
+    queue = [*files, *(file for cell in cells for file in _imported(cell, None, roots))]
     trees: dict[Path, ast.Module] = {}
     for file in queue:
         if file not in trees and len(trees) < MOST_FILES and (tree := read_file(file)):
             trees[file] = tree
-            queue += _imported(tree, file)
+            queue += _imported(tree, file, roots)
     return trees
 
 
@@ -72,19 +77,19 @@ def _does_nothing(statement: ast.AST) -> bool:
     return is_text or isinstance(statement, ast.Pass)
 
 
-def _imported(tree: ast.AST, importer: Path | None) -> Iterator[Path]:
+def _imported(tree: ast.AST, importer: Path | None, roots: Sequence[str]) -> Iterator[Path]:
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             for alias in node.names:
-                yield from _files_of(alias.name.split("."), None)
+                yield from files_of(alias.name.split("."), None, roots)
         elif isinstance(node, ast.ImportFrom):
             within = [str(importer.parents[node.level - 1])] if importer and node.level else None
             for alias in node.names:
                 package = node.module.split(".") if node.module else []
-                yield from _files_of([*package, alias.name], within)
+                yield from files_of([*package, alias.name], within, roots)
 
 
-def _files_of(parts: list[str], folders: list[str] | None) -> Iterator[Path]:
+def files_of(parts: list[str], folders: list[str] | None, roots: Sequence[str]) -> Iterator[Path]:
     """Those that importing a dotted name would run."""
     for part in parts:
         spec = None
@@ -93,7 +98,7 @@ def _files_of(parts: list[str], folders: list[str] | None) -> Iterator[Path]:
             if folders is not None:
                 spec = PathFinder.find_spec(part, folders)
             elif part not in sys.stdlib_module_names:
-                spec = importlib.util.find_spec(part)
+                spec = PathFinder.find_spec(part, roots) or importlib.util.find_spec(part)
         if spec is None or (spec.origin and not is_users_file(spec.origin)):
             return
         if spec.origin and spec.origin.endswith(".py"):

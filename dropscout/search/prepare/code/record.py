@@ -16,6 +16,7 @@ from dropscout.search.prepare.code.values import Values, file_of, instructions, 
 
 Code = dict[str, list[str]]
 """Lines, by the file, function or variable that they belong to."""
+VALUE_OF = "the value of "
 
 
 def record_code(functions: Mapping[str, object], folder: Path | None) -> Code:
@@ -37,7 +38,7 @@ def record_code(functions: Mapping[str, object], folder: Path | None) -> Code:
             text = "\n".join(map(ast.unparse, nodes)) or _compiled(function)
             code.setdefault(f"{function.__qualname__}()", []).extend(text.splitlines())
     for name, lines in values.lines.items():
-        code[f"the value of {name}"] = [_portable(line, folder) for line in lines]
+        code[VALUE_OF + name] = [_portable(line, folder) for line in lines]
     return {name: [concealed(line) for line in lines if line] for name, lines in code.items()}
 
 
@@ -48,7 +49,7 @@ def edited_lines(before: Code, now: Code) -> list[str]:
     """
     shown: list[str] = []
     for name in now:
-        if name not in before or _mean_the_same(before[name], now[name]):
+        if name not in before or _mean_the_same(name, before[name], now[name]):
             continue
         difference = list(difflib.unified_diff(before[name], now[name], n=0, lineterm=""))[2:]
         lines = [f"  {line[0]} {line[1:].strip()}" for line in difference if line[0] != "@"]
@@ -57,10 +58,10 @@ def edited_lines(before: Code, now: Code) -> list[str]:
     return shown
 
 
-def _mean_the_same(before: list[str], now: list[str]) -> bool:
+def _mean_the_same(name: str, before: list[str], now: list[str]) -> bool:
     """Versions of Python differ in how they write the same code."""
-    if before == now:
-        return True
+    if before == now or not (name.endswith((".py", "()")) or name.startswith(VALUE_OF)):
+        return before == now
     first, second = parse("\n".join(before)), parse("\n".join(now))
     return bool(first and second and ast.dump(first) == ast.dump(second))
 
