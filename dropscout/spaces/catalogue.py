@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from dropscout.spaces.configuration import STANDARD, Params, Scalar
+from dropscout.spaces.depth import CONSTANT, with_depth
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,18 @@ class Site:
     shape: tuple[int | str, ...] = ()
     """Of the tensor dropped, for display."""
     kinds: tuple[str, ...] = (STANDARD,)
-    """The kinds of dropout that differ from each other here."""
+    """The kinds of dropout that differ from each other here. The first is the default."""
     rate: float = 0.0
     """The rate that the model itself has here. All sites' rates are its original placement."""
+    depth: str = CONSTANT
+    """How the model's rate changes over the site's blocks. `rate` is the highest."""
+    label: str = ""
+    """A short name for reports, where `name` is not one."""
+
+    @property
+    def own_kind(self) -> str:
+        """The kind at which `rate` gives the model as it came."""
+        return with_depth(STANDARD if STANDARD in self.kinds else self.kinds[0], self.depth)
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ Sites = tuple[str, ...]
 Others = Literal["keep", "off"]
 """What becomes of a model's own dropout at the sites that are not named."""
 
-STANDARD = "standard"
-KINDS = (STANDARD, "locked", "channel", "word")
+STANDARD, PATH, WEIGHT, ALPHA = "standard", "path", "weight", "alpha"
+KINDS = (STANDARD, "locked", "channel", "word", PATH, WEIGHT, ALPHA)
 RATE_RULE = "a rate is the probability of dropping, in [0, 1)"
 
 
@@ -37,7 +37,10 @@ class Placement:
     dropout: Mapping[str, float]
     """Site -> probability of dropping, for active sites only."""
     kinds: Mapping[str, str] = field(default_factory=dict)
-    """Site -> kind of dropout, for active sites whose kind is not the standard one."""
+    """Site -> kind of dropout, for active sites whose kind is not the standard one.
+
+    It includes any change of the rate with depth, as in `path rising`.
+    """
 
     def __post_init__(self) -> None:
         active = {site: float(rate) for site, rate in self.dropout.items() if rate > 0}

@@ -12,10 +12,16 @@ OWN_DROPOUT = "own_dropout"
 
 @dataclass(frozen=True)
 class OwnDropout:
+    """What a training found in its model, at the study's sites and elsewhere."""
+
     replaced: Sequence[str] = ()
     """The listed sites at which the model had a rate."""
     kept: Mapping[str, float] = field(default_factory=dict)
     """By path, the rates at places that the study does not list."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """By site, a short name, where the site's own is not one."""
+    blocks: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The paths of each site whose rate changed with depth."""
 
     def changed_by(self, listed: Collection[str]) -> list[str]:
         """The places that a study of the sites in `listed` would treat otherwise."""
@@ -34,5 +40,6 @@ def kept_notice(kept: Mapping[str, float]) -> str:
     )
     return (
         "The model keeps its own dropout where the study lists no site, in every training, "
-        f'"no dropout" included: {rates}. dropout.others = "off" would switch that off.'
+        f'"no dropout" included: {rates}. To change that, list it in dropout.sites; '
+        'dropout.others = "off" switches off all but stochastic depth.'
     )

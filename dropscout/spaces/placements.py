@@ -3,12 +3,12 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting, Site
-from dropscout.spaces.configuration import KINDS, NO_DROPOUT, STANDARD, Placement, Sites, check_rate
+from dropscout.spaces.configuration import NO_DROPOUT, Placement, Sites, check_rate
 from dropscout.spaces.dimensions import (
     MOST_VALUES,
     Dimension,
@@ -17,6 +17,8 @@ from dropscout.spaces.dimensions import (
     parse_dimension,
     parse_value,
 )
+from dropscout.spaces.kinds import resolve_kinds
+from dropscout.spaces.labels import check_labels
 from dropscout.spaces.sections import DropoutSection
 
 MOST_SITES = 200
@@ -39,6 +41,12 @@ class DropoutSpace:
     """Whether no dropout at all is a candidate."""
     original: Mapping[str, float] | None
     """The model's own rates, other than those that every training keeps."""
+    own_kinds: Mapping[str, str] = field(default_factory=dict)
+    """By site, the kind of the model's own dropout."""
+
+    @cached_property
+    def original_placement(self) -> Placement | None:
+        return Placement(self.original, self.own_kinds) if self.original else None
 
     @cached_property
     def listed(self) -> tuple[str, ...]:
@@ -84,12 +92,15 @@ class DropoutSpace:
         return self._is_searched(choice) or choice in self._extra
 
     def fixed_choices(self) -> list[Placement]:
-        """`fixed` with its kinds. The original keeps standard dropout."""
+        """`fixed` with its kinds. The original keeps the model's own."""
         return [
             Placement(dropout, dict(zip(dropout, kinds, strict=True)))
             for dropout in self.fixed
             for kinds in itertools.product(
-                *((STANDARD,) if dropout is self.original else self.kinds[s] for s in dropout)
+                *(
+                    (self.own_kinds[site],) if dropout is self.original else self.kinds[site]
+                    for site in dropout
+                )
             )
         ]
 
@@ -164,7 +175,8 @@ def resolve_dropout(
     lists_none = any(not placement for placement in section.placements or [])
     lists_none |= any(not any(dropout.values()) for dropout in fixed)
     candidates = [dropout for dropout in fixed if any(dropout.values())]
-    kinds = _kinds(section.kinds, offered)
+    kinds = resolve_kinds(section, offered)
+    check_labels(section.labels, known)
     if sum(math.prod(len(kinds[site]) for site in dropout) for dropout in candidates) > MOST_VALUES:
         raise InputError(
             f"dropout.kinds: the placements with fixed rates have over {MOST_VALUES:,} "
@@ -181,6 +193,7 @@ def resolve_dropout(
         kinds=kinds,
         baseline=baseline or lists_none,
         original=original,
+        own_kinds={site.name: site.own_kind for site in offered},
     )
     if space.size() == 0:
         raise InputError("dropout.placements: there is nothing to train")
@@ -217,26 +230,3 @@ def _rates(written: object) -> Dimension:
     if not active:
         raise InputError("dropout.rates: give a rate above 0; for no dropout use placements = [[]]")
     return active
-
-
-def _kinds(written: object, offered: Sequence[Site]) -> dict[str, tuple[str, ...]]:
-    def parse(key: str, kinds: object, valid: tuple[str, ...]) -> tuple[str, ...]:
-        parsed = parse_dimension(key, kinds, Setting(STANDARD, "", choices=valid))
-        return tuple(map(str, () if isinstance(parsed, Range) else parsed))
-
-    by_name = {site.name: site for site in offered}
-    if isinstance(written, Mapping):
-        kinds: dict[str, tuple[str, ...]] = dict.fromkeys(by_name, (STANDARD,))
-        for name, listed in written.items():
-            if name not in by_name:
-                raise InputError(f"dropout.kinds: {unknown_name('site', name, by_name)}")
-            kinds[name] = parse(f"dropout.kinds.{name}", listed, by_name[name].kinds)
-        return kinds
-    if written is None:
-        return dict.fromkeys(by_name, (STANDARD,))
-    valid = tuple(kind for kind in KINDS if any(kind in site.kinds for site in offered))
-    wanted = parse("dropout.kinds", written, valid)
-    return {
-        site.name: tuple(kind for kind in wanted if kind in site.kinds) or (STANDARD,)
-        for site in offered
-    }

@@ -12,7 +12,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from dropscout.errors import InputError
 from dropscout.models.dropout.kinds import DROP, Axes
-from dropscout.spaces.configuration import STANDARD
+from dropscout.spaces.configuration import ALPHA, PATH, STANDARD
 
 Features = Tensor | PackedSequence
 
@@ -48,13 +48,16 @@ class Dropper:
         time = None if features.ndim < 3 else 1 if self.batch_first else 0
         return self._drop(features, Axes(features.shape, time, self.channels_first))
 
-    def _drop_state(self, state: Any) -> Tensor:
-        return self._drop(state, Axes(state.shape))
+    def _drop_state(self, state: Any) -> Any:
+        # It is no part of a residual branch.
+        return state if self.kind == PATH else self._drop(state, Axes(state.shape))
 
     def _drop(self, values: Tensor, axes: Axes) -> Tensor:
         if self.kind == STANDARD:
             # Torch's own operator, which a GPU runs as one kernel.
             return F.dropout(values, self.rate)
+        if self.kind == ALPHA:
+            return F.alpha_dropout(values, self.rate, training=True)
         return DROP[self.kind](values, axes, lambda s: F.dropout(values.new_ones(s), self.rate))
 
 

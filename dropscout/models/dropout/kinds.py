@@ -1,7 +1,7 @@
 """What each kind of dropout does to a tensor, whatever the source of its random numbers.
 
-A new kind is a function in `DROP`. A study file can use it once `spaces.configuration.KINDS`,
-which must not import torch, lists its name.
+A new kind that multiplies by a mask is a function in `DROP`. A study file can use it once
+`spaces.configuration.KINDS`, which must not import torch, lists its name.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -48,9 +48,19 @@ def _word(values: Tensor, axes: Axes, draw: Draw) -> Tensor:
     return values * draw((*axes.shape[:-1], 1))
 
 
+def _path(values: Tensor, axes: Axes, draw: Draw) -> Tensor:
+    """All of an example. On a residual branch, this is stochastic depth."""
+    if axes.packed:
+        sequences, sequence_of_token = axes.packed
+        return values * draw((sequences, 1)).index_select(-2, sequence_of_token)
+    batch = 1 if axes.time == 0 and len(axes.shape) == 3 else 0
+    return values * draw([n if axis == batch else 1 for axis, n in enumerate(axes.shape)])
+
+
 DROP: Mapping[str, Callable[[Tensor, Axes, Draw], Tensor]] = {
     "standard": _standard,
     "locked": _locked,
     "channel": _channel,
     "word": _word,
+    "path": _path,
 }

@@ -2,21 +2,41 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 from dropscout.models.sites.slots import Slot, matching
+from dropscout.spaces.depth import depth_of
 
 FEW_SITES = 6
 MANY_SITES = 10
 
 
-def group(labels: Mapping[Slot, Hashable], slots: dict[str, Slot]) -> dict[str, list[Slot]]:
+def group_own(own: Sequence[Slot], slots: dict[str, Slot]) -> dict[str, list[Slot]]:
+    """Stochastic depth, and LoRA's dropout, are each set by one rate for the whole model."""
+    groups = {}
+    for members in ([s for s in own if s.drops_paths], [s for s in own if s.is_lora_dropout]):
+        if not members or not depth_of({slot.path: slot.rate for slot in members}):
+            continue
+        paths = [slot.path.split(".") for slot in members]
+        starred = [
+            re.sub(r"\d+$", "*", part) if len({*column}) > 1 else part
+            for part, column in zip(paths[0], zip(*paths, strict=False), strict=False)
+        ]
+        endings = (["**", *paths[0][-count:]] for count in (1, 2))
+        for parts in (starred, *endings, ["**", re.sub(r"\d*$", "*", paths[0][-1], count=1)]):
+            if matching(".".join(parts), slots) == members:
+                groups[".".join(parts)] = members
+                break
+    return groups
+
+
+def group(labels: Mapping[Slot, Hashable], slots: dict[str, Slot], few: int = FEW_SITES) -> dict[str, list[Slot]]:
     """Name -> exactly the slots that it matches. Slots of different labels stay apart.
 
     The numbers of blocks are merged first. Those of single layers, which tell `dropout1` from
     `dropout2` as well as one layer of a flat stack from the next, only if many sites remain.
     """
-    if len(labels) <= FEW_SITES:
+    if len(labels) <= few:
         return {slot.path: [slot] for slot in labels}
     groups = _gather(labels, slots, leaves=False)
     if len(groups) > MANY_SITES:
@@ -33,7 +53,7 @@ def _gather(
         template = []
         in_block = False
         for depth, part in enumerate(parts, start=1):
-            step = slots[".".join(parts[:depth])]
+            step = slots.get(".".join(parts[:depth]), slot)
             is_leaf = bool(step.attribute) or next(step.module.children(), None) is None
             merge = not is_leaf or (leaves and not in_block)
             stem = re.sub(r"\d+$", "*", part) if merge else part

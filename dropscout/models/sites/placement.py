@@ -1,8 +1,9 @@
 """Installing a placement in a model, and taking it out again."""
 
 import sys
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, get_args
 
 import torch
@@ -10,15 +11,13 @@ from torch import nn
 from torch.utils.hooks import RemovableHandle
 
 from dropscout.errors import InputError, unknown_name
-from dropscout.models.dropout import Dropper
-from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
-from dropscout.spaces.configuration import KINDS, STANDARD, Others, check_rate
+from dropscout.models.dropout import Dropper, WeightDropper, matrices
+from dropscout.models.sites.labels import label_sites
+from dropscout.models.sites.slots import CONVOLUTIONS, Slot, resolve, slots_of, unwrap
+from dropscout.spaces.configuration import KINDS, PATH, STANDARD, WEIGHT, Others, check_rate
+from dropscout.spaces.depth import CONSTANT, block_rates, split_depth
 from dropscout.spaces.own_dropout import OwnDropout
 
-CONVOLUTIONS = (
-    *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
-    *(nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d),
-)
 _FEATURES_LAST = (nn.Embedding, nn.Linear, nn.RNNBase, nn.MultiheadAttention)
 # Kept on the model, so that a copy of the model has its own record of what to undo.
 _APPLIED = "_dropscout_applied"
@@ -67,20 +66,27 @@ class Applied:
         self._changes.replaced.append((owner, attribute, getattr(module, attribute)))
         setattr(module, attribute, value)
 
+    def _hook(self, module: nn.Module, hook: RemovableHandle) -> None:
+        self._changes.hooks.append((module, hook))
+        vars(module)[_HOOKED] = True
+
     def _install(self, cleared: Iterable[Slot], droppers: Mapping[Slot, Dropper]) -> None:
         for slot in cleared:
             if slot.attribute:
-                self._set(slot.module, slot.attribute, 0.0)
+                self._set(slot.module, slot.attribute, slot.holding(0.0))
         for slot, dropper in droppers.items():
-            if not slot.attribute or dropper.kind != STANDARD:
-                hook = slot.module.register_forward_hook(dropper)
-                self._changes.hooks.append((slot.module, hook))
-                vars(slot.module)[_HOOKED] = True
-                continue
-            self._set(slot.module, slot.attribute, dropper.rate)
-            # In place, it would overwrite what the activation before it keeps for its gradient.
-            if slot.is_module and getattr(slot.module, "inplace", False):
-                self._set(slot.module, "inplace", False)
+            module = slot.module
+            if slot.matrix:
+                weights = WeightDropper(slot.matrix, dropper.rate)
+                self._hook(module, module.register_forward_pre_hook(weights.before))
+                self._hook(module, module.register_forward_hook(weights.after, always_call=True))
+            elif slot.attribute and (dropper.kind == STANDARD or slot.drops_paths):
+                self._set(module, slot.attribute, slot.holding(dropper.rate))
+                # In place, it would overwrite what the activation before it keeps for its gradient.
+                if slot.is_module and getattr(module, "inplace", False):
+                    self._set(module, "inplace", False)
+            else:
+                self._hook(module, module.register_forward_hook(dropper))
         vars(self._model)[_APPLIED] = self._changes
 
 
@@ -96,8 +102,10 @@ def apply(
     Args:
         model: Any PyTorch model.
         dropout: Site -> probability of dropping, in [0, 1). A site is a module path or a pattern.
-        kinds: Site -> `standard` (the default), `locked`, `channel` or `word`.
+        kinds: Site -> `standard` (the default), `locked`, `channel`, `word`, `path`, `weight` or
+            `alpha`. `rising` or `falling`, alone or after a kind, spreads a rate over blocks.
         others: The model's own dropout is `off` wherever no rate is given, unless this is `keep`.
+            Its stochastic depth stays unless it is named.
 
     Returns:
         A handle. Its `remove`, or the end of its `with` block, restores the model.
@@ -116,6 +124,13 @@ def apply(
         0.1
     """
     applied = install(unwrap(model), dropout, kinds or {}, others)
+    for module, _ in applied._changes.hooks:
+        if isinstance(module, nn.SELU) and not kinds:
+            warnings.warn(
+                'Standard dropout undoes the normalisation of SELU: use the kind "alpha".',
+                stacklevel=2,
+            )
+            break
     if applied._changes.hooks:
         forget_compiled_graphs()
     return applied
@@ -131,18 +146,27 @@ def install(
     remove_placement(model)
     applied = Applied(model, _Changes())
     named = [slot for site in dropout for slot in resolve(str(site), slots)]
-    applied._install(named if others == "keep" else slots.values(), droppers)
+    applied._install([*named, *(s for s in slots.values() if not _stays(s, others))], droppers)
     return applied
 
 
-def own_dropout(model: nn.Module, sites: Iterable[str]) -> OwnDropout:
+def own_dropout(
+    model: nn.Module,
+    sites: Iterable[str],
+    kinds: Mapping[str, str] | None = None,
+    others: Others = "keep",
+) -> OwnDropout:
     """What a study of `sites` replaces and keeps, in a model that has no placement yet."""
     slots = slots_of(unwrap(model))
     named = {site: resolve(site, slots) for site in sites}
     covered = {slot for members in named.values() for slot in members}
+    staying = {slot for slot in slots.values() if slot.rate and _stays(slot, others)}
+    sloped = [site for site, kind in (kinds or {}).items() if split_depth(kind)[1] != CONSTANT]
     return OwnDropout(
-        replaced=[site for site, members in named.items() if any(slot.rate for slot in members)],
-        kept={path: slot.rate for path, slot in slots.items() if slot.rate and slot not in covered},
+        replaced=[site for site, members in named.items() if not staying.isdisjoint(members)],
+        kept={path: s.rate for path, s in slots.items() if s in staying and s not in covered},
+        labels=label_sites(named, slots),
+        blocks={site: [slot.path for slot in resolve(site, slots)] for site in sloped},
     )
 
 
@@ -164,7 +188,7 @@ def forget_compiled_graphs() -> None:
 
 def layout_module(model: nn.Module, slot: Slot) -> nn.Module | None:
     """The nearest module that says whether its sequences are batch first."""
-    parts = slot.path.split(".")[: None if slot.is_module else -1]
+    parts = slot.path.split(".")
     for depth in range(len(parts), -1, -1):
         for module in model.get_submodule(".".join(parts[:depth])).modules():
             if isinstance(module, nn.RNNBase | nn.MultiheadAttention):
@@ -184,23 +208,55 @@ def _droppers(
     for site, kind in kinds.items():
         if site not in dropout:
             raise InputError(unknown_name("site in kinds", site, dropout))
-        if kind not in KINDS:
-            raise InputError(unknown_name("kind of dropout", kind, KINDS))
+        if split_depth(kind)[0] not in KINDS:
+            raise InputError(unknown_name("kind of dropout", split_depth(kind)[0], KINDS))
     convolutional = any(isinstance(module, CONVOLUTIONS) for module in model.modules())
     droppers: dict[Slot, Dropper] = {}
     for site, rate in dropout.items():
         members = resolve(str(site), slots)
         check_rate(f"site {site!r}", rate)
-        kind = kinds.get(site, STANDARD)
-        for slot in members if rate > 0 else ():
-            if slot in droppers:
-                raise InputError(f"sites {droppers[slot].site!r} and {site!r} overlap: {slot.path}")
-            if isinstance(slot.module, nn.ModuleList | nn.ModuleDict) and not slot.attribute:
-                raise InputError(f"site {site!r} is a container, never called: try '{slot.path}.*'")
-            if kind != STANDARD and not slot.is_module:
-                raise InputError(f"site {site!r} is a rate inside a layer and cannot be {kind!r}")
-            layout = layout_module(model, slot) if kind != STANDARD else None
-            batch_first = getattr(layout, "batch_first", True)
-            channels_first = convolutional and not isinstance(slot.module, _FEATURES_LAST)
-            droppers[slot] = Dropper(site, float(rate), kind, batch_first, channels_first)
+        asked, depth = split_depth(kinds.get(site, STANDARD))
+        rates = block_rates([slot.path for slot in members], float(rate), depth)
+        for member in (slot for slot in members if rates[slot.path] > 0):
+            kind = _kind_at(member, site, asked)
+            shaped = member.is_module and kind not in (STANDARD, WEIGHT)
+            batch_first = getattr(shaped and layout_module(model, member), "batch_first", True)
+            channels_first = convolutional and not isinstance(member.module, _FEATURES_LAST)
+            dropper = Dropper(site, rates[member.path], kind, batch_first, channels_first)
+            for slot in _weights(member, site) if kind == WEIGHT else [member]:
+                if slot in droppers:
+                    other = droppers[slot].site
+                    raise InputError(f"sites {other!r} and {site!r} overlap: {slot.path}")
+                droppers[slot] = dropper
     return droppers
+
+
+def _kind_at(slot: Slot, site: str, kind: str) -> str:
+    """Where only one kind can act, `standard` stands for it."""
+    if isinstance(slot.module, nn.ModuleList | nn.ModuleDict) and not slot.attribute:
+        raise InputError(f"site {site!r} is a container, never called: try '{slot.path}.*'")
+    if slot.drops_paths:
+        only, what = PATH, "stochastic depth"
+    elif slot.matrix:
+        only, what = WEIGHT, "a weight matrix"
+    elif not slot.is_module:
+        only, what = STANDARD, "a rate inside a layer"
+    else:
+        return kind
+    if kind not in (STANDARD, only):
+        raise InputError(f"site {site!r} is {what} and cannot be {kind!r}")
+    return only
+
+
+def _weights(slot: Slot, site: str) -> Sequence[Slot]:
+    names = [slot.matrix] if slot.matrix else matrices(slot.module)
+    if not names:
+        raise InputError(
+            f"site {site!r} cannot be 'weight': {type(slot.module).__name__} has no weight matrix"
+        )
+    return [replace(slot, matrix=name) for name in names]
+
+
+def _stays(slot: Slot, others: Others) -> bool:
+    """Whether the model's own rate is left alone if no site names it."""
+    return others == "keep" or slot.drops_paths

@@ -1,6 +1,7 @@
 """Experiments on a private copy of a model: what changes its output, and what is left to chance."""
 
 import copy
+import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,9 +15,9 @@ from torch.nn.utils.rnn import PackedSequence
 from dropscout.errors import InputError
 from dropscout.models.sites.draws import calls_dropout, generator_state
 from dropscout.models.sites.placement import install, remove_placement
-from dropscout.models.sites.slots import slots_of
+from dropscout.models.sites.slots import Slot, slots_of
 from dropscout.models.sites.trace import Trace, tensors_in
-from dropscout.spaces.configuration import Others
+from dropscout.spaces.configuration import Others, Placement
 
 
 def call_model(model: nn.Module, inputs: object) -> Any:
@@ -70,13 +71,16 @@ class Probe:
         for module in self.model.modules():
             if getattr(module, "track_running_stats", False):
                 _use_running_statistics(module)
-        self._rates = [slot for slot in slots_of(self.model).values() if slot.attribute]
+        slots = slots_of(self.model).values()
+        self._rates = [slot for slot in slots if slot.attribute]
+        self._drop_paths = [slot for slot in slots if slot.drops_paths]
+        self._call: Callable[[nn.Module, Any], Any] = call_model
         devices = {
             tensor.device for tensor in self.model.state_dict().values() if torch.is_tensor(tensor)
         }
         self._accelerators = [device for device in devices if device.type != "cpu"]
         # The first call also makes the weights of lazy modules.
-        output = run_example(lambda: self.output({}, "keep", training=True))
+        output = run_example(self._first_output)
         if not output:
             raise InputError("the model returns no tensor for the example batch")
         # Weights that start at zero, as an adapter's do, would hide every site before them.
@@ -94,12 +98,25 @@ class Probe:
         with self._running(dropout, others, training):
             return list(tensors_in(self._forward()))
 
+    def is_as_it_came(self, placement: Placement, others: Others) -> bool:
+        """Whether it gives the model's own dropout, but for the rounding of rates by depth."""
+        with self._running(placement.dropout, others, training=True, kinds=placement.kinds):
+            ours = list(tensors_in(self._forward()))
+        pairs = zip(ours, self.output({}, "keep", training=True), strict=True)
+        return all(torch.allclose(a, b, rtol=1e-2, atol=1e-3) for a, b in pairs)
+
     def trace(self) -> Trace:
         with self._running({}, "off", training=True):
-            return Trace(self.model, self._forward)
+            return Trace(
+                self.model, self._forward, [s.module for s in self._drop_paths if s.is_module]
+            )
 
     def is_live(self, site: str) -> bool:
         return not same(self.output({site: 0.5}, training=True), self.without_dropout)
+
+    def drops_the_output(self, site: str) -> bool:
+        pairs = zip(self.output({site: 0.5}, training=True), self.without_dropout, strict=True)
+        return all(((after == 0) | (after == 2 * before)).all() for after, before in pairs)
 
     def state_after_evaluation(self, dropout: Mapping[str, float]) -> bytes:
         with self._running(dropout, "off", training=False):
@@ -173,26 +190,59 @@ class Probe:
             hook.remove()
         return [paths[module] or type(module).__name__ for module in drawing]
 
+    def _first_output(self) -> list[Tensor]:
+        """A LightningModule may have no `forward`, or one that does not take a whole batch."""
+        try:
+            return self.output({}, "keep", training=True)
+        except (NotImplementedError, TypeError):
+            if not hasattr(self.model, "training_step"):
+                raise
+        self._call = _call_training_step
+        # They need a trainer.
+        vars(self.model).update(log=_ignore, log_dict=_ignore)
+        return self.output({}, "keep", training=True)
+
     def _forward(self) -> Any:
         # A model may work in place on its input.
-        return call_model(self.model, copy.deepcopy(self.example, _detached(self.example)))
+        return self._call(self.model, copy.deepcopy(self.example, _detached(self.example)))
 
     @contextmanager
     def _running(
-        self, dropout: Mapping[str, float], others: Others, training: bool
+        self,
+        dropout: Mapping[str, float],
+        others: Others,
+        training: bool,
+        kinds: Mapping[str, str] | None = None,
     ) -> Iterator[None]:
         # A model may change its own rates as it runs.
         rates = [(slot, slot.rate) for slot in self._rates]
         self.model.train(training)
         buffers = [(b, b.clone()) for b in self.model.buffers() if not nn.parameter.is_lazy(b)]
-        applied = install(self.model, dropout, {}, others)
+        # Unlike a study, an experiment needs stochastic depth off as well.
+        for slot in self._drop_paths if others == "off" else ():
+            _set_rate(slot, 0.0)
+        applied = install(self.model, dropout, kinds or {}, others)
         with seeded(self._accelerators), torch.no_grad():
             yield
             for buffer, before in buffers:
                 buffer.data = before
         applied.discard()
         for slot, rate in rates:
-            setattr(slot.module, str(slot.attribute), rate)
+            _set_rate(slot, rate)
+
+
+def _set_rate(slot: Slot, rate: float) -> None:
+    if slot.attribute:
+        setattr(slot.module, slot.attribute, slot.holding(rate))
+
+
+def _call_training_step(model: Any, batch: object) -> Any:
+    takes_index = len(inspect.signature(model.training_step).parameters) > 1
+    return model.training_step(batch, *[0] * takes_index)
+
+
+def _ignore(*args: object, **kwargs: object) -> None:
+    pass
 
 
 def _discard_gradient(weight: Tensor) -> None:

@@ -10,27 +10,68 @@ from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.configuration import is_rate
 from dropscout.spaces.patterns import matches
 
-_RATE_NAME = re.compile(r"dropout|drop_?(rate|prob|p$)|p_?drop")
-# Other regularisers, and probabilities of keeping, hide under similar names.
-_NOT_A_RATE = re.compile(r"keep|path")
+CONVOLUTIONS = (
+    *(nn.Conv1d, nn.Conv2d, nn.Conv3d),
+    *(nn.ConvTranspose1d, nn.ConvTranspose2d, nn.ConvTranspose3d),
+)
+_PATH_NAME = re.compile(r"drop_?path|stochastic_?depth", re.IGNORECASE)
+_RATE_NAME = re.compile(rf"dropout|drop_?(rate|prob|p$)|p_?drop|{_PATH_NAME.pattern}")
+# Probabilities of keeping hide under similar names.
+_NOT_A_RATE = re.compile(r"keep|surviv")
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A rate that the model holds in `attribute` or, without one, a module's output."""
+    """A rate that the model holds in `attribute`, a weight `matrix`, or else a module's output."""
 
     path: str = field(compare=False)
     module: nn.Module
     attribute: str | None = None
+    index: int | None = None
+    """Its position, if the attribute is a list of rates."""
+    matrix: str | None = None
 
     @property
     def rate(self) -> float:
-        return float(getattr(self.module, self.attribute)) if self.attribute else 0.0
+        if not self.attribute:
+            return 0.0
+        held = getattr(self.module, self.attribute)
+        return float(held if self.index is None else held[self.index])
 
     @property
     def is_module(self) -> bool:
-        """False for a rate held as a plain attribute, which has no tensor to hook."""
-        return self.attribute in (None, "p")
+        """False for a matrix, or a rate held as a plain attribute: neither has an output."""
+        return not self.matrix and (self.attribute in (None, "p") or _is_drop_path(self.module))
+
+    @property
+    def is_own(self) -> bool:
+        """Whether the model has dropout here. At rate 0, PEFT and timm leave an `nn.Identity`."""
+        if self.attribute:
+            return True
+        name = ".".join(self.path.split(".")[-2:])
+        is_named = "drop" in name.lower() or _PATH_NAME.search(name) is not None
+        return is_named and isinstance(self.module, nn.Identity)
+
+    @property
+    def drops_paths(self) -> bool:
+        """Whether the model's own dropout here is stochastic depth."""
+        name = self.attribute or self.path.rpartition(".")[2]
+        return self.is_own and (_is_drop_path(self.module) or bool(_PATH_NAME.search(name)))
+
+    @property
+    def is_lora_dropout(self) -> bool:
+        return self.is_own and "lora_dropout" in self.path
+
+    def holding(self, rate: float) -> object:
+        """The attribute's value with this rate. A list is copied, since others may share it."""
+        if self.index is None:
+            return rate
+        held = getattr(self.module, str(self.attribute))
+        return type(held)([*held[: self.index], rate, *held[self.index + 1 :]])
+
+
+def is_attention(module: nn.Module) -> bool:
+    return type(module).__name__.endswith(("Attention", "Attn"))
 
 
 def unwrap(model: object) -> nn.Module:
@@ -51,19 +92,19 @@ def slots_of(model: nn.Module) -> dict[str, Slot]:
     for path, module in model.named_modules(remove_duplicate=False):
         if isinstance(module, jit.ScriptModule):
             continue
-        is_dropout = any("Dropout" in kind.__name__ for kind in type(module).__mro__)
         if path:
-            own = is_dropout and is_rate(vars(module).get("p"))
-            slots[path] = Slot(path, module, "p" if own else None)
-        for attribute in _rate_attributes(module):
-            name = f"{path}.{attribute}".lstrip(".")
-            slots[name] = Slot(name, module, attribute)
+            slots[path] = Slot(path, module, _rate_of_module(module))
+        for attribute, index in _rate_attributes(module):
+            name = ".".join(
+                str(part) for part in (path or None, attribute, index) if part is not None
+            )
+            slots[name] = Slot(name, module, attribute, index)
     return slots
 
 
 def resolve(name: str, slots: dict[str, Slot]) -> list[Slot]:
     """The slots that a path or a pattern names."""
-    found = matching(name, slots)
+    found = matching(name, slots) or _matrices(name, slots)
     if not found:
         if re.search(r"(^|\.)keep_?prob", name):
             raise InputError(f"{name!r} is not a site: a rate is the probability of dropping")
@@ -76,15 +117,43 @@ def matching(pattern: str, slots: dict[str, Slot]) -> list[Slot]:
     return list(dict.fromkeys(slots[path] for path in matches(pattern, slots)))
 
 
-def _rate_attributes(module: nn.Module) -> Iterator[str]:
+def _matrices(pattern: str, slots: dict[str, Slot]) -> list[Slot]:
+    """Only a name that ends in the word can mean them, so that `layer.*` does not."""
+    if "weight" not in pattern.rpartition(".")[2]:
+        return []
+    by_path = {
+        f"{path}.{name}": Slot(f"{path}.{name}", slot.module, matrix=name)
+        for path, slot in slots.items()
+        if slot.is_module
+        for name, _ in slot.module.named_parameters(recurse=False)
+    }
+    return matching(pattern, by_path)
+
+
+def _is_drop_path(module: nn.Module) -> bool:
+    return bool(_PATH_NAME.search(type(module).__name__)) and not list(module.children())
+
+
+def _rate_of_module(module: nn.Module) -> str | None:
+    """The attribute, for a module that does nothing but drop."""
+    rates = [name for name, value in vars(module).items() if is_rate(value)]
+    if _is_drop_path(module):
+        return next((name for name in rates if not _NOT_A_RATE.search(name)), None)
+    is_dropout = any("Dropout" in kind.__name__ for kind in type(module).__mro__)
+    return "p" if is_dropout and "p" in rates else None
+
+
+def _rate_attributes(module: nn.Module) -> Iterator[tuple[str, int | None]]:
     # torch applies a recurrent layer's rate between its layers only.
-    if isinstance(module, nn.RNNBase) and module.num_layers == 1:
+    if _is_drop_path(module) or (isinstance(module, nn.RNNBase) and module.num_layers == 1):
         return
     for name, value in vars(module).items():
-        if (
-            is_rate(value)
-            and _RATE_NAME.search(name)
-            and not _NOT_A_RATE.search(name)
-            and not re.search("DropPath|StochasticDepth", type(module).__name__)
+        if not _RATE_NAME.search(name) or _NOT_A_RATE.search(name):
+            continue
+        if is_rate(value):
+            yield name, None
+        # A list of whole numbers is rather of layers that have dropout.
+        elif (
+            type(value) in (list, tuple) and all(map(is_rate, value)) and float in map(type, value)
         ):
-            yield name
+            yield from ((name, index) for index in range(len(value)))

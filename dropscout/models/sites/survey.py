@@ -1,21 +1,23 @@
 """Listing a model's sites, each shown to be live by running the model."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from torch import nn
 
 from dropscout.errors import InputError
 from dropscout.models.sites import grouping
-from dropscout.models.sites.candidates import Role, output_candidates
+from dropscout.models.sites.candidates import Role, further_candidates, output_candidates
 from dropscout.models.sites.faults import find_faults, listed
-from dropscout.models.sites.placement import layout_module
-from dropscout.models.sites.probe import Probe, same
+from dropscout.models.sites.kinds import offered_kinds
+from dropscout.models.sites.labels import label_sites
+from dropscout.models.sites.probe import Probe
 from dropscout.models.sites.slots import Slot, resolve, slots_of, unwrap
-from dropscout.models.sites.trace import Call, Trace, tensors_in
+from dropscout.models.sites.trace import Trace
 from dropscout.spaces.catalogue import Site
-from dropscout.spaces.configuration import STANDARD, Others
+from dropscout.spaces.configuration import PATH, WEIGHT, Others, Placement
+from dropscout.spaces.depth import CONSTANT, DIGITS, depth_of
 from dropscout.spaces.guards import DROPOUT_IN_EVALUATION, Mistakes
 
 
@@ -28,15 +30,22 @@ class Survey:
 
 
 def find_sites(
-    model: nn.Module, example: object, names: Sequence[str] | None = None, *, group: bool = True
+    model: nn.Module,
+    example: object,
+    names: Sequence[str] | None = None,
+    *,
+    group: bool = True,
+    kinds: Collection[str] = (),
 ) -> list[Site]:
     """Where dropout can go in `model`, in forward order. The model is left untouched.
 
     Args:
         model: Any PyTorch model. A copy of it is run, to show that each site changes its output.
         example: A small batch: a tensor, a tuple of arguments or a dict of keyword arguments.
+            For a LightningModule, also a batch as its `training_step` takes it.
         names: Module paths or patterns. Exactly these sites are then checked and described.
         group: False gives each repeated layer its own site, where a pattern would cover several.
+        kinds: With `path` or `weight`, the places where only that kind is worth trying are added.
 
     Returns:
         The sites, each with its shape, its kinds and the model's own rate. Dropout that cannot be
@@ -52,7 +61,7 @@ def find_sites(
         >>> [(site.name, site.rate) for site in dropscout.find_sites(model, torch.randn(5, 4))]
         [('2', 0.1)]
     """
-    found = survey(model, example, names, group=group)
+    found = survey(model, example, names, group=group, kinds=kinds)
     for notice in (*found.mistakes.values(), *found.notices):
         warnings.warn(notice, stacklevel=2)
     return list(found.sites)
@@ -65,6 +74,7 @@ def survey(
     *,
     group: bool = True,
     others: Others = "keep",
+    kinds: Collection[str] = (),
 ) -> Survey:
     """`find_sites`, with its warnings as text.
 
@@ -74,26 +84,63 @@ def survey(
     probe = Probe(unwrap(model), example)
     slots = slots_of(probe.model)
     trace = probe.trace()
+    own = [
+        slot for slot in dict.fromkeys(slots.values()) if slot.is_own and _is_hidden(slot, probe)
+    ]
     roles = output_candidates(slots, trace)
-    own = [slot for slot in dict.fromkeys(slots.values()) if slot.attribute]
-    labels = {slot: (roles.get(slot), slot.rate) for slot in [*own, *roles]}
-    found = grouping.group(labels, slots) if group else {slot.path: [slot] for slot in labels}
+    found = _grouped(own, roles, slots) if group else {s.path: [s] for s in (*own, *roles)}
+    further = further_candidates(slots, trace, {*own, *roles}, () if names else kinds)
+    found |= grouping.group(further, slots, few=1) if group else {slot.path: [slot] for slot in further}
+    roles |= further
     groups = {}
     if names is not None:
         groups = _named_groups([names] if isinstance(names, str) else names, slots, probe)
         named = {slot for members in groups.values() for slot in members}
-        rests = ([s for s in members if s.rate and s not in named] for members in found.values())
+        rests = (
+            [s for s in members if s.rate and s not in named and not s.drops_paths]
+            for members in found.values()
+        )
         found = {
             name: members
             for rest in rests
             if rest and others == "off"
-            for name, members in grouping.patterns(rest, slots).items()
+            for name, members in _renamed(rest, found, slots).items()
         }
     groups |= {name: members for name, members in found.items() if probe.is_live(name)}
     order = sorted(groups, key=lambda name: min(_moment(s, slots, trace) for s in groups[name]))
-    sites = tuple(_site(name, groups[name], roles, probe, trace) for name in order)
+    labels = label_sites(groups, slots)
+    kinds_at = _kinds(groups, roles, probe, trace)
+    sites = [
+        _site(name, groups[name], kinds_at[name], labels.get(name, ""), roles, trace)
+        for name in order
+        if kinds_at[name]
+    ]
     mistakes = find_faults(probe, order, others)
-    return Survey(sites, tuple(_notices(sites, probe, others, mistakes)), mistakes)
+    return Survey(tuple(sites), tuple(_notices(sites, probe, others, mistakes)), mistakes)
+
+
+def _is_hidden(slot: Slot, probe: Probe) -> bool:
+    """A list with a rate for each layer ends in a 0 for the logits."""
+    return slot.index is None or slot.rate > 0 or not probe.drops_the_output(slot.path)
+
+
+def _grouped(
+    own: Sequence[Slot], roles: Mapping[Slot, Role], slots: dict[str, Slot]
+) -> dict[str, list[Slot]]:
+    groups = grouping.group_own(own, slots)
+    taken = {slot for members in groups.values() for slot in members}
+    rest = {slot: (roles.get(slot), slot.rate) for slot in (*own, *roles) if slot not in taken}
+    return groups | grouping.group(rest, slots)
+
+
+def _renamed(
+    rest: list[Slot], found: Mapping[str, list[Slot]], slots: dict[str, Slot]
+) -> dict[str, list[Slot]]:
+    """Names for what is left of a group once the named sites are taken out."""
+    whole = {name: members for name, members in found.items() if members == rest}
+    if whole or rest[0].is_lora_dropout:
+        return whole or grouping.group(dict.fromkeys(rest), slots)
+    return grouping.patterns(rest, slots)
 
 
 def _named_groups(
@@ -114,7 +161,7 @@ def _named_groups(
 def _moment(slot: Slot, slots: dict[str, Slot], trace: Trace) -> tuple[float, str]:
     """A rate that is only read counts as just before the end of the module that reads it."""
     path = slot.path
-    while path in slots and slots[path].module not in trace.finished:
+    while path and (path not in slots or slots[path].module not in trace.finished):
         path = path.rpartition(".")[0]
     if path not in slots:
         return len(trace.finished), slot.path
@@ -125,23 +172,37 @@ def _moment(slot: Slot, slots: dict[str, Slot], trace: Trace) -> tuple[float, st
     return min(inner) - 0.5, slot.path
 
 
+def _kinds(
+    groups: Mapping[str, list[Slot]], roles: Mapping[Slot, Role], probe: Probe, trace: Trace
+) -> dict[str, tuple[str, ...]]:
+    named_apart = {slot.module for members in groups.values() for slot in members if slot.matrix}
+    found = {}
+    for name, members in groups.items():
+        kinds = offered_kinds(members, probe, trace)
+        if roles.get(members[0]) in (Role.BRANCH, Role.WEIGHTS):
+            kinds = tuple(kind for kind in kinds if kind in (PATH, WEIGHT))
+        if any(slot.module in named_apart and not slot.matrix for slot in members):
+            kinds = tuple(kind for kind in kinds if kind != WEIGHT)
+        found[name] = kinds
+    return found
+
+
 def _site(
-    name: str, members: list[Slot], roles: dict[Slot, Role], probe: Probe, trace: Trace
+    name: str, members: list[Slot], kinds: tuple[str, ...], label: str, roles: dict[Slot, Role], trace: Trace
 ) -> Site:
-    calls = [(s, call) for s in members if s.is_module for call in trace.calls.get(s.module, ())]
-    offered = [_kinds(slot, call, probe, trace) for slot, call in calls]
-    hookable = offered and all(slot.is_module for slot in members)
-    kinds = [k for k in offered[0] if all(k in other for other in offered)] if hookable else []
-    if kinds == ["channel"] and all(max(call.shape[2:]) == 1 for _, call in calls):
-        kinds = []
+    calls = [call for s in members if s.is_module for call in trace.calls.get(s.module, ())]
     description = _description(members[0], roles, trace)
-    rates = {slot.rate for slot in members}
+    rates = {slot.path: slot.rate for slot in members}
+    depth, highest = depth_of(rates), max(rates.values())
     return Site(
         name,
         description if len(members) == 1 else f"{description}, in {len(members)} places",
-        calls[0][1].shape if calls else (),
-        (STANDARD, *kinds),
-        rates.pop() if len(rates) == 1 else 0.0,
+        calls[0].shape if calls else (),
+        kinds,
+        # A model that spreads its rate by depth leaves rounding errors in it.
+        {None: 0.0, CONSTANT: highest}.get(depth, round(highest, DIGITS)),
+        depth or CONSTANT,
+        label,
     )
 
 
@@ -149,6 +210,12 @@ def _description(slot: Slot, roles: dict[Slot, Role], trace: Trace) -> str:
     kind = type(slot.module).__name__
     if slot in roles:
         return roles[slot].value
+    if slot.drops_paths:
+        return "the model's own stochastic depth"
+    if slot.matrix:
+        return f"weights of {kind}"
+    if slot.is_own and not slot.attribute:
+        return "the model's own dropout"
     if not slot.attribute:
         return f"output of {kind}"
     if not slot.is_module:
@@ -158,28 +225,8 @@ def _description(slot: Slot, roles: dict[Slot, Role], trace: Trace) -> str:
     return f"the model's own {kind}" if called else "the model's own rate inside a layer"
 
 
-def _kinds(slot: Slot, call: Call, probe: Probe, trace: Trace) -> tuple[str, ...]:
-    """Those that differ from the standard kind, where the tensor's axes are known."""
-    if slot.attribute and not isinstance(slot.module, nn.Dropout):
-        return ()
-    if call.channels_first:
-        return ("channel",)
-    if call.sequences is not None:
-        return ("locked", "word")
-    if len(call.shape) != 3:
-        return ()
-    layout = layout_module(probe.model, slot)
-    axis = 0 if getattr(layout, "batch_first", True) else 1
-    if layout is not None and layout in trace.calls:
-        reference = trace.calls[layout][0]
-        batch: tuple[int, ...] = (reference.sequences or reference.shape[axis],)
-    else:
-        batch = tuple(tensor.shape[0] for tensor in tensors_in(probe.example) if tensor.ndim)
-    return ("locked", "word") if call.shape[axis] in batch else ("word",)
-
-
 def _notices(
-    sites: tuple[Site, ...], probe: Probe, others: Others, mistakes: Mistakes
+    sites: Sequence[Site], probe: Probe, others: Others, mistakes: Mistakes
 ) -> Iterator[str]:
     for path, module in probe.model.named_modules():
         if isinstance(module, nn.RNNBase) and module.num_layers == 1 and module.dropout:
@@ -196,7 +243,9 @@ def _notices(
             f"Noise in {listed(places)} cannot be switched off, so it is part of every training, "
             '"no dropout" included. If it is F.dropout, an nn.Dropout module would make it a site.'
         )
-    original = {site.name: site.rate for site in sites}
-    as_it_came = probe.output({}, "keep", training=True)
-    if not same(probe.output(original, others, training=True), as_it_came):
+    slots = slots_of(probe.model)
+    covered = {slot for site in sites for slot in resolve(site.name, slots)}
+    staying = {path: s.rate for path, s in slots.items() if s.drops_paths and s not in covered}
+    rates = staying | {site.name: site.rate for site in sites}
+    if not probe.is_as_it_came(Placement(rates, {s.name: s.own_kind for s in sites}), others):
         yield "These sites cannot express the model's own dropout exactly."

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,8 +24,9 @@ EXAMPLE_BATCH = 5
 
 class SitesTask(Task):
     summary: DataSummary
-    listed: Sequence[str] | None = None
-    """The only sites whose dropout a placement replaces. None: all of them."""
+    listed: Sequence[str] = ()
+    """The sites whose rate every placement sets, to 0 if it has none."""
+    others: Others = "off"
 
     @abstractmethod
     def new_module(self, params: Params) -> nn.Module:
@@ -35,11 +36,13 @@ class SitesTask(Task):
     def sizes(self) -> Mapping[str, int]:
         return {name: split.examples for name, split in self.summary.splits.items()}
 
-    def keep_others(self, listed: Sequence[str], params: Params) -> Mapping[str, float]:
-        """From now on placements change only `listed`. Returns the rates that stay."""
-        self.listed = listed
+    def keep_others(
+        self, listed: Sequence[str], params: Params, others: Others = "keep"
+    ) -> Mapping[str, float]:
+        """Names the study's sites. Returns the rates elsewhere that every training keeps."""
+        self.listed, self.others = listed, others
         with seeded():
-            return own_dropout(self.new_module(params), listed).kept
+            return own_dropout(self.new_module(params), listed, others=others).kept
 
     def build(self, configuration: Configuration, masks: Masks) -> Model:
         module = self.new_module(configuration.params)
@@ -47,12 +50,12 @@ class SitesTask(Task):
             # Until its first call a lazy layer has no shape, so L2 would pass it over.
             call_model(module.eval(), self.example(configuration.params))
 
-        own = None if self.listed is None else own_dropout(module, self.listed)
+        own = own_dropout(module, self.listed, configuration.kinds, self.others)
 
         def set_rates(rates: Mapping[str, float]) -> None:
             kinds = {site: configuration.kind(site) for site in rates}
-            rates = {**dict.fromkeys(self.listed or (), 0.0), **rates}
-            apply(module, rates, kinds, others="keep" if own else "off")
+            rates = {**dict.fromkeys(self.listed, 0.0), **rates}
+            apply(module, rates, kinds, others=self.others)
 
         set_rates(configuration.dropout)
         return Model(module, set_rates=set_rates, own_dropout=own)
@@ -69,6 +72,7 @@ class SitesTask(Task):
         settings: Sequence[Params],
         names: Sequence[str] | None = None,
         others: Others = "keep",
+        kinds: Collection[str] = (),
     ) -> Survey:
         """The sites that the model has under every one of `settings`.
 
@@ -77,7 +81,13 @@ class SitesTask(Task):
         distinct = {repr([p for p in s.items() if p[0] not in RECIPE]): s for s in settings}
         with seeded():
             surveys = [
-                survey(self.new_module(params), self.example(params), names or None, others=others)
+                survey(
+                    self.new_module(params),
+                    self.example(params),
+                    names or None,
+                    others=others,
+                    kinds=kinds,
+                )
                 for params in distinct.values()
             ]
         found = _in_common(surveys, names or (), others)

@@ -2,8 +2,9 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -20,6 +21,7 @@ _ACTIVATIONS = frozenset(
 _COPIES = frozenset(
     "clone contiguous reshape flatten to float index_select pad_packed_sequence".split()  # noqa: SIM905
 )
+_SUMS = ("add", "iadd", "radd")
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,17 @@ def is_activation(module: nn.Module) -> bool:
 
 
 class Trace(TorchFunctionMode):
-    def __init__(self, model: nn.Module, forward: Callable[[], object]) -> None:
+    def __init__(
+        self, model: nn.Module, forward: Callable[[], object], drop_paths: Iterable[nn.Module]
+    ) -> None:
         super().__init__()
         self.calls: dict[nn.Module, list[Call]] = defaultdict(list)
         self.finished: dict[nn.Module, int] = {}
         """When each module first returned."""
         self.activated: set[int] = set()
         self.normalised: set[int] = set()
+        self.self_normalised: set[int] = set()
+        """Values that pass through SELU."""
         self.dropped: set[int] = set()
         """Values that pass through dropout which is switched off."""
         self._counter = itertools.count()
@@ -72,6 +78,7 @@ class Trace(TorchFunctionMode):
         self._sources: dict[int, set[int]] = defaultdict(set)
         self._channels: dict[int, int] = {}
         self._weighted: set[int] = set()
+        self._sums: list[tuple[int, int]] = []
         # Holding every tensor keeps its address from being used again.
         self._alive: list[Tensor] = []
         self._weights = {self._value(p) for p in model.parameters() if p.ndim > 1}
@@ -87,7 +94,20 @@ class Trace(TorchFunctionMode):
         self.outputs = {self._value(tensor) for tensor in tensors_in(output)}
         self.hidden = self._upstream(self._weighted)
         """Values with weights still ahead of them, which the logits have not."""
+        self.dropped_paths = {c.value for m in drop_paths for c in self.calls.get(m, ())}
+        """Values that pass through the model's own stochastic depth."""
         self._alive.clear()
+
+    @cached_property
+    def branches(self) -> set[int]:
+        """Of two values with one origin that are added, that which passed more weights."""
+        found = set()
+        for terms in self._sums:
+            first, second = (self._upstream({term}) for term in terms)
+            lead = len((first - second) & self._weighted) - len((second - first) & self._weighted)
+            if lead and (first & second) - self._weights:
+                found.add(terms[lead < 0])
+        return found
 
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: dict[str, Any] | None = None
@@ -100,6 +120,9 @@ class Trace(TorchFunctionMode):
         if inputs and outputs:
             if "dropout" in name and kwargs.get("p") == 0:
                 self.dropped.add(inputs[0])
+            terms = [tensor.shape for tensor in tensors_in((args, kwargs))]
+            if name.strip("_") in _SUMS and terms == [outputs[0].shape] * 2:
+                self._sums.append((inputs[0], inputs[1]))
             self._record_operation(name, inputs, outputs)
         return result
 
@@ -107,6 +130,8 @@ class Trace(TorchFunctionMode):
         operation = name.strip("_")
         if operation in _ACTIVATIONS:
             self.activated.add(inputs[0])
+        if operation == "selu":
+            self.self_normalised.add(inputs[0])
         if operation in _ACTIVATIONS or operation in _COPIES:
             self._assign(outputs[0], inputs[0])
             return

@@ -6,13 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 
-from dropscout.errors import StudyError
 from dropscout.search.prepare import Experiment
 from dropscout.search.record import StoredOutcome, Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.dimensions import Range
 from dropscout.spaces.guards import FIXED_SEED, IDLE_SITE, refuse
-from dropscout.spaces.own_dropout import OWN_DROPOUT, OwnDropout
 from dropscout.training.evidence import EVIDENCE, Evidence
 
 ROUNDING = 1e-4
@@ -62,7 +60,6 @@ class Guards:
 
     def check(self, training: Training, outcome: StoredOutcome) -> None:
         """Takes each finished training in turn. Raises InputError once they cannot be trusted."""
-        self._check_listing(training, OwnDropout(**outcome.as_run.get(OWN_DROPOUT, {})))
         # Our own loop seeds itself, and its sites were shown to be live before it started.
         if self._experiment.data or training.validation is None:
             return
@@ -84,18 +81,6 @@ class Guards:
             if idle := self._sites.add(seen):
                 mistakes.setdefault(IDLE_SITE, idle)
         refuse(mistakes, search.allow)
-
-    def _check_listing(self, training: Training, then: OwnDropout) -> None:
-        """The table shows 0 for a site that was not listed, which is false if it kept a rate."""
-        if self._experiment.study.dropout.others == "keep" and (
-            changed := then.changed_by(self._experiment.space.dropout.listed)
-        ):
-            # An InputError would mark the stored trainings as untrustworthy, which they are not.
-            raise StudyError(
-                f"dropout.sites: the model has dropout of its own at {changed[0]}, and listing or "
-                "unlisting that site changes what every other placement trains. "
-                f"Trial {training.number} ran before the change: undo it, or give another --out"
-            )
 
 
 class _Seeds:

@@ -26,6 +26,9 @@ class DropoutSection(Section):
     per_site: bool = False
     kinds: Any = None
     """A list for all sites, or a table of lists by site."""
+    depth: Any = None
+    """As `kinds`: how the rate changes over a site's repeated blocks."""
+    labels: dict[str, str] = {}
     others: Others = "keep"
 
     @field_validator("design", "sites", mode="before")

@@ -92,7 +92,57 @@ def gpt2():
     return GPT2LMHeadModel(config), tokens()
 
 
-MODELS = [mlp, cnn, gru, encoder, resnet18, distilbert, bert, gpt2]
+class DropPath(nn.Module):
+    def __init__(self, drop_prob):
+        super().__init__()
+        self.drop_prob = drop_prob
+
+    def forward(self, x):
+        if not (self.training and self.drop_prob):
+            return x
+        return x * (torch.rand(len(x), 1, 1) >= self.drop_prob) / (1 - self.drop_prob)
+
+
+class Block(nn.Module):
+    def __init__(self, path_rate):
+        super().__init__()
+        self.attn = nn.MultiheadAttention(8, 2, batch_first=True)
+        self.mlp = nn.Sequential(nn.Linear(8, 16), nn.GELU(), nn.Linear(16, 8))
+        if path_rate is not None:
+            self.drop_path1 = DropPath(path_rate) if path_rate else nn.Identity()
+            self.drop_path2 = DropPath(path_rate) if path_rate else nn.Identity()
+
+    def forward(self, x):
+        x = x + getattr(self, "drop_path1", lambda y: y)(self.attn(x, x, x)[0])
+        return x + getattr(self, "drop_path2", lambda y: y)(self.mlp(x))
+
+
+class Vit(nn.Module):
+    def __init__(self, path_rates):
+        super().__init__()
+        self.patches = nn.Conv2d(1, 8, 4, stride=4)
+        self.positions = nn.Parameter(torch.randn(1, 4, 8))
+        self.blocks = nn.Sequential(*map(Block, path_rates))
+        self.head = nn.Linear(8, 3)
+
+    def forward(self, images):
+        tokens = self.patches(images).flatten(2).transpose(1, 2) + self.positions
+        return self.head(self.blocks(tokens).mean(1))
+
+
+def vit(path_rates=(0.0, 0.1, 0.2, 0.3)):
+    return Vit(path_rates), torch.randn(6, 1, 8, 8)
+
+
+def lora(rate=0.0):
+    from peft import LoraConfig, get_peft_model
+
+    model, example = bert()
+    config = LoraConfig(task_type="SEQ_CLS", lora_dropout=rate, init_lora_weights=False)
+    return get_peft_model(model, config), example
+
+
+MODELS = [mlp, cnn, gru, encoder, resnet18, distilbert, bert, gpt2, vit]
 
 
 def output(model, example, *, training, seed=0):

@@ -11,7 +11,7 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.checkpoint import checkpoint
 
-from dropscout import InputError, Study, StudyError
+from dropscout import InputError, Study
 from dropscout.search.execution.guards import Guards
 from dropscout.search.prepare import prepare
 from dropscout.search.record import StoredOutcome, Training
@@ -348,14 +348,3 @@ def test_watching_changes_no_result():
 def test_an_unknown_guard_is_refused():
     with pytest.raises(InputError, match=r"search\.allow: .* 'fixed_seed'"):
         study(plain(), search={"allow": ["fixed_seeds"]})
-
-
-@pytest.mark.parametrize(("before", "after"), [(["1"], ["1", "2"]), (["1", "2"], ["1"])])
-def test_a_site_with_a_rate_of_its_own_cannot_join_or_leave_a_study(before, after):
-    def objective(trial):
-        return fit(trial, trial.apply(mlp(0.2)))
-
-    [stored] = run(study(objective, before), OPENING[:1])
-    Guards(prepare(study(objective, [*before, "0"]))).check(*stored)
-    with pytest.raises(StudyError, match="dropout of its own at 2"):
-        Guards(prepare(study(objective, after))).check(*stored)
