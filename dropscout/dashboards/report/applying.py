@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import sentences, settings_name
+from dropscout.dashboards.report.as_trained import apply_call, others
 from dropscout.dashboards.report.blocks import Block, Code, Paragraph
 from dropscout.dashboards.report.evidence import described
-from dropscout.dashboards.report.unlisted import listed_sites, others
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 
 
@@ -24,16 +24,11 @@ def applying(analysis: Analysis) -> Iterator[Block]:
         yield Paragraph("Train with these settings, which best.toml holds too.")
         yield Code(f"params = {dict(chosen.params)!r}", "python")
         return
-    rates, options = dict(chosen.dropout), f", kinds={dict(chosen.kinds)!r}" * bool(chosen.kinds)
     rest, elsewhere = (
         "The call switches off any other dropout that the model has.",
         ", and 0 elsewhere",
     )
     if others(table) == "keep":
-        rates, options = (
-            dict.fromkeys(listed_sites(analysis), 0.0) | rates,
-            f'{options}, others="keep"',
-        )
         rest, elsewhere = (
             "The call leaves any other dropout as the model has it, as the study did.",
             "",
@@ -43,4 +38,4 @@ def applying(analysis: Analysis) -> Iterator[Block]:
         by_hand = f"If the sites are not module paths, set these rates yourself{elsewhere}."
     settings = f"Train with {settings_name(chosen.params)}." if chosen.params else None
     yield Paragraph(sentences(guess, rest, by_hand, settings))
-    yield Code(f"import dropscout\n\ndropscout.apply(model, {rates!r}{options})", "python")
+    yield Code(f"import dropscout\n\n{apply_call(analysis)}", "python")

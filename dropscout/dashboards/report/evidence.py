@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from dropscout.analysis.results import Analysis, Contender, Score
 from dropscout.analysis.wording import counted, plain, settings_name
+from dropscout.dashboards.report.as_trained import kept_by_objective
 from dropscout.dashboards.report.blocks import Block, Paragraph, Table, filled_table
-from dropscout.dashboards.report.unlisted import kept_by_objective
 from dropscout.spaces.columns import OTHER_PREFIX
 from dropscout.spaces.configuration import Configuration
 

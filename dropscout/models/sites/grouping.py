@@ -30,7 +30,9 @@ def group_own(own: Sequence[Slot], slots: dict[str, Slot]) -> dict[str, list[Slo
     return groups
 
 
-def group(labels: Mapping[Slot, Hashable], slots: dict[str, Slot], few: int = FEW_SITES) -> dict[str, list[Slot]]:
+def group(
+    labels: Mapping[Slot, Hashable], slots: dict[str, Slot], few: int = FEW_SITES
+) -> dict[str, list[Slot]]:
     """Name -> exactly the slots that it matches. Slots of different labels stay apart.
 
     The numbers of blocks are merged first. Those of single layers, which tell `dropout1` from

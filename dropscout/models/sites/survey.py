@@ -90,7 +90,9 @@ def survey(
     roles = output_candidates(slots, trace)
     found = _grouped(own, roles, slots) if group else {s.path: [s] for s in (*own, *roles)}
     further = further_candidates(slots, trace, {*own, *roles}, () if names else kinds)
-    found |= grouping.group(further, slots, few=1) if group else {slot.path: [slot] for slot in further}
+    found |= (
+        grouping.group(further, slots, few=1) if group else {slot.path: [slot] for slot in further}
+    )
     roles |= further
     groups = {}
     if names is not None:
@@ -188,7 +190,12 @@ def _kinds(
 
 
 def _site(
-    name: str, members: list[Slot], kinds: tuple[str, ...], label: str, roles: dict[Slot, Role], trace: Trace
+    name: str,
+    members: list[Slot],
+    kinds: tuple[str, ...],
+    label: str,
+    roles: dict[Slot, Role],
+    trace: Trace,
 ) -> Site:
     calls = [call for s in members if s.is_module for call in trace.calls.get(s.module, ())]
     description = _description(members[0], roles, trace)

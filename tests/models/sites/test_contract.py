@@ -57,7 +57,7 @@ def test_no_dropout_means_none(case):
 def test_the_sites_own_rates_are_the_original_model(case):
     model, example, sites = case
     original = output(model, example, training=True)
-    apply(model, {site.name: site.rate for site in sites})
+    apply(model, {s.name: s.rate for s in sites}, {s.name: s.own_kind for s in sites})
     assert torch.equal(output(model, example, training=True), original)
 
 

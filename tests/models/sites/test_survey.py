@@ -36,9 +36,9 @@ def test_lists_in_forward_order_without_logits_duplicates_or_idle_modules():
     sites = find_sites(*zoo.cnn())
     assert [(site.name, site.shape, site.kinds[1:], site.rate) for site in sites] == [
         ("norm", (5, 4, 6, 6), ("channel",), 0),
-        ("conv2", (5, 8, 4, 4), ("channel",), 0),
+        ("conv2", (5, 8, 4, 4), ("channel", "weight"), 0),
         ("spatial", (5, 8, 2, 2), (), 0.25),
-        ("fc1", (5, 16), (), 0),
+        ("fc1", (5, 16), ("weight",), 0),
     ]
 
 
@@ -137,7 +137,7 @@ def test_locked_is_not_offered_where_the_time_axis_would_be_guessed_wrong():
     model = Net(forward, embedding=nn.Embedding(50, 4), gru=nn.GRU(4, 8), head=nn.Linear(8, 2))
     assert [site.kinds[1:] for site in find_sites(model, zoo.tokens())] == [
         ("word",),
-        ("locked", "word"),
+        ("locked", "word", "weight"),
     ]
 
 
@@ -227,3 +227,65 @@ def test_a_bad_name_is_refused(names, message):
 def test_an_example_that_does_not_fit_is_refused():
     with pytest.raises(InputError, match="cannot run on the example batch: RuntimeError"):
         find_sites(zoo.mlp()[0], torch.randn(2, 99))
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.1])
+def test_loras_dropout_is_one_site_at_any_rate(rate):
+    model, example = zoo.lora(rate)
+    found = {site.name: site for site in find_sites(model, example)}
+    assert [(s.label, s.rate) for name, s in found.items() if "lora" in name] == [
+        ("LoRA, layers 0-1", rate)
+    ]
+    apply(model, {"**.lora_dropout.default": 0.5})
+    assert not torch.equal(*(zoo.output(model, example, training=True, seed=s) for s in (0, 1)))
+
+
+def test_rates_in_a_list_are_sites_but_for_that_of_the_logits():
+    def forward(net, x):
+        for layer, rate in zip(net.layers, net.dropout, strict=True):
+            x = F.dropout(layer(x), rate, net.training)
+        return x
+
+    given, example = [0.5, 0.0, 0.0], torch.randn(3, 8)
+    model = Net(forward, layers=nn.ModuleList(nn.Linear(8, 8) for _ in given), dropout=given)
+    assert rates(model, example) == {"dropout.0": 0.5, "dropout.1": 0}
+    with apply(model, {"dropout.1": 0.2}):
+        assert (model.dropout, given) == ([0, 0.2, 0], [0.5, 0, 0])
+    assert model.dropout is given
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("with_forward", [False, True])
+def test_a_lightning_module_is_run_through_its_training_step(with_forward):
+    from lightning import LightningModule
+
+    class Module(LightningModule):
+        def __init__(self):
+            super().__init__()
+            self.net = zoo.mlp()[0]
+
+        def training_step(self, batch, batch_idx):
+            loss = F.cross_entropy(self.net(batch[0]), batch[1])
+            self.log("loss", loss)
+            return loss
+
+    if with_forward:
+        Module.forward = lambda self, x: self.net(x)
+    batch = torch.randn(5, 6), torch.randint(3, (5,))
+    assert rates(Module(), batch) == {"net.2": 0.2, "net.4": 0}
+
+
+def test_labels_give_role_and_place():
+    def labels(model, example, *names):
+        return [site.label or site.name for site in find_sites(model, example, *names)]
+
+    assert labels(*zoo.mlp()) == ["after hidden layer 1", "after hidden layer 2"]
+    assert labels(*zoo.cnn()) == ["norm", "conv2", "spatial", "fc1"]
+    assert labels(*zoo.vit([None] * 3), ["blocks.*.{attn,mlp}"]) == [
+        "residual branches, layers 0-2"
+    ]
+    both = nn.Transformer(8, 2, 2, 2, 8, batch_first=True), [torch.randn(3, 4, 8)] * 2
+    assert labels(*both, ["encoder.*.*.dropout1", "decoder.*.*.dropout1"]) == [
+        "attention output, layers 0-1 (encoder)",
+        "attention output, layers 0-1 (decoder)",
+    ]

@@ -78,10 +78,11 @@ def distilbert():
     return DistilBertForSequenceClassification(config), example
 
 
-def bert():
+def bert(layers=12):
     from transformers import BertConfig, BertForSequenceClassification
 
     config = BertConfig(vocab_size=50, hidden_size=16, num_attention_heads=2, intermediate_size=32)
+    config.num_hidden_layers = layers
     return BertForSequenceClassification(config), {"input_ids": tokens()}
 
 
@@ -137,7 +138,7 @@ def vit(path_rates=(0.0, 0.1, 0.2, 0.3)):
 def lora(rate=0.0):
     from peft import LoraConfig, get_peft_model
 
-    model, example = bert()
+    model, example = bert(layers=2)
     config = LoraConfig(task_type="SEQ_CLS", lora_dropout=rate, init_lora_weights=False)
     return get_peft_model(model, config), example
 
