@@ -17,7 +17,7 @@ from dropscout.spaces.configuration import ALPHA, PATH, STANDARD
 Features = Tensor | PackedSequence
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Dropper:
     """A forward hook. It holds no module, so a copy of the model follows its own mode."""
 

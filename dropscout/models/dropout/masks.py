@@ -34,13 +34,13 @@ class Masks:
         """The active sites' rates at this step, after any schedule."""
         self.tallies: dict[str, Tensor] = {}
         """By site, the (units kept, units) of the masks that were counted."""
-        self._seed = seed
+        self.seed = seed
         self._device = device
-        self._step = 0
+        self.step = 0
         self._draws: dict[str, int] = {}
 
     def start_step(self, step: int, rates: Mapping[str, float]) -> None:
-        self._step, self.rates, self._draws = step, rates, {}
+        self.step, self.rates, self._draws = step, rates, {}
 
     def switch_off(self) -> None:
         self.rates = {}
@@ -80,9 +80,9 @@ class Masks:
                 mask.fill_(1)
                 continue
             draw = member._draws[site] = member._draws.get(site, -1) + 1
-            source = member._seed, member._step, draw
+            source = member.seed, member.step, draw
             if source not in bits:
-                seed = derive_seed(member._seed, f"dropout {site} {draw}", member._step)
+                seed = derive_seed(member.seed, f"dropout {site} {draw}", member.step)
                 bits[source] = _random_levels(seed, mask.numel(), mask.device).view(mask.shape)
             member._fill(mask, site, bits[source])
         return masks
@@ -98,7 +98,7 @@ class Masks:
     def _fill(self, mask: Tensor, site: str, levels: Tensor) -> None:
         dropped = min(round(self.rates[site] * LEVELS), LEVELS - 1)
         mask.copy_(levels).ge_(dropped - LEVELS // 2)
-        if self._step % MEASURE_EVERY == 1:
+        if self.step % MEASURE_EVERY == 1:
             tally = self.tallies.setdefault(site, mask.new_zeros(2, dtype=torch.float64))
             tally[0] += mask.sum()
             tally[1] += mask.numel()

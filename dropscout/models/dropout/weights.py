@@ -18,7 +18,7 @@ def matrices(module: nn.Module) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class WeightDropper:
     """Two hooks, between which a dropped copy hides the parameter.
 

@@ -38,6 +38,18 @@ class Applied:
 
     def __init__(self, model: nn.Module, changes: _Changes) -> None:
         self._model, self._changes = model, changes
+        self._rates: Mapping[str, float] = {}
+        self._holders: list[tuple[str, float, Slot | Dropper | WeightDropper]] = []
+        """Each place's site and first rate, and what holds that rate."""
+
+    def set_rates(self, rates: Mapping[str, float]) -> None:
+        """Changes the rates of the sites that have dropout, cheaply enough for every step."""
+        for site, first, holder in self._holders:
+            rate = rates.get(site, 0.0) * (first / self._rates[site])
+            if isinstance(holder, Slot):
+                holder.set_rate(rate)
+            else:
+                holder.rate = rate
 
     def remove(self) -> None:
         if self._changes.hooks:
@@ -51,7 +63,7 @@ class Applied:
         for module, hook in self._changes.hooks:
             hook.remove()
             vars(module).pop(_HOOKED, None)
-        self._changes.replaced, self._changes.hooks = [], []
+        self._changes.replaced, self._changes.hooks, self._holders = [], [], []
         if vars(self._model).get(_APPLIED) is self._changes:
             delattr(self._model, _APPLIED)
 
@@ -76,8 +88,9 @@ class Applied:
                 self._set(slot.module, slot.attribute, slot.holding(0.0))
         for slot, dropper in droppers.items():
             module = slot.module
+            holder: Slot | Dropper | WeightDropper = slot
             if slot.matrix:
-                weights = WeightDropper(slot.matrix, dropper.rate)
+                holder = weights = WeightDropper(slot.matrix, dropper.rate)
                 self._hook(module, module.register_forward_pre_hook(weights.before))
                 self._hook(module, module.register_forward_hook(weights.after, always_call=True))
             elif slot.attribute and (dropper.kind == STANDARD or slot.drops_paths):
@@ -86,7 +99,9 @@ class Applied:
                 if slot.is_module and getattr(module, "inplace", False):
                     self._set(module, "inplace", False)
             else:
+                holder = dropper
                 self._hook(module, module.register_forward_hook(dropper))
+            self._holders.append((dropper.site, dropper.rate, holder))
         vars(self._model)[_APPLIED] = self._changes
 
 
@@ -145,6 +160,7 @@ def install(
     droppers = _droppers(model, slots, dropout, kinds)
     remove_placement(model)
     applied = Applied(model, _Changes())
+    applied._rates = dict(dropout)
     named = [slot for site in dropout for slot in resolve(str(site), slots)]
     applied._install([*named, *(s for s in slots.values() if not _stays(s, others))], droppers)
     return applied

@@ -15,7 +15,7 @@ from torch.nn.utils.rnn import PackedSequence
 from dropscout.errors import InputError
 from dropscout.models.sites.draws import calls_dropout, generator_state
 from dropscout.models.sites.placement import install, remove_placement
-from dropscout.models.sites.slots import Slot, slots_of
+from dropscout.models.sites.slots import slots_of
 from dropscout.models.sites.trace import Trace, tensors_in
 from dropscout.spaces.configuration import Others, Placement
 
@@ -220,7 +220,7 @@ class Probe:
         buffers = [(b, b.clone()) for b in self.model.buffers() if not nn.parameter.is_lazy(b)]
         # Unlike a study, an experiment needs stochastic depth off as well.
         for slot in self._drop_paths if others == "off" else ():
-            _set_rate(slot, 0.0)
+            slot.set_rate(0.0)
         applied = install(self.model, dropout, kinds or {}, others)
         with seeded(self._accelerators), torch.no_grad():
             yield
@@ -228,12 +228,7 @@ class Probe:
                 buffer.data = before
         applied.discard()
         for slot, rate in rates:
-            _set_rate(slot, rate)
-
-
-def _set_rate(slot: Slot, rate: float) -> None:
-    if slot.attribute:
-        setattr(slot.module, slot.attribute, slot.holding(rate))
+            slot.set_rate(rate)
 
 
 def _call_training_step(model: Any, batch: object) -> Any:

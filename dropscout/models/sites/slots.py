@@ -62,6 +62,10 @@ class Slot:
     def is_lora_dropout(self) -> bool:
         return self.is_own and "lora_dropout" in self.path
 
+    def set_rate(self, rate: float) -> None:
+        if self.attribute:
+            setattr(self.module, self.attribute, self.holding(rate))
+
     def holding(self, rate: float) -> object:
         """The attribute's value with this rate. A list is copied, since others may share it."""
         if self.index is None:

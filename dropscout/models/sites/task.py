@@ -51,14 +51,9 @@ class SitesTask(Task):
             call_model(module.eval(), self.example(configuration.params))
 
         own = own_dropout(module, self.listed, configuration.kinds, self.others)
-
-        def set_rates(rates: Mapping[str, float]) -> None:
-            kinds = {site: configuration.kind(site) for site in rates}
-            rates = {**dict.fromkeys(self.listed, 0.0), **rates}
-            apply(module, rates, kinds, others=self.others)
-
-        set_rates(configuration.dropout)
-        return Model(module, set_rates=set_rates, own_dropout=own)
+        rates = {**dict.fromkeys(self.listed, 0.0), **configuration.dropout}
+        applied = apply(module, rates, configuration.kinds, others=self.others)
+        return Model(module, set_rates=applied.set_rates, own_dropout=own)
 
     def forward(self, modules: Sequence[nn.Module], inputs: Any) -> Tensor:
         return torch.stack([predictions(call_model(module, inputs)) for module in modules])
@@ -76,7 +71,7 @@ class SitesTask(Task):
     ) -> Survey:
         """The sites that the model has under every one of `settings`.
 
-        Named sites are checked under each.
+        Named sites are checked under each. Without `names`, all that are offered.
         """
         distinct = {repr([p for p in s.items() if p[0] not in RECIPE]): s for s in settings}
         with seeded():
@@ -84,19 +79,13 @@ class SitesTask(Task):
                 survey(
                     self.new_module(params),
                     self.example(params),
-                    names or None,
+                    names,
                     others=others,
                     kinds=kinds,
                 )
                 for params in distinct.values()
             ]
-        found = _in_common(surveys, names or (), others)
-        if not found.sites:
-            raise InputError(
-                "found no dropout site that the model has under every setting; "
-                "name module paths or patterns in dropout.sites"
-            )
-        return found
+        return _in_common(surveys, names or (), others)
 
 
 def _in_common(surveys: Sequence[Survey], names: Sequence[str], others: Others) -> Survey:

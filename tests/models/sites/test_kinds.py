@@ -157,3 +157,13 @@ def test_alpha_is_chosen_after_selu_and_keeps_the_variance():
 def test_a_kind_that_cannot_act_at_a_site_is_refused(site, kind, message):
     with pytest.raises(InputError, match=message):
         apply(zoo.vit()[0], {site: 0.1}, {site: kind})
+
+
+def test_rates_can_be_changed_in_place():
+    model, example = zoo.vit()
+    kinds = {"blocks.*.drop_path*": "rising", "head": "weight", "patches": "channel"}
+    applied = apply(model, dict.fromkeys(kinds, 0.6), kinds)
+    applied.set_rates(dict.fromkeys(kinds, 0.3))
+    ramped = zoo.output(model, example, training=True)
+    apply(model, dict.fromkeys(kinds, 0.3), kinds)
+    torch.testing.assert_close(zoo.output(model, example, training=True), ramped)

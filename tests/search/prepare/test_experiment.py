@@ -87,7 +87,7 @@ def test_the_pasted_lines_and_best_toml_give_the_model_that_was_trained(kind, ot
 
     frame = grid(lambda a, b: 0.7 + a * (0.4 - a) * 3 - b / 5)
     frame = frame.rename(columns={"dropout.a": "dropout.1", "dropout.b": "dropout.2"})
-    record = {"trainings": [{"trial": 0, "params": {}, "as_run": outcome.as_run}]}
+    record = {"trainings": [{"trial": 0, "params": {}, "kinds": {}, "as_run": outcome.as_run}]}
     notices = tuple(prepare(study).model["notices"])
     analysis = analysed(frame, study=study.as_text(), record=record, notices=notices)
     model = build()
