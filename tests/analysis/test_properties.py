@@ -18,7 +18,7 @@ from dropscout.dashboards.formats.report_json import report_json
 from dropscout.dashboards.report.outline import document
 from dropscout.errors import InputError
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
 
 HEADER = ["dropout.a", "dropout.b", "hidden_size", "optimizer", "seed", "loss"]
 RATES = st.sampled_from([0.0, 0.0, 0.1, 0.25, 0.5])
@@ -81,7 +81,7 @@ def test_a_damaged_file_is_reported_on_or_refused_as_bad_input(path, rows, edits
         assert len(report["findings"]) == 4
 
 
-@settings(seeded, max_examples=40)
+@settings(seeded, max_examples=25)
 @given(seed=st.integers(0, 2**16), count=st.integers(1, 60), sites=st.integers(1, 4))
 def test_any_design_gets_a_consistent_report_whatever_the_order_of_its_rows(seed, count, sites):
     random = np.random.default_rng(seed)

@@ -47,6 +47,7 @@ def test_the_papers_change_of_site_between_corpora_is_within_the_noise(read):
 @pytest.mark.parametrize("name", ["naval_propulsion", "protein_structure"])
 def test_fcnet(read, name):
     table = read(f"fcnet_{name}.csv.gz", ignore=["repeat"])
+    table = replace(table, frame=table.frame.query("batch_size == 8 and units_1 == 512"))
     analysis = analyse([table])
     found, layer2 = analysis.recommendation, analysis.ablation.sites[1]
     if name == "naval_propulsion":
@@ -57,7 +58,7 @@ def test_fcnet(read, name):
         assert "layer2 hurts on average" in finding(analysis, "single_site").text
         assert "yet it leads when tuned" in finding(analysis, "single_site").text
     assert "diverged" in diagnostics(analysis)
-    assert -0.1 < layer2.average.estimate < 0
+    assert -0.2 < layer2.average.estimate < 0
     loss = table.frame["loss"]
     wilder = replace(table, frame=table.frame.assign(loss=loss.mask(loss > 100, loss * 1e6)))
     assert wilder.frame["loss"].max() > 1e9

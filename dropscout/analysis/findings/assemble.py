@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from threadpoolctl import threadpool_limits
+
 from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.findings.data_sizes import data_sizes
 from dropscout.analysis.findings.diagnostics import diagnose
@@ -36,9 +38,11 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
     """The first table is the main study. Others show how the best site changes with the data."""
     if not tables:
         raise InputError("there is no study to analyse")
-    main, *rest = (_analysed(_with_sites(table)) for table in named_apart(tables))
-    others = tuple(_with_findings(*each, [each[1]]) for each in rest)
-    analysis = _with_findings(*main, [comparisons for _, comparisons in (main, *rest)])
+    # The matrices are small. Beside a running study, BLAS's threads only wait for each other.
+    with threadpool_limits(1, "blas"):
+        main, *rest = (_analysed(_with_sites(table)) for table in named_apart(tables))
+        others = tuple(_with_findings(*each, [each[1]]) for each in rest)
+        analysis = _with_findings(*main, [comparisons for _, comparisons in (main, *rest)])
     return replace(
         analysis, tables=tuple(each.table for each in (analysis, *others)), others=others
     )

@@ -77,7 +77,7 @@ class RateRange(Answer):
         return Counter(curve.reference for curve in self.curves)
 
     def summarise(self, units: Units) -> str:
-        curve = self.leading[0]
+        curve = max(self.leading, key=lambda each: len(_rates(each, "harmful")))
         best, about = plain(curve.reference), "about " * curve.binned
         safe = [plain(rate) for rate in _rates(curve, "safe") if rate != curve.reference]
         harmful = [plain(rate) for rate in _rates(curve, "harmful")]

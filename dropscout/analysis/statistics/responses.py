@@ -75,7 +75,7 @@ def placement_responses(comparisons: Comparisons) -> tuple[Response, ...]:
     responses = []
     if leader is not None:
         ranked = np.append(leader, ranked)
-        if np.isnan(levels[leader]):
+        if np.isnan(design.shared_rate[leader]):
             responses.append(_mixed_leader(comparisons, leader, levels))
     ranked = ranked[levels[ranked] > 0]
     _, first = np.unique(design.site_sets[ranked], return_index=True)

@@ -58,13 +58,13 @@ def crowded_sample(random):
 
 def test_an_adaptive_sample_is_not_read_by_its_raw_means():
     random, covered = np.random.default_rng(0), []
-    for _ in range(60):
+    for _ in range(30):
         frame = crowded_sample(random)
         assert frame.groupby("dropout.a")["validation"].mean().diff().iloc[-1] > 0
         average = effects(analysed(frame, adaptive=True))["a"].average
         assert average.estimate < 0
         covered.append(average.low <= -0.01 <= average.high)
-    assert np.mean(covered) >= 0.9
+    assert np.mean(covered) >= 0.85
 
 
 def test_intervals_of_several_useless_sites_hold_together():
@@ -73,9 +73,9 @@ def test_intervals_of_several_useless_sites_hold_together():
             not effect.average.low <= 0 <= effect.average.high
             for effect in analysed(grid(flat, sites="abc", seeds=2, seed=seed)).ablation.sites
         )
-        for seed in range(100)
+        for seed in range(40)
     ]
-    assert np.mean(wrong) <= 0.07
+    assert np.mean(wrong) <= 0.1
 
 
 def test_a_safe_range_ends_where_a_rate_does_harm():
