@@ -5,6 +5,19 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).parent.parent
+SLOW_FIXTURES = {"shared_ray", "tab"}
+
+# Tests run side by side, and a library's idle threads spin on the cores that the others need.
+for library in ("OMP", "OPENBLAS", "MKL"):
+    os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+
+
+def pytest_collection_modifyitems(items):
+    """Files that start Ray, a browser or commands go first, so that short ones fill the end."""
+    slow = {item.path for item in items if SLOW_FIXTURES.intersection(item.fixturenames)}
+    files = {item.path for item in items}
+    slow |= {file for file in files if b"tests.commands" in file.read_bytes()}
+    items.sort(key=lambda item: item.path not in slow)
 
 
 @pytest.fixture(scope="session")
