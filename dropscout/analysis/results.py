@@ -76,6 +76,22 @@ class Recommendation:
 
 
 @dataclass(frozen=True)
+class FactorVerdict:
+    """Whether a factor is worth having, with all else tuned both for it and for its absence."""
+
+    factor: str
+    control: Any
+    best: Any
+    """Its best value other than the control. For dropout, the rate of each site."""
+    gain: Interval | None
+    verdict: Literal["helps", "no_gain", "inconclusive"]
+    text: str
+    with_it: Score | None
+    without: Score | None
+    """The two that `gain` compares."""
+
+
+@dataclass(frozen=True)
 class Finding:
     question: str
     status: Status
@@ -212,6 +228,7 @@ class Analysis:
     """Empty unless there are several studies or training sizes."""
     diagnostics: tuple[Diagnostic, ...]
     methods: str
+    verdicts: tuple[FactorVerdict, ...] = ()
     others: tuple["Analysis", ...] = ()
     """Of each further study, by itself."""
 

@@ -44,7 +44,7 @@ class Answer(ABC):
 
     @abstractmethod
     def summarise(self, units: Units) -> str:
-        """One sentence that stands without the question."""
+        """One sentence that stands without the question. Empty if it is not worth saying."""
 
     @abstractmethod
     def describe(self, units: Units) -> str: ...

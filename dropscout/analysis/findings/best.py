@@ -22,6 +22,10 @@ class Best:
     gain: Interval | None
     reply: Reply
     candidates: int
+    harms: bool
+    """Whether it is shown to lose more than the margin."""
+    promising: bool
+    """Whether its estimate reaches the margin."""
 
     @classmethod
     def of(cls, comparisons: Comparisons, among: Mask) -> "Best":
@@ -35,7 +39,11 @@ class Best:
         if reply == "no" and reply_to(overall and overall.gain, comparisons.margin) != "no":
             reply = "open"
         score = comparisons.shown(own.winner if own else best)
-        return cls(score, own and own.gain, reply, len(comparisons.trained(among)))
+        harms = own is not None and own.gain.high < -comparisons.margin
+        promising = own is not None and own.gain.estimate >= comparisons.margin
+        return cls(
+            score, own and own.gain, reply, len(comparisons.trained(among)), harms, promising
+        )
 
     def evidence(self) -> dict[str, Any]:
         found = {"dropout": self.score.configuration.dropout, "value": self.score.value}
@@ -50,7 +58,7 @@ class Best:
             return f"The best {noun} is {name}, which gains {units.gain(self.gain)}"
         if self.reply == "no":
             return f"No {noun} gives a worthwhile gain"
-        return f"No {noun} is shown to help; the most promising is {name}"
+        return f"No {noun} is shown to help" + f"; the most promising is {name}" * self.promising
 
     def describe(self, noun: str, units: Units) -> str:
         """The gain is at like settings, so a raw score beside it would not add up."""
@@ -65,6 +73,6 @@ class Best:
             "no": "It gives no worthwhile gain over no dropout",
             "open": "It is not shown to beat no dropout",
         }[self.reply]
-        if self.gain.high < 0:
+        if self.harms:
             outcome = "It is worse than no dropout"
         return f"{text} {outcome}: {units.gain(self.gain)}."

@@ -20,7 +20,11 @@ def methods(explored: Means, decided: Means) -> str:
         _intervals(decided),
         "Other effects come from a Bayesian regression on all trainings."
         * (len(explored.mean) > 2),
-        "No choice used the test set." * ("test" in table.frame and table.column != "test"),
+        "No choice used the test set."
+        * bool(
+            table.column != "test"
+            and np.isfinite(explored.trainings.optional("test", np.nan)).any()
+        ),
     )
 
 
@@ -87,7 +91,7 @@ def _intervals(means: Means) -> str:
         f"variation between {' and '.join(filter(None, sources))}",
         "choosing the best of several (Dunnett's method)" * (len(means.mean) > 2),
         "testing several factors" * (len(table.factors) > 1),
-        "repeated testing"
+        "interim analyses"
         * (means.trainings.look > 1 or (means.fresh and table.stopping != "fixed")),
     ]
     scope = "; they hold for this evaluation set only" * (means.examples is None)

@@ -28,6 +28,8 @@ class RateRange(Answer):
     """The leading placement's rate. If its sites do not share a varied one, each site's."""
     by_site: bool
     recommended: bool
+    chosen: bool
+    """Whether they are the rates to use, if only as a guess."""
     curves: list[Response]
     """The placements that had several rates: only the combinations, if there are any."""
     overall: Response | None
@@ -57,7 +59,10 @@ class RateRange(Answer):
             reply = "no"
         of_leader = by_site or leading[0] is ablation.placements[0]
         recommended = comparisons.dropout_advised and of_leader
-        return cls(reply, comparisons.margin, leading, by_site, recommended, curves, overall)
+        chosen = of_leader and comparisons.chosen == comparisons.leader
+        return cls(
+            reply, comparisons.margin, leading, by_site, recommended, chosen, curves, overall
+        )
 
     def evidence(self) -> dict[str, Any]:
         return _summary(self.leading[0]) | {
@@ -81,6 +86,9 @@ class RateRange(Answer):
         best, about = plain(curve.reference), "about " * curve.binned
         safe = [plain(rate) for rate in _rates(curve, "safe") if rate != curve.reference]
         harmful = [plain(rate) for rate in _rates(curve, "harmful")]
+        if not self.chosen:
+            # Beside advice to leave dropout out, a best rate would read as advice to use it.
+            return f"For {curve.name}, {_harm(harmful)}." if harmful else ""
         lead = (
             f"the recommended rate is {about}{best}"
             if self.recommended
@@ -92,9 +100,9 @@ class RateRange(Answer):
                 f"{listed(safe)} {_verb(safe, 'lose')} less than {units.amount(self.margin)}"
             )
         if harmful:
-            clauses.append(f"{listed(harmful)} {_verb(harmful, 'harm')} the score")
+            clauses.append(_harm(harmful))
         if not safe and not harmful:
-            clauses.append("the other rates are not shown to be safe or harmful")
+            clauses.append("whether other rates do as well is open")
         return "; ".join(clauses) + "."
 
     def describe(self, units: Units) -> str:
@@ -143,6 +151,10 @@ class RateRange(Answer):
             losses = (f"{trainings.units.amount(falls[at])} for {numbered(at)}" for at in steepest)
             here += f". From 0.2 to 0.5 the score falls most, by {listed(losses)}"
         return Comparison(agrees, here)
+
+
+def _harm(rates: list[str]) -> str:
+    return f"rate{'s' * (len(rates) > 1)} {listed(rates)} {_verb(rates, 'worsen')} the score"
 
 
 def _verb(subjects: list[str], verb: str) -> str:

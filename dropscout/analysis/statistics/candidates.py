@@ -25,6 +25,9 @@ class Compared:
     rival: int
     """Rows of the candidates' design."""
 
+    def turned(self) -> "Compared":
+        return Compared(-self.gain, self.rival, self.winner)
+
 
 class Candidates:
     """Configurations, by default the trained ones. A group of them is a mask over `design`."""

@@ -4,13 +4,14 @@ They come from the response model, except that a comparison which the verdict ha
 verdict's numbers, and that none shows a gain over no dropout unless the verdict does.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.results import Recommendation, Score
+from dropscout.analysis.results import FactorVerdict, Recommendation, Score
 from dropscout.analysis.statistics.candidates import Candidates, Compared
 from dropscout.analysis.statistics.design import Design
 from dropscout.analysis.statistics.model import ResponseModel
@@ -25,25 +26,37 @@ class Comparisons:
     """A group of configurations is a mask over `design`."""
 
     def __init__(
-        self, model: ResponseModel, margin: float, verdict: Recommendation | None = None
+        self,
+        model: ResponseModel,
+        margin: float,
+        verdict: Recommendation | None = None,
+        verdicts: Sequence[FactorVerdict] = (),
     ) -> None:
         self.model, self.margin, self.trainings = model, margin, model.trained.trainings
         self._verdict = verdict
-        self.leader = self._find(
-            verdict.leader.configuration if verdict and verdict.leader else None
-        )
+        self.leader = self._row(verdict.leader if verdict else None)
         self.dropout_advised = verdict is not None and verdict.verdict == "use_dropout"
         self.chosen = self._find(verdict.configuration if verdict else None)
-        self._baseline = self._find(
-            verdict.baseline.configuration if verdict and verdict.baseline else None
-        )
+        self._baseline = self._row(verdict.baseline if verdict else None)
         self.candidates = Candidates(model, self._trained_and_predicted())
         self.design = self.candidates.design
         """The trained configurations, then untrained ones near the best."""
         self.no_dropout: Mask = np.asarray(self.design.size == 0)
         self._placements = self.design.keys(self.design.site_columns(self.design.sites))
-        self.family = max(_FINDINGS, len(self.design.used_sites))
+        subjects = self.design.used_sites or list(filter(self.design.varies, self.design.params))
+        self.family = max(_FINDINGS, len(subjects))
         """How many intervals are read together."""
+        ablated = {factor.name: factor for factor in self.trainings.table.ablated}
+        self._of_factors = [
+            (
+                found,
+                self.design.having(ablated[found.factor]),
+                self._row(found.with_it),
+                self._row(found.without),
+            )
+            for found in verdicts
+            if found.factor in ablated
+        ]
         self._made: dict[bytes, Compared] = {}
 
     def gain(self, these: Mask, those: Mask) -> Interval | None:
@@ -60,10 +73,10 @@ class Comparisons:
             those.argmax(),
         ):
             found = self.compare(those, these)
-            return found and Compared(-found.gain, found.rival, found.winner)
+            return found and found.turned()
         key = np.packbits([these, those]).tobytes()
         if key not in self._made:
-            self._made[key] = self._compare(these, those)
+            self._made[key] = self._like_verdicts(self._compare(these, those), these, those)
         return self._made[key]
 
     def average(self, these: Design, those: Design) -> Interval | None:
@@ -122,6 +135,20 @@ class Comparisons:
             lead, gain=self._held(lead.gain, bool(over_none and not self.no_dropout[lead.winner]))
         )
 
+    def _like_verdicts(self, found: Compared, these: Mask, those: Mask) -> Compared:
+        """For a factor's values against its control, what `_compare` does for dropout."""
+        for verdict, on, candidate, control in self._of_factors:
+            for ours, theirs in ((these, those), (those, these)):
+                if control is None or not theirs[control] or on[theirs].any() or not on[ours].all():
+                    continue
+                turned = found if ours is these else found.turned()
+                if candidate is not None and ours[candidate] and verdict.gain:
+                    turned = Compared(verdict.gain, candidate, control)
+                elif verdict.verdict != "helps":
+                    turned = replace(turned, gain=replace(turned.gain, low=min(turned.gain.low, 0)))
+                return turned if ours is these else turned.turned()
+        return found
+
     def _preferring_listed(self, best: int, among: Mask) -> int:
         """A configuration from the verdict's table, if its placement is within the margin."""
         estimates, placements = self.candidates.estimates, self._placements
@@ -155,6 +182,9 @@ class Comparisons:
         gains[self.leader] = verdict.gain
         return {row: gain for row, gain in gains.items() if row is not None and gain}
 
+    def _row(self, score: Score | None) -> int | None:
+        return self._find(score.configuration) if score else None
+
     def _find(self, configuration: Configuration | None) -> int | None:
         design = configuration and self.model.design.holding([configuration])
         row = -1 if design is None else int(self.model.trained.find(design)[0])
@@ -166,7 +196,7 @@ class Comparisons:
         """
         model, trained = self.model, self.model.design
         ranked = np.argsort(-model.estimates(trained), kind="stable")
-        rows = [self.leader, self._baseline]
+        rows = [self.leader, self._baseline, self.chosen]
         anchors = trained.take(np.unique([row for row in rows if row is not None] or ranked[:1]))
         moved = []
         columns = {(*trained.site_columns(trained.sites),): _MOST_MOVED_PLACEMENTS}

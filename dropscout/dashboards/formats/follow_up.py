@@ -14,7 +14,7 @@ from dropscout.spaces.configuration import Scalar
 
 _BEST_CONFIGURATIONS = 3
 _COMMENT = """\
-# Compares the table's best dropout with no dropout, each at its best of these settings.
+# Compares the table's best choices with doing without them, each at its best of these settings.
 # Point model.objective at a function that trains your model and returns its validation score:
 #
 #     def objective(trial):
@@ -26,7 +26,8 @@ _COMMENT = """\
 
 def needs_follow_up(analysis: Analysis) -> bool:
     """A run has its own command to go on with."""
-    return analysis.table.study is None and analysis.recommendation.verdict == "inconclusive"
+    verdicts = (analysis.recommendation.verdict, *(each.verdict for each in analysis.verdicts))
+    return analysis.table.study is None and "inconclusive" in verdicts
 
 
 def follow_up_path(analysis: Analysis, out: Path) -> Path:
@@ -58,14 +59,22 @@ def follow_up(analysis: Analysis) -> str:
         ]
     space: dict[str, list[Scalar]] = {}
     # The best settings without dropout may differ from those with it.
-    for configuration in (*best, *(each for each in ranked if not each.dropout)):
+    sides = [s.configuration for v in analysis.verdicts for s in (v.with_it, v.without) if s]
+    for configuration in (*best, *(each for each in ranked if not each.dropout), *sides):
         for name, value in configuration.params.items():
-            written = value if isinstance(value, Scalar) else str(value)
-            space[name] = list(dict.fromkeys([*space.get(name, ()), written]))
+            space[name] = list(dict.fromkeys([*space.get(name, ()), _written(value)]))
+    controls = {factor.name: _written(factor.control) for factor in table.ablated}
+    for name, control in controls.items():
+        space[name] = list(dict.fromkeys([control, *space.get(name, ())]))
     study = {
         "model": {"objective": "train.py:objective", "metric": table.metric},
         "space": {name: values if values[1:] else values[0] for name, values in space.items()},
-        "dropout": dropout,
+        "dropout": dropout if table.sites else {},
+        "ablation": controls,
         "search": {"direction": "maximize" if table.maximize else "minimize"},
     }
-    return f"{_COMMENT}\n{tomli_w.dumps(study)}"
+    return f"{_COMMENT}\n{tomli_w.dumps({key: part for key, part in study.items() if part})}"
+
+
+def _written(value: Any) -> Scalar:
+    return value if isinstance(value, Scalar) else str(value)

@@ -117,6 +117,7 @@ def _mean(value: float) -> str:
 def evidence(analysis: Analysis) -> Iterator[Block | None]:
     notices = (*analysis.table.notices, kept_by_objective(analysis))
     yield from (Paragraph(notice, "Note:") for notice in notices if notice)
+    yield from (Paragraph(each.text) for each in analysis.verdicts if analysis.table.ablated)
     yield Paragraph(analysis.recommendation.basis)
     yield contenders(analysis)
     yield other_metrics(analysis)

@@ -10,13 +10,19 @@ _MOST_ROWS = 8
 
 def main_figure(analysis: Analysis) -> Intervals | None:
     units = analysis.units
-    subject, gains = _of_dropout(analysis) if analysis.table.sites else _of_settings(analysis)
+    table = analysis.table
+    draw = _of_factors if table.ablated else _of_dropout if table.sites else _of_settings
+    subject, gains = draw(analysis)
     rows = [(name, gain.scaled(units.scale)) for name, gain in gains if gain and gain.bounded]
     if not rows:
         return None
     caption = f"{subject}, with 95% intervals."
     axis = f"gain in {units.metric}{' (points)' * units.accuracy}"
     return Intervals(caption, axis, rows[:_MOST_ROWS])
+
+
+def _of_factors(analysis: Analysis) -> tuple[str, list[tuple[str, Interval | None]]]:
+    return "Gain from each factor", [(found.factor, found.gain) for found in analysis.verdicts]
 
 
 def _of_dropout(analysis: Analysis) -> tuple[str, list[tuple[str, Interval | None]]]:

@@ -6,9 +6,11 @@ from dataclasses import replace
 from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import listed
 from dropscout.dashboards.report import evidence
+from dropscout.dashboards.report.ablation_table import ablation_table
 from dropscout.dashboards.report.blocks import Block, Bullets, Code, Document, Paragraph, Section
 from dropscout.dashboards.report.length import clipped, words
 from dropscout.dashboards.report.main_figure import main_figure
+from dropscout.spaces.factors import DROPOUT
 
 MOST_WORDS = 450
 _ROWS = 4
@@ -20,7 +22,7 @@ def summary(analysis: Analysis) -> Document:
 
 
 def _drafts(analysis: Analysis) -> Iterator[Document]:
-    """Ever shorter: fewer runners-up, fewer open answers, and at last long texts cut."""
+    """Ever shorter: without what the table repeats, runners-up, open answers, long texts."""
     answers = [
         Paragraph(finding.summary, key=finding.question)
         for finding in analysis.findings
@@ -53,6 +55,9 @@ def _draft(analysis: Analysis, rows: int, answers: Sequence[Paragraph]) -> Docum
 def verdict(analysis: Analysis, rows: int | None = None) -> Iterator[Block | None]:
     found, units = analysis.recommendation, analysis.units
     yield Paragraph(found.text)
+    if rows is None or rows == _ROWS:
+        texts = (each.text for each in analysis.verdicts if each.factor != DROPOUT.name)
+        yield from (Paragraph(text) for text in texts if text not in found.text)
     cautions = dict.fromkeys(each.brief for each in analysis.diagnostics if each.brief)
     facts = [
         Paragraph(
@@ -67,5 +72,6 @@ def verdict(analysis: Analysis, rows: int | None = None) -> Iterator[Block | Non
     ]
     yield Bullets([fact for fact in facts if fact and fact.text])
     yield Code(found.command, "sh") if found.command else None
-    yield evidence.contenders(analysis, rows)
+    ablation = ablation_table(analysis) if analysis.table.ablated else None
+    yield ablation or evidence.contenders(analysis, rows)
     yield main_figure(analysis)
