@@ -12,6 +12,9 @@ REDRAWN_MASKS = "redrawn_masks"
 OVERLAP = "overlap"
 REPEATED_STEPS = "repeated_steps"
 TRAINING_SCORE = "training_score"
+IDLE_SETTING = "idle_setting"
+SHARED_WEIGHTS = "shared_weights"
+DIRECTION = "direction"
 
 GUARDS = (
     FIXED_SEED,
@@ -22,6 +25,9 @@ GUARDS = (
     OVERLAP,
     REPEATED_STEPS,
     TRAINING_SCORE,
+    IDLE_SETTING,
+    SHARED_WEIGHTS,
+    DIRECTION,
 )
 
 Mistakes = Mapping[str, str]

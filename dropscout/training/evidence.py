@@ -4,6 +4,7 @@ import hashlib
 import math
 import random
 import sys
+import weakref
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -13,6 +14,7 @@ import numpy as np
 from dropscout.spaces.guards import Mistakes
 
 if TYPE_CHECKING:
+    from torch import Tensor
     from torch.optim import Optimizer
 
     from dropscout.training.passes import Passes
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
 EVIDENCE = "evidence"
 """Its key in `Outcome.as_run`."""
 SAMPLED_WEIGHTS = 8
+MOST_REPORTS = 200
+TELLING_WEIGHTS = 8
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,12 @@ class Evidence:
     by then. Weights that start at zero would hide the dropout before them."""
     last_draw: str | None = None
     """The same at the last update."""
+    first_weights: str | None = None
+    """A hash of a few trained weights, before the first update."""
+    reported_weights: list[str] = field(default_factory=list)
+    """The same at each report that followed an update."""
+    last_weights: str | None = None
+    """The same once the objective has returned."""
 
 
 class Recorder:
@@ -57,14 +67,24 @@ class Recorder:
         self._first_gradient: list[float] = []
         self._first_draw = self._last_draw = b""
         self._seeded = _generators()
+        self._optimizer: weakref.ref[Optimizer] | None = None
+        self._weights: list[Tensor] = []
+        """Of the latest optimizer."""
+        self._first_weights: str | None = None
+        self._reported_weights: list[str] = []
+        self._has_updated = False
 
     def __enter__(self) -> Self:
         if "torch" in sys.modules:
-            from torch.optim.optimizer import register_optimizer_step_post_hook
+            from torch.optim.optimizer import (
+                register_optimizer_step_post_hook,
+                register_optimizer_step_pre_hook,
+            )
 
             from dropscout.training.passes import Passes
 
             self._hooks.enter_context(register_optimizer_step_post_hook(self._updated))
+            self._hooks.enter_context(register_optimizer_step_pre_hook(self._updating))
             if self._watch_passes:
                 self._passes = Passes(self._torch_state)
                 self._passes.install(self._hooks)
@@ -74,6 +94,9 @@ class Recorder:
         self._hooks.close()
 
     def scored(self) -> None:
+        if self._has_updated and len(self._reported_weights) < MOST_REPORTS:
+            self._reported_weights += filter(None, [_weights_digest(self._weights)])
+        self._has_updated = False
         if self._passes:
             self._passes.scored()
 
@@ -88,6 +111,9 @@ class Recorder:
             first_gradient=self._first_gradient,
             first_draw=_digest(self._first_draw) if self._first_draw else None,
             last_draw=_digest(self._last_draw) if self._last_draw else None,
+            first_weights=self._first_weights,
+            reported_weights=self._reported_weights,
+            last_weights=_weights_digest(self._weights),
         )
 
     def _own_seed(self, used: dict[str, str]) -> int | None:
@@ -99,6 +125,21 @@ class Recorder:
         unused = _hashes(random.Random(seed), np.random.RandomState(seed % 2**32))
         return seed if all(used.get(name, end) == end for name, end in unused.items()) else None
 
+    def _updating(self, optimizer: "Optimizer", *_: object) -> None:
+        import torch
+
+        if torch.compiler.is_compiling() or (self._optimizer and self._optimizer() is optimizer):
+            return
+        weights = [weight for group in optimizer.param_groups for weight in group["params"]]
+        # With a closure, the gradients come later.
+        trained = [w for w in weights if w.grad is not None] or [
+            w for w in weights if w.requires_grad
+        ]
+        self._weights = [*trained[:1], *trained[-1:]]
+        if self._optimizer is None and self._torch_state():
+            self._first_weights = _weights_digest(self._weights)
+        self._optimizer = weakref.ref(optimizer)
+
     def _updated(self, optimizer: "Optimizer", *_: object) -> None:
         import torch
 
@@ -106,14 +147,15 @@ class Recorder:
             return
         if not self._torch_seeds:
             sizes = _gradient_sizes(optimizer)
-            sampled = sizes[:: max(1, len(sizes) // SAMPLED_WEIGHTS)]
-            # Zeros and overflows tell nothing.
-            if any(sampled) and all(map(math.isfinite, sampled)):
+            # Zeros, which half of an adapter's gradients are at first, and overflows tell nothing.
+            telling = [size for size in sizes if size]
+            sampled = telling[:: max(1, len(telling) // SAMPLED_WEIGHTS)]
+            if sampled and all(map(math.isfinite, sampled)):
                 self._first_gradient = sampled
                 self._first_draw = state if all(sizes) else b""
         seed = torch.initial_seed()
         self._torch_seeds = [(self._torch_seeds or [seed])[0], seed]
-        self._last_draw = state
+        self._last_draw, self._has_updated = state, True
         if self._passes:
             self._passes.updated(optimizer)
 
@@ -133,6 +175,17 @@ def _gradient_sizes(optimizer: "Optimizer") -> list[float]:
     weights = [weight for group in optimizer.param_groups for weight in group["params"]]
     gradients = [w.grad for w in weights if w.grad is not None and not w.grad.is_sparse]
     return [gradient.detach().abs().float().sum().item() for gradient in gradients]
+
+
+def _weights_digest(weights: "list[Tensor]") -> str | None:
+    """None for weights that tell no training from another, being few, zero or not finite."""
+    if sum(weight.numel() for weight in weights) < TELLING_WEIGHTS:
+        return None
+    # The sum of a large tensor hides a small update, and its first values may never be trained.
+    flat = [weight.detach().flatten() for weight in weights]
+    parts = [*flat, *(values[:TELLING_WEIGHTS] for values in flat)]
+    sizes = [part.abs().float().sum().item() for part in parts]
+    return _digest(repr(sizes).encode()) if any(sizes) and all(map(math.isfinite, sizes)) else None
 
 
 def _generators() -> dict[str, str]:

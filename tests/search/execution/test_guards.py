@@ -3,6 +3,9 @@
 import copy
 import os
 import random
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -16,6 +19,7 @@ from dropscout.search.execution.guards import Guards
 from dropscout.search.prepare import prepare
 from dropscout.search.record import StoredOutcome, Training
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.space import combinations
 from tests.bilstm_support import train
 
 X = torch.randn(240, 6, generator=torch.Generator().manual_seed(0))
@@ -25,15 +29,15 @@ LONGER = [(rates, seed) for seed in range(3) for rates in ({}, {"1": 0.3}, {"1":
 
 
 def study(objective, sites=("1",), **tables):
-    return Study(model={"objective": objective}, **{"dropout": {"sites": list(sites)}} | tables)
+    return Study(**{"model": {"objective": objective}, "dropout": {"sites": list(sites)}} | tables)
 
 
 def run(study, trainings=LONGER):
-    """Each of `trainings` is a placement, a seed and optionally settings."""
+    """Each of `trainings` is a placement, a seed and optionally settings and kinds."""
     experiment, finished = prepare(study), []
     guards = Guards(experiment)
     for number, (rates, seed, *params) in enumerate(trainings):
-        configuration = Configuration(rates, dict(*params))
+        configuration = Configuration(rates, *params or [{}])
         outcome = train(experiment.trainer, configuration, seed=seed).outcomes[0]
         assert outcome.state == "complete", outcome.error
         stored = StoredOutcome.of(outcome, (number,), {}, resumed=False)
@@ -57,9 +61,13 @@ def loss(model):
     return F.cross_entropy(model(X[:40]), Y[:40])
 
 
-def fit(trial, model, score=accuracy, loss=loss, restores=True, jitter=0.0):
-    optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], 0.03)
-    for epoch in range(4):
+def held_out_loss(model):
+    return F.cross_entropy(model.eval()(X[40:]), Y[40:]).item()
+
+
+def fit(trial, model, score=accuracy, loss=loss, restores=True, jitter=0.0, epochs=4, lr=0.03):
+    optimizer = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], lr)
+    for epoch in range(epochs):
         if restores:
             model.train()
         optimizer.zero_grad()
@@ -167,7 +175,58 @@ def frozen_site(trial):
     return trial.apply(mlp()).eval()(X).mean().item()
 
 
+def one_model_for_all():
+    model = mlp()
+
+    def objective(trial):
+        model[2].p = trial.dropout["1"]
+        return fit(trial, model)
+
+    return objective
+
+
+def resumes_from_a_shared_file(trial, saved={}):  # noqa: B006
+    model = trial.apply(mlp())
+    if trial.dropout["1"]:
+        model.load_state_dict(saved[1])
+
+    def score(model):
+        saved[len(trial._notes.curve)] = copy.deepcopy(model.state_dict())
+        return accuracy(model)
+
+    return fit(trial, model, score)
+
+
+def reloads_the_best(own):
+    """Unless it has a file of its own, another training has since overwritten it."""
+    saved = {}
+
+    def objective(trial):
+        model, states = trial.apply(mlp()), []
+        fit(trial, model, lambda m: states.append(copy.deepcopy(m.state_dict())) or accuracy(m))
+        model.load_state_dict(states[1] if own else saved.setdefault("best", states[1]))
+        return held_out_loss(model)
+
+    return objective
+
+
+def scores_its_training_data(trial):
+    for epoch in range(6):
+        score = 0.5 + epoch / 20 + trial.dropout["1"] * random.random() / 99
+        trial.report(epoch, validation=score, train=score)
+    return score
+
+
 MISTAKES = {
+    "one model for all": (one_model_for_all(), "shared_weights", "inside the objective"),
+    "resumes another": (resumes_from_a_shared_file, "shared_weights", "trial.folder"),
+    "loads another's best": (reloads_the_best(own=False), "shared_weights", "trial.folder"),
+    "unnamed loss": (
+        plain(score=lambda m: loss(m.eval()).item(), epochs=6),
+        "direction",
+        "val_loss",
+    ),
+    "validates on training data": (scores_its_training_data, "training_score", "held out"),
     "seeds itself": (seeds_itself(0), "fixed_seed", "trial.seed"),
     "seeds itself, with jitter": (seeds_itself(1e-8), "fixed_seed", "seed to 42"),
     "seeds numpy, with jitter": (seeds_numpy, "fixed_seed", "trial.seed"),
@@ -216,7 +275,7 @@ def test_a_script_that_seeds_itself_is_stopped_on_one_seed_unless_nothing_is_rep
     [
         (lambda trial: random.Random(repr(trial.dropout)).random(), "fixed_seed"),
         (
-            lambda trial: random.Random(repr(trial.dropout)).random() + 1e-7 * os.urandom(1)[0],
+            lambda trial: random.Random(repr(trial.dropout)).random() + 1e-8 * os.urandom(1)[0],
             "fixed_seed",
         ),
         (lambda trial: len(trial.dropout) * random.Random(trial.seed).random(), "idle_site"),
@@ -304,6 +363,7 @@ CORRECT = {
     "fixed split": splits_with_a_fixed_seed,
     "variational": samples,
     "dropout outside the model": never_switches_mode,
+    "reloads its own best": reloads_the_best(own=True),
     "calibration": calibrates_at_the_end,
 }
 
@@ -338,6 +398,61 @@ def test_a_site_that_acts_under_some_settings_only_is_not_idle():
             study(objective, space={"layers": [0, 1]}),
             [*trainings[:2], ({"1": 0.3}, 0, {"layers": 0})],
         )
+
+
+@pytest.mark.parametrize(
+    ("space", "lr", "refused"),
+    [
+        ({"lr": [0.01, 0.1]}, lambda params: params["lr"], None),
+        ({"lr": [0.01, 0.1]}, lambda params: 0.01, "lr"),
+        ({"clip_norm": [50, 100]}, lambda params: 0.01, None),
+        ({"warm": [0, 1], "by": [1, 2]}, lambda p: 0.01 * (1 + p["warm"] * p["by"]), None),
+        ({"lr": [0.01, 0.1], "smoothing": [0, 0.1]}, lambda params: params["lr"], "smoothing"),
+    ],
+)
+def test_a_setting_that_the_objective_ignores_is_refused(space, lr, refused):
+    def objective(trial):
+        return fit(trial, mlp(), held_out_loss, epochs=5, lr=lr(trial.params))
+
+    tuning = study(objective, (), space=space, model={"objective": objective, "metric": "loss"})
+    trainings = [({}, seed, params) for seed in (0, 1) for params in combinations(tuning.space)]
+    with (
+        pytest.raises(InputError, match=f"setting {refused} changes") if refused else nullcontext()
+    ):
+        run(tuning, trainings)
+
+
+def test_kinds_that_the_objective_ignores_are_refused():
+    def objective(trial):
+        return fit(trial, mlp(trial.dropout["1"]), lambda m: -held_out_loss(m), epochs=5)
+
+    with pytest.raises(InputError, match=r"follow trial\.kinds"):
+        run(study(objective), [({"1": 0.3}, 0, {}, kinds) for kinds in ({}, {"1": "word"})])
+
+
+def told(scores, **search):
+    """What guards say of a command's scores: two settings on one seed after another."""
+    model = {"command": [sys.executable, "-c", "pass", "{lr}"], "metric": "accuracy"}
+    guards = Guards(prepare(Study(model=model, space={"lr": [1, 2]}, search=search)))
+    for number, score in enumerate(scores):
+        configuration = Configuration({}, {"lr": 1 + number % 2})
+        training = Training(number, configuration, number // 2, "confirm", 1, 0, "complete", score)
+        try:
+            guards.check(training, SimpleNamespace(as_run={}))
+        except InputError as error:
+            return str(error)
+    return None
+
+
+def test_a_commands_repeats_must_prove_independent():
+    assert "Pass {seed} in model.command" in told([0.85, 0.8] * 3, confirm_seeds=3)
+    assert told([0.81234 + n % 2 / 20 + n * 1e-5 for n in range(10)])
+    # Few examples tie by chance, and a poor setting must not make seed noise look like rounding.
+    assert not told([0.9667, 0.9333] * 4 + [0.9667, 0.9667])
+    random.seed(0)
+    assert not any(
+        told([(0.99, 0.1)[n % 2] + random.gauss(0, 0.001) for n in range(10)]) for _ in range(20)
+    )
 
 
 def test_watching_changes_no_result():
