@@ -47,6 +47,7 @@ class TrialTable:
     """Validation accuracy of always answering the commonest class."""
     original: Mapping[str, float] | None = None
     """The placement that the model came with, if it has one."""
+    original_kinds: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     study: Mapping[str, Any] | None = None
     """The study file's tables, with absolute paths."""

@@ -127,9 +127,8 @@ class Trial:
         from dropscout.models.sites.slots import unwrap
         from dropscout.models.sites.watch import check_fresh, watch
 
-        if self._others == "keep":
-            remove_placement(unwrap(model))
-            self._notes.own_dropout = own_dropout(model, self._dropout)
+        remove_placement(unwrap(model))
+        self._notes.own_dropout = own_dropout(model, self._dropout, self.kinds, self._others)
         apply(model, self._dropout, self.kinds, others=self._others)
         check_fresh(model, self._identity)
         watch(model, self._dropout, self._notes.sites_run)

@@ -24,6 +24,7 @@ from dropscout.spaces.configuration import KINDS, Params
 from dropscout.spaces.data_section import DataSection
 from dropscout.spaces.direction import maximizes
 from dropscout.spaces.guards import FIXED_SEED, refuse
+from dropscout.spaces.kinds import kinds_for_all
 from dropscout.spaces.own_dropout import OwnDropout, kept_notice
 from dropscout.spaces.placements import kept_rates, named_sites
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
@@ -188,11 +189,11 @@ def _our_loop(
             own = OwnDropout(replaced, kept)
     else:
         users = _users_task(study, data, code, probes[0])
-        survey = users.survey(probes, named_sites(study.dropout) or None, study.dropout.others)
+        names, others = named_sites(study.dropout) or None, study.dropout.others
+        survey = users.survey(probes, names, others, kinds_for_all(study.dropout))
         refuse(survey.mistakes, study.search.allow)
         task, summary, sites, notices = users, users.summary, survey.sites, [*survey.notices]
-        keeps = study.dropout.others == "keep"
-        kept = users.keep_others([site.name for site in sites], probes[0]) if keeps else {}
+        kept = users.keep_others([site.name for site in sites], probes[0], others)
     if kept:
         notices.append(kept_notice(kept))
 

@@ -60,6 +60,15 @@ def reserved_otherwise(outcomes: Iterable[StoredOutcome], experiment: Experiment
     return [f"search.confirm_seeds > 0 (was {not reserves}, now {reserves})"]
 
 
+def newly_controlled(before: Header, now: Header) -> list[str]:
+    """Version 0.1.0 could not switch off stochastic depth or rates in a list, and said so."""
+    was_left_on = any("cannot be switched off" in text for text in before.model.get("notices", ()))
+    found = [site for site in now.original or () if site not in before.sites]
+    if before.code is not None or not was_left_on:
+        return []
+    return [f"the dropout at {site}, which dropscout 0.1.0 could not change" for site in found[:1]]
+
+
 def code_of(experiment: Experiment) -> Code:
     return experiment.program or record_code(experiment.functions, experiment.code_folder)
 

@@ -13,6 +13,7 @@ from dropscout.search.record.comparison import (
     identity,
     listed,
     mathematics_of,
+    newly_controlled,
     relisted,
     reserved_otherwise,
 )
@@ -23,7 +24,7 @@ from dropscout.search.record.setting_aside import TRIALS, set_aside, set_trial_f
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.search.workers import git_commit
-from dropscout.spaces.configuration import Params
+from dropscout.spaces.configuration import NO_DROPOUT, Params
 
 
 def earlier_study(location: Location) -> Header | None:
@@ -77,6 +78,7 @@ def _resume(store: Store, experiment: Experiment, now: Header, accept_changes: b
     changed = differences(before.identity, now.identity)
     outcomes = store.read()[1].values()
     changed += relisted(outcomes, experiment) + reserved_otherwise(outcomes, experiment)
+    changed += newly_controlled(before, now)
     edits = code_edits(before, experiment, now.code)
     scored = _scored(store, experiment.space.defaults)
     if before.refused and _is_mended(before, now, bool(changed), bool(edits), accept_changes):
@@ -147,6 +149,7 @@ def _header(experiment: Experiment, folder: Path, adaptive: bool, command: str |
         varied=space.varied_keys(),
         defaults=dict(space.defaults),
         original=space.dropout.original,
+        original_kinds=(space.dropout.original_placement or NO_DROPOUT).kinds,
         adaptive=adaptive,
         data=experiment.data,
         model=dict(experiment.model),

@@ -24,6 +24,9 @@ def read_header(stored: Json, folder: Path) -> Header:
 def _from_format_1(header: Header) -> Header:
     """It switched off the dropout that a study did not list, and maximised whatever the metric."""
     implied = {"dropout.others": "off"}
+    if header.study["model"].get("factory") and "kinds" not in header.study.get("dropout", {}):
+        # A new study chooses alpha dropout after SELU.
+        implied["dropout.kinds"] = "standard"
     given = header.study.get("search", {})
     if header.study["model"].get("objective") and "direction" not in given:
         implied["search.direction"] = "maximize"

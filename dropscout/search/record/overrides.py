@@ -57,7 +57,7 @@ def continued(
             "This study was begun by dropscout 0.1.0, and goes on switching off the model's own "
             'dropout at sites that it does not list (dropout.others = "off").'
         ]
-    study = load_study(study, kept | implied)
+    study = load_study(study, implied | kept)
     keys = [key for key in (*overrides, *kept) if _can_extend(key)]
     return study, Overrides(keys, {key: _at(written, key) for key in keys}, implied, notices)
 

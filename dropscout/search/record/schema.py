@@ -66,6 +66,7 @@ class Header(Stored):
     varied: list[str]
     defaults: Json
     original: Mapping[str, float] | None
+    original_kinds: Mapping[str, str] = {}
     """The placement that the model came with."""
     adaptive: bool
     data: DataSummary | None

@@ -16,6 +16,8 @@ from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.spaces.columns import KIND_PREFIX, OTHER_PREFIX, RATE_PREFIX, SCORES
 from dropscout.spaces.factors import Factor
+from dropscout.spaces.labels import site_labels
+from dropscout.spaces.own_dropout import OWN_DROPOUT
 
 Finished = Sequence[tuple[Training, StoredOutcome]]
 
@@ -55,6 +57,7 @@ def trial_table(store: Store) -> TrialTable:
         curves=pd.DataFrame(points).apply(pd.to_numeric) if points else None,
         majority=data.majority if data else None,
         original=header.original,
+        original_kinds=header.original_kinds,
         finalists=tuple(
             t.number for t, _ in finished if t.stage == "confirm" and t.configuration in finalists
         ),
@@ -127,9 +130,12 @@ def _record(store: Store, finished: Finished) -> Json:
         for key in settings[0]
         if key not in constant
     }
+    dropout = dict(header.effective.get("dropout", {}))
+    found = (outcome.as_run.get(OWN_DROPOUT, {}).get("labels", {}) for _, outcome in finished)
+    dropout["labels"] = site_labels(dropout.get("labels", {}), found)
     return {
         "format": header.format,
-        "settings": {**header.effective, "space": varied | constant},
+        "settings": {**header.effective, "dropout": dropout, "space": varied | constant},
         "model": header.model,
         "data": header.as_json()["data"],
         "seeds": {
