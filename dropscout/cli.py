@@ -137,6 +137,10 @@ def report(
         list[str] | None,
         typer.Option(metavar="COL[=SITE]", help="A further column of dropout rates. Repeatable."),
     ] = None,
+    ablate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COL=CONTROL", help="A table's setting to decide on. Repeatable."),
+    ] = None,
     study: Annotated[
         str | None, typer.Option(metavar="NAME", help="One of an Optuna storage's studies.")
     ] = None,
@@ -163,6 +167,10 @@ def report(
         check_format(figures)
     out = out or report_folder(sources)
     named = (given.partition("=") for given in rate or ())
+    controls = [given.rpartition("=") for given in ablate or ()]
+    for column, _, control in controls:
+        if not column:
+            raise InputError(f"--ablate {control}: name its control value too, as in {control}=0")
     analysis = api.report(
         *sources,
         out=out,
@@ -170,6 +178,7 @@ def report(
         minimize=minimize,
         maximize=maximize,
         sites={column: site or None for column, _, site in named},
+        ablate={column: control for column, _, control in controls} or None,
         study=study,
         examples=examples or None,
         ignore=ignore or (),
