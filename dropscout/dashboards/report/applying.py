@@ -7,6 +7,7 @@ from dropscout.analysis.wording import sentences, settings_name
 from dropscout.dashboards.report.as_trained import apply_call, others
 from dropscout.dashboards.report.blocks import Block, Code, Paragraph
 from dropscout.dashboards.report.evidence import described
+from dropscout.spaces.command import Command
 from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 
 
@@ -19,6 +20,10 @@ def applying(analysis: Analysis) -> Iterator[Block]:
         trains = f"In the report's folder, this trains {name} with {described(analysis, chosen)}."
         yield Paragraph(sentences(guess, trains))
         yield Code("dropscout run best.toml", "sh")
+        return
+    if "command" in model:
+        yield Paragraph(sentences(guess, "This is your command with the recommended values."))
+        yield Code(_command_line(analysis, Command.of(model["command"], model.get("env"))), "sh")
         return
     if not table.sites:
         yield Paragraph("Train with these settings, which best.toml holds too.")
@@ -39,3 +44,13 @@ def applying(analysis: Analysis) -> Iterator[Block]:
     settings = f"Train with {settings_name(chosen.params)}." if chosen.params else None
     yield Paragraph(sentences(guess, rest, by_hand, settings))
     yield Code(f"import dropscout\n\n{apply_call(analysis)}", "python")
+
+
+def _command_line(analysis: Analysis, command: Command) -> str:
+    table = analysis.table
+    environment = (table.record or {}).get("environment", {})
+    device = environment.get("device", "cpu")
+    gpus = max(1, int(table.setting("resources", "gpus_per_trial") or 1)) * (device != "cpu")
+    given = {"seed": 0, "number": 0, "folder": "out", "epochs": table.setting("training", "epochs")}
+    given |= {"device": device, "gpus": gpus, "threads": environment.get("threads", 1)}
+    return command.line(given | command.values(analysis.recommendation.configuration))
