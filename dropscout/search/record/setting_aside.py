@@ -15,6 +15,7 @@ TRIAL_FOLDERS = "trials"
 # By name, since the folder may hold files of the user's too.
 OUTPUTS = (
     *(f"report.{kind}" for kind in ("html", "md", "tex", "json")),
+    *("summary.md", "summary.tex"),
     *(TRIALS, TRIAL_FOLDERS, "record.json", "best.toml", "workers.log", "checkpoints", "weights"),
 )
 
