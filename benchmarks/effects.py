@@ -1,28 +1,27 @@
 """How often the site effects, safe rates and findings are right, in studies of known truth.
 
-    python -m benchmarks.effects [--studies 100]
+    python -m benchmarks.effects [--studies 100] [--keep FOLDER]
 
-`judge` takes any simulated study. This command runs it on grids and random designs.
+Each study goes through the real planner at the default budget.
 """
 
 import argparse
-import itertools
+import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from benchmarks.simulation import ACCURACY, SimulatedStudy
 from benchmarks.world import SITES, SPACES, Rates, World
 from dropscout.analysis.findings import analyse
 from dropscout.analysis.interval import Interval, positive
 from dropscout.analysis.results import Analysis
 from dropscout.analysis.statistics import Rows
 from dropscout.analysis.table import TrialTable
-from dropscout.spaces.configuration import Configuration
 
-RATES = (0.1, 0.2, 0.3, 0.4, 0.5)
 POINT = 0.01
 Counts = dict[str, tuple[int, int]]
 """What was measured -> how often it held, and out of how many."""
@@ -30,7 +29,7 @@ Counts = dict[str, tuple[int, int]]
 
 @dataclass(frozen=True)
 class Cliffs(World):
-    """`embedding` has a plateau, `recurrent` a cliff, `mlp` a dip, and three sites together fail."""
+    """`embedding` has a plateau, `recurrent` a cliff, `mlp` a dip, and much dropout fails."""
 
     def dropout_effect(self, dropout: Rates) -> float:
         embedding, recurrent, intra, _, mlp = (dropout.get(site, 0.0) for site in SITES)
@@ -95,13 +94,15 @@ def safe_rates(world: World, analysis: Analysis) -> Counts:
 
 
 def false_claim(analysis: Analysis) -> bool:
-    """Where dropout does nothing: any `yes` about it, or any effect stated in a finding's text."""
-    about_dropout = [found for found in analysis.findings if found.question != "model_size"]
-    stated = ("lead", "gain", "over_single_site", "everywhere_average", "everywhere_tuned")
-    effects = [found.evidence.get(key) for found in about_dropout for key in stated]
-    return any(
-        found.answer == "yes" or found.evidence.get("worse_rates") for found in about_dropout
-    ) or any(effect and not effect.low <= 0 <= effect.high for effect in effects)
+    """Where dropout does nothing: any `yes`, or any effect that a finding's text states."""
+    findings = analysis.findings
+    stated = ("lead", "over_single_site", "everywhere_average", "everywhere_tuned")
+    effects = [found.evidence.get(key) for found in findings for key in stated]
+    return (
+        any(found.answer == "yes" or found.evidence.get("worse_rates") for found in findings)
+        or any("is worse than no dropout" in found.text for found in findings)
+        or any(effect and not effect.low <= 0 <= effect.high for effect in effects)
+    )
 
 
 def _effects(world: World, analysis: Analysis) -> Iterator[tuple[str, Interval | None, float]]:
@@ -140,61 +141,40 @@ def _effects(world: World, analysis: Analysis) -> Iterator[tuple[str, Interval |
         )
 
 
-def designed(world: World, design: str) -> TrialTable:
-    """`grid`: three sites' subsets at three rates, on 3 seeds. `random`: 120 trainings on 8."""
-    random = np.random.default_rng(world.seed)
-    if design == "grid":
-        subsets = itertools.chain(*(itertools.combinations(SITES[:3], n) for n in range(4)))
-        placements = [dict.fromkeys(sites, rate) for sites in subsets for rate in RATES[::2]]
-        params = {"l2": 1e-5, "learning_rate": 2e-3}
-        configurations = dict.fromkeys(Configuration(dropout, params) for dropout in placements)
-        plan = list(itertools.product(configurations, range(3)))
-    else:
-        space = SPACES["wide" if design == "random, wide" else "usual"]
-        plan = [(_drawn(random, space), number % 8) for number in range(120)]
-    outcomes = [world.train(configuration, seed) for configuration, seed in plan]
-    rows = [
-        {f"dropout.{site}": configuration.dropout.get(site, 0.0) for site in SITES}
-        | {**configuration.params, "seed": seed, "trial": trial, **outcomes[trial].scores}
-        for trial, (configuration, seed) in enumerate(plan)
-    ]
-    halves = outcomes[0].scores
-    return TrialTable(
-        name=design,
-        frame=pd.DataFrame(rows),
-        params=tuple(plan[0][0].params),
-        adaptive=False,
-        examples=dict.fromkeys(halves, world.examples // 2),
-        example_scores={h: {n: o.examples[h] for n, o in enumerate(outcomes)} for h in halves},
-    )
+def planned(world: World, name: str, keep: Path | None) -> TrialTable:
+    """Planning takes most of the time, so `keep` holds the tables for the next analysis."""
+    path = keep and keep / f"{name}-{world.seed}.pickle"
+    if path and path.exists():
+        table: TrialTable = pickle.loads(path.read_bytes())
+        return table
+    study = SimulatedStudy(world.train, SITES, SPACES["usual"], {}, metric=ACCURACY)
+    table = study.run(seed=world.seed)
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(table))
+    return table
 
 
-def _drawn(random: np.random.Generator, space: dict[str, Any]) -> Configuration:
-    sites = random.permutation(SITES)[: random.choice([0, 1, 1, 1, 2, 2, 3])].tolist()
-    params = {
-        name: random.choice(values).item()
-        if isinstance(values, list)
-        else float(np.exp(random.uniform(np.log(values["low"]), np.log(values["high"]))))
-        for name, values in space.items()
-    }
-    return Configuration(dict.fromkeys(sites, random.choice(RATES).item()), params)
+TRUTHS = {
+    "null-2000": lambda seed: World(0, 2000, seed),
+    "null-10000": lambda seed: World(0, 10_000, seed),
+    "gain-2000": lambda seed: World(1, 2000, seed),
+    "gain-10000": lambda seed: World(1, 10_000, seed),
+    "site-by-seed": lambda seed: World(1, 10_000, seed, 0.4),
+    "cliffs": lambda seed: Cliffs(1, 10_000, seed),
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", type=int, default=100)
-    parser.add_argument("--designs", nargs="+", default=["grid", "random", "random, wide"])
+    parser.add_argument("--truths", nargs="+", choices=TRUTHS, default=TRUTHS)
+    parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
-    truths = {
-        "no effect": lambda seed: World(0, 10_000, seed),
-        "a point": lambda seed: World(1, 10_000, seed),
-        "a point, site_by_seed 0.4": lambda seed: World(1, 10_000, seed, 0.4),
-        "cliffs": lambda seed: Cliffs(1, 10_000, seed),
-    }
-    for design, (name, make) in itertools.product(options.designs, truths.items()):
-        worlds = map(make, range(options.studies))
-        judged = (judge(world, analyse([designed(world, design)])) for world in worlds)
-        print(f"{design}, {name}: {summary(judged)}", flush=True)
+    for name in options.truths:
+        worlds = map(TRUTHS[name], range(options.studies))
+        judged = (judge(world, analyse([planned(world, name, options.keep)])) for world in worlds)
+        print(f"{name}: {summary(judged)}", flush=True)
 
 
 if __name__ == "__main__":
