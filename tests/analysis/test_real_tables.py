@@ -60,7 +60,7 @@ def test_fcnet(read, name):
     assert "diverged" in diagnostics(analysis)
     assert -0.2 < layer2.average.estimate < 0
     loss = table.frame["loss"]
-    wilder = replace(table, frame=table.frame.assign(loss=loss.mask(loss > 100, loss * 1e6)))
+    wilder = replace(table, frame=table.frame.assign(loss=loss.mask(loss > 20, loss * 1e9)))
     assert wilder.frame["loss"].max() > 1e9
     distorted = analyse([wilder])
     assert (distorted.recommendation, distorted.findings) == (found, analysis.findings)
