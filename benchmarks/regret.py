@@ -19,13 +19,11 @@ from typing import Any
 
 import numpy as np
 import optuna
-import pandas as pd
 
 import dropscout
 from benchmarks.problems import TABLES, Problem, load_problem
-from benchmarks.simulation import make_planner, simulate
+from benchmarks.simulation import ACCURACY, LOSS, SimulatedStudy
 from dropscout.analysis.findings.assemble import recommendation_for
-from dropscout.analysis.table import TrialTable
 from dropscout.search.execution.cluster import connect
 from dropscout.search.resources.allocation import Node
 from dropscout.spaces.configuration import Configuration
@@ -35,34 +33,15 @@ STOCK = {"stock-tpe": optuna.samplers.TPESampler, "stock-gp": optuna.samplers.GP
 
 
 def simulated(problem: Problem, search: dict[str, Any], pack_size: int) -> Configuration:
-    planner = make_planner(
+    study = SimulatedStudy(
+        lambda c, seed: problem.train(c.dropout, c.params, seed),
         problem.sites,
         problem.space,
         problem.dropout,
-        search,
-        maximize=problem.maximize,
+        metric=ACCURACY if problem.maximize else LOSS,
         pack_size=pack_size,
     )
-    trainings = simulate(
-        planner,
-        lambda c, seed: problem.train(c.dropout, c.params, seed),
-        timing_seed=search["seed"],
-    )
-    rows = [
-        {"trial": t.number, "stage": t.stage, "state": t.state, "seed": t.seed, "look": t.look}
-        | {f"dropout.{site}": t.configuration.dropout.get(site, 0.0) for site in problem.sites}
-        | {**t.configuration.params, "validation": t.validation}
-        for t in trainings
-    ]
-    table = TrialTable(
-        "regret",
-        pd.DataFrame(rows),
-        tuple(problem.space),
-        metric="accuracy" if problem.maximize else "loss",
-        maximize=problem.maximize,
-        adaptive=planner.adaptive,
-    )
-    return recommendation_for(table).configuration
+    return recommendation_for(study.run(**search)).configuration
 
 
 def through_ray(problem: Problem, search: dict[str, Any]) -> Configuration:

@@ -1,13 +1,15 @@
 """Runs a planner against a function, with simulated workers in place of Ray."""
 
-import dataclasses
 import heapq
 import math
 import random
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from dropscout.analysis.table import TrialTable
 from dropscout.search.proposals.planner import Planner
+from dropscout.search.record import Header, StoredOutcome
+from dropscout.search.record.tabulate import tabulate
 from dropscout.search.record.training import Training
 from dropscout.spaces.catalogue import Site
 from dropscout.spaces.configuration import Configuration
@@ -15,8 +17,10 @@ from dropscout.spaces.dimensions import parse_dimension
 from dropscout.spaces.placements import resolve_dropout
 from dropscout.spaces.sections import DropoutSection, SearchSection
 from dropscout.spaces.space import Space
+from dropscout.training.protocol import Metric, Outcome
 
-Objective = Callable[[Configuration, int], float]
+Objective = Callable[[Configuration, int], float | Outcome]
+LOSS, ACCURACY = Metric("loss", maximize=False), Metric("accuracy", maximize=True)
 
 
 def make_planner(
@@ -25,7 +29,7 @@ def make_planner(
     dropout: dict[str, Any],
     search: dict[str, Any],
     *,
-    maximize: bool = False,
+    metric: Metric = LOSS,
     workers: int = 2,
     pack_size: int = 1,
     pack_key: Callable[[Configuration], Hashable | None] = lambda _: 0,
@@ -41,7 +45,7 @@ def make_planner(
     return Planner(
         resolved,
         section,
-        maximize=maximize,
+        metric=metric,
         grid=section.sampler == "grid",
         workers=workers,
         pack_key=pack_key,
@@ -58,10 +62,13 @@ def simulate(
     seconds: float | None = None,
     stop_after: float = math.inf,
     timing_seed: int = 0,
+    look: int = 1,
+    outcomes: dict[int, StoredOutcome] | None = None,
 ) -> list[Training]:
     """The record once the study ends or `stop_after` packs have finished. NaN is a failure.
 
     A training takes about a second. Those of `record` that are running start again.
+    `outcomes` receives each result as it would be stored.
     """
     trainings, timing, now = list(record), random.Random(timing_seed), 0.0
     running = [(1.0, pack) for pack in sorted({t.pack for t in trainings if t.state == "running"})]
@@ -72,7 +79,7 @@ def simulate(
                 break
             first, pack = len(trainings), proposal.pack
             trainings += [
-                Training(first + i, member, pack.seed, proposal.stage, 1, first, "running")
+                Training(first + i, member, pack.seed, proposal.stage, look, first, "running")
                 for i, member in enumerate(pack.members)
             ]
             heapq.heappush(running, (now + len(pack.members) * timing.uniform(0.7, 1.3), first))
@@ -81,12 +88,70 @@ def simulate(
         now, first = heapq.heappop(running)
         for training in trainings[first:]:
             if training.pack == first:
-                score = objective(training.configuration, training.seed)
-                trainings[training.number] = dataclasses.replace(
-                    training,
-                    state="failed" if math.isnan(score) else "complete",
-                    validation=None if math.isnan(score) else score,
-                    seconds=1.0,
-                )
+                result = _as_outcome(objective(training.configuration, training.seed))
+                stored = StoredOutcome.of(result, (training.number,), {}, resumed=False)
+                trainings[training.number] = training.after(stored, result.state)
+                if outcomes is not None:
+                    outcomes[training.number] = stored
         stop_after -= 1
     return trainings
+
+
+def _as_outcome(result: float | Outcome) -> Outcome:
+    if isinstance(result, Outcome):
+        return result
+    if math.isnan(result):
+        return Outcome("failed", 1.0)
+    return Outcome("complete", 1.0, scores={"validation": result})
+
+
+class SimulatedStudy:
+    """A study through the real planner, to the table that its report would be made from."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        sites: Sequence[Site | str],
+        space: dict[str, Any],
+        dropout: dict[str, Any],
+        **options: Any,
+    ) -> None:
+        """`options` are those of `make_planner`."""
+        self._objective, self._tables, self._options = objective, (sites, space, dropout), options
+        self.trainings: list[Training] = []
+        self._outcomes: dict[int, StoredOutcome] = {}
+        self._look = 0
+
+    def run(self, **search: Any) -> TrialTable:
+        """A second call extends the study."""
+        self._look += 1
+        planner = make_planner(*self._tables, search, **self._options)
+        trainings = self.trainings = simulate(
+            planner,
+            self._objective,
+            self.trainings,
+            timing_seed=search.get("seed", 0),
+            look=self._look,
+            outcomes=self._outcomes,
+        )
+        space = planner.scope.space
+        header = Header(
+            identity={},
+            study={"search": search},
+            effective={},
+            command="dropscout run study.toml",
+            metric=planner.scope.metric,
+            sites=list(space.dropout.used_sites()),
+            keys=list(space.params),
+            varied=space.varied_keys(),
+            defaults={},
+            original=space.dropout.original,
+            adaptive=planner.adaptive,
+            data=None,
+            model={},
+            git_commit=None,
+            finished=True,
+            stopping=planner.stopping(trainings),
+        )
+        finished = [(training, self._outcomes[training.number]) for training in trainings]
+        return tabulate("simulated", header, finished, planner.finalists(trainings))

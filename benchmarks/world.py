@@ -40,7 +40,7 @@ Rates = Mapping[str, float]
 @dataclass(frozen=True)
 class World:
     gain: float
-    """In points: what `embedding` alone at 0.3, the best placement, is worth. At 0 nothing matters."""
+    """In points: what the best placement, `embedding` at 0.3, is worth. At 0 none matters."""
     examples: int
     """In both halves of validation together."""
     seed: int

@@ -1,27 +1,30 @@
 """A decision in words, with its evidence and what would settle it."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from dropscout.analysis.results import Contender, Recommendation, Verdict
+from dropscout.analysis.findings.next_step import with_next_step
+from dropscout.analysis.results import Contender, Recommendation, Score, Verdict
 from dropscout.analysis.statistics import (
     Decision,
     Lead,
     Means,
-    difference_variance,
-    dunnett,
     lead,
     over_baseline,
-    tail_at_look,
 )
-from dropscout.analysis.wording import counted, dropout_name, sentences, trainings_of
+from dropscout.analysis.table import Stopping
+from dropscout.analysis.wording import counted, dropout_name, listed, plain, sentences, trainings_of
 from dropscout.spaces.configuration import Placement
 
 _SHOWN = 5
-_MOST_SEEDS = 200
-_SEEDS_TO_START = 5
+_STOPPING: dict[Stopping, str | None] = {
+    "fixed": None,
+    "interim": "They train in rounds that stop early once the answer is clear, and the interval "
+    "is widened to allow for that.",
+    "final": "They trained in rounds until the budget ended; the interval allows for the chances "
+    "to stop earlier.",
+}
 
 
 def recommend(decision: Decision) -> Recommendation:
@@ -47,7 +50,7 @@ def recommend(decision: Decision) -> Recommendation:
     )
     if verdict != "inconclusive" or found is None:
         return recommendation
-    return _with_next_step(recommendation, means, found)
+    return with_next_step(recommendation, means, found)
 
 
 def _explain(means: Means, verdict: Verdict, found: Lead | None, chosen: int) -> tuple[str, str]:
@@ -63,13 +66,13 @@ def _explain(means: Means, verdict: Verdict, found: Lead | None, chosen: int) ->
     runs = trainings_of(ours.trainings, theirs.trainings)
     if not units.accuracy:
         runs = f"{units.metric}, where {'higher' if units.maximize else 'lower'} is better; {runs}"
-    net = " Net of the luck of ranking first, its" if len(means.mean) > 2 else " Its"
+    net = " Net of the luck of ranking first, its" if found.shrunk else " Its"
     measured = (
         f"The leading configuration with dropout, {dropout_name(ours.configuration)}, scored "
         f"{units.score(ours.value)} against {units.score(theirs.value)} for the best without "
         f"({runs}).{net} gain is {units.gain(found.gain)}."
     )
-    lost = _caveats(means, [found.winner, found.rival])
+    lost = sentences(_differing(ours, theirs), _caveats(means, [found.winner, found.rival]))
     margin = units.amount(means.margin())
     if verdict == "use_dropout":
         return f"Use dropout: {name}", sentences(measured, lost)
@@ -77,8 +80,25 @@ def _explain(means: Means, verdict: Verdict, found: Lead | None, chosen: int) ->
         scope = "these finalists" if means.fresh else "the configurations tried"
         ruled_out = f"For {scope}, a gain of {margin} or more is ruled out."
         return "Use no dropout", sentences(measured, lost, ruled_out)
-    unsure = f"That neither shows a gain nor rules out one of {margin}. The best guess is {name}."
+    unsure = f"That neither shows a gain nor rules out one of {margin}."
+    if found.gain.bounded:
+        most, worst = (units.amount(bound) for bound in (found.gain.high, found.gain.low))
+        unsure += f" It rules out a gain above {most} and a loss above {worst}."
+    if means.no_dropout[chosen]:
+        unsure += f" The gain is probably below {margin}, so no dropout is the simpler choice."
+    else:
+        unsure += f" The best guess is {name}."
     return "Inconclusive: dropout may or may not help", sentences(measured, lost, unsure)
+
+
+def _differing(leader: Score, baseline: Score) -> str | None:
+    ours, theirs = leader.configuration.params, baseline.configuration.params
+    differing = [
+        f"{key} ({plain(ours.get(key, 'unset'))} against {plain(theirs.get(key, 'unset'))})"
+        for key in {**ours, **theirs}
+        if ours.get(key) != theirs.get(key)
+    ]
+    return f"The two also differ in {listed(differing)}." if differing else None
 
 
 def _caveats(means: Means, compared: list[int]) -> str:
@@ -89,6 +109,7 @@ def _caveats(means: Means, compared: list[int]) -> str:
         f"{counted(failed, 'more training')} of these two failed." * bool(failed),
         f"The scores of {counted(diverged, 'diverged training')} are capped." * bool(diverged),
         "Seed noise is unknown." * (means.seed_source == "unknown"),
+        means.basis() if means.seed_source in ("identical", "alike") else None,
     )
 
 
@@ -96,14 +117,18 @@ def _basis(means: Means) -> str:
     trainings = means.trainings
     if means.fresh:
         unseen = ", scored on examples that the search never saw" * (means.column == "reserved")
-        source = f"The verdict rests on finalists retrained on fresh seeds{unseen}."
+        source = sentences(
+            f"The verdict rests on finalists retrained on fresh seeds{unseen}.",
+            _STOPPING[trainings.table.stopping],
+        )
     elif trainings.confirming.any() or trainings.table.setting("search", "confirm_seeds"):
         source = "The confirmation is not complete, so this verdict is provisional."
     else:
         source = "The verdict rests on the scores that also picked the winner."
-    choices = counted(int((~means.no_dropout).sum()), "configuration")
-    again = f" and for this being look {trainings.look} at the study" * (trainings.look > 1)
-    corrected = f"The interval allows for picking the best of {choices} with dropout{again}."
+    choices = int((~means.no_dropout).sum())
+    allowances = [f"picking the best of {choices:,} configurations with dropout"] * (choices > 1)
+    allowances += [f"this being look {trainings.look} at the study"] * (trainings.look > 1)
+    corrected = f"The interval allows for {' and for '.join(allowances)}." * bool(allowances)
     compared = means.noise_known and means.no_dropout.any() and not means.no_dropout.all()
     return sentences(source, means.basis(), corrected if compared else None)
 
@@ -146,55 +171,3 @@ def _against_original(means: Means, chosen: int) -> str | None:
     if over.low > 0:
         return f"{name} should change: {measured}."
     return f"{name} can stay, as no change is shown to be better: {measured}."
-
-
-def _with_next_step(recommendation: Recommendation, means: Means, found: Lead) -> Recommendation:
-    """Says how many seeds would narrow the interval to a verdict, if the estimate holds."""
-    table, fresh = means.trainings.table, recommendation.confirmed
-    if not fresh and table.setting("search", "confirm_seeds"):
-        step = "Finish the study: its confirmation is still to come."
-        return replace(recommendation, next_step=step, command=table.command)
-    pair = np.array([found.winner]), np.array([found.rival])
-    seeds, examples = (part.item() for part in difference_variance(means, *pair))
-    have = int(min(means.count[found.winner], means.count[found.rival]))
-    counts = np.arange(have + 1, max(_MOST_SEEDS, 2 * have) + 1)
-    tail = tail_at_look(means.trainings.look + (table.command is not None))
-    degrees = (counts - 1.0) * min(len(means.mean) - 1, 3)
-    error = np.sqrt(seeds * have / counts + examples)
-    # More seeds remove the seeds' share of the selection bias. The evaluation set's share stays.
-    bias = means.mean[found.winner] - means.mean[found.rival] - found.gain.estimate
-    estimate = found.gain.estimate + (bias * examples / (seeds + examples) if examples else 0)
-    margin = means.margin()
-    sides = ((~means.no_dropout, estimate), (means.no_dropout, margin - estimate))
-    settled = np.zeros(len(counts), dtype=bool)
-    for side, distance in sides:
-        settled |= dunnett(tail, degrees, int(side.sum()), 0.5) * error < distance
-    if means.noise_known and not settled.any() and examples > seeds * have / counts[-1]:
-        step = sentences(
-            "If the estimate holds, more seeds cannot settle this, and only more evaluation data "
-            "can: the evaluation set is too small for so slight a difference.",
-            "A dropscout run needs less of it, as it compares example by example."
-            * means.examples_unpaired,
-        )
-        return replace(recommendation, next_step=step)
-    if means.seed_source == "unknown":
-        needed = _SEEDS_TO_START
-        step = f"Train each configuration on about {needed} seeds, so that noise can be measured."
-    elif not settled.any():
-        step = f"If the estimate holds, even {counts[-1]} seeds would not settle so close a call."
-        return replace(recommendation, next_step=step)
-    else:
-        needed = int(counts[settled][0])
-        step = (
-            f"If the estimate holds, about {counted(needed - have, 'more seed')} for each "
-            f"{'finalist' if fresh else 'configuration'} ({needed} in all) would settle this."
-        )
-    command = table.command
-    if table.setting("search", "time"):
-        step += " Raise search.time to allow for them."
-    if command is not None:
-        command += f" --set search.{'confirm_seeds' if fresh else 'seeds'}={needed}"
-        if budget := table.setting("search", "budget"):
-            more = int(np.maximum(needed - means.count, 0).sum())
-            command += f" --set search.budget={max(budget, len(table.frame)) + more}"
-    return replace(recommendation, next_step=step, seeds_needed=needed, command=command)

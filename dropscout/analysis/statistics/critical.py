@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from dropscout.analysis.table import Stopping
+
 Floats = NDArray[np.float64]
 
 _NODES = np.linspace(-6, 6, 49)
@@ -13,9 +15,13 @@ _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 _DEGREES = np.array([*range(1, 17), 18, 21, 24, 30, 40, 60, 120, 1000])
 
 
-def tail_at_look(look: int) -> float:
+_SHARES: dict[Stopping, float] = {"fixed": 1.0, "interim": 0.04, "final": 0.92}
+"""Haybittle-Peto stopping: early looks are so strict that the last keeps most of the error."""
+
+
+def tail_at_look(look: int, stopping: Stopping = "fixed") -> float:
     """The chance of error allowed on each side. Over all looks it sums to 5%."""
-    return 0.025 / max(1, look * (look - 1))
+    return _SHARES[stopping] * 0.025 / max(1, look * (look - 1))
 
 
 def student_t(tail: float, degrees: float) -> float:

@@ -26,9 +26,13 @@ def decide(trainings: Rows) -> Decision:
     if found is None:
         return Decision(means, "inconclusive", None, *best_of(means, means.count > 0))
     verdict = verdict_of(found.gain, means.margin())
-    if verdict == "no_dropout" or found.gain.estimate <= 0:
+    if verdict != "use_dropout" and found.gain.estimate < means.margin():
         return Decision(means, verdict, found, found.rival, found.rival_score)
     return Decision(means, verdict, found, found.winner, found.rival_score + found.gain.estimate)
+
+
+def is_decided(trainings: Rows) -> bool:
+    return decide(trainings).verdict != "inconclusive"
 
 
 def verdict_of(gain: Interval, margin: float) -> Verdict:

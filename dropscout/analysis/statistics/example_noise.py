@@ -1,5 +1,6 @@
 """Noise from the finite evaluation set: the part that no number of seeds removes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -72,6 +73,15 @@ class UnpairedExamples:
 
 
 Examples = PairedExamples | UnpairedExamples
+
+
+def smallest_gain(examples: int, seeds: int) -> float:
+    """The gain in accuracy that a confirmation shows four times in five, before anything is known.
+
+    Two trainings are taken to disagree on a fifth of the examples, which seeds average out, and two
+    configurations to differ on a hundredth on every seed, which they do not.
+    """
+    return 2.8 * math.sqrt((0.2 / seeds + 0.01) / max(1, examples))
 
 
 def typical_variance(examples: Examples | None, ranked: Integers) -> float:

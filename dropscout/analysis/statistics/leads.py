@@ -24,6 +24,8 @@ class Lead:
     rival: int
     rival_score: float
     """What to expect of the rival."""
+    shrunk: bool
+    """Whether the estimate is corrected for the winner's curse."""
 
 
 def lead(
@@ -37,7 +39,8 @@ def lead(
     if not these.any() or not those.any():
         return None
     choices = choices or int(these.sum())
-    value = posterior_means(means, these | those) if choices + those.sum() > 2 else means.mean
+    shrunk = bool(choices > 1 or (those.sum() > 1 and not means.fresh))
+    value = posterior_means(means, these | those) if shrunk else means.mean
     winner, rival = pick(means, value, these), pick(means, value, those)
     low, high = -np.inf, np.inf
     if means.noise_known:
@@ -50,7 +53,7 @@ def lead(
             winner = pick(means, value, proven)
         low = min(float(lows[winner]), high)
     estimate = float(np.clip(value[winner] - value[rival], low, high))
-    return Lead(Interval(estimate, low, high), winner, rival, float(value[rival]))
+    return Lead(Interval(estimate, low, high), winner, rival, float(value[rival]), shrunk)
 
 
 def gain(means: Means, these: Mask, those: Mask, comparisons: int = 1) -> Interval | None:

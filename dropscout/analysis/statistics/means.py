@@ -29,7 +29,9 @@ from dropscout.analysis.wording import counted, sentences
 from dropscout.errors import InputError
 from dropscout.spaces.columns import EXAMPLE_NOISE
 
-SeedSource = Literal["paired", "repeats", "confirmation", "scatter", "unknown"]
+SeedSource = Literal[
+    "paired", "repeats", "confirmation", "scatter", "unknown", "identical", "alike"
+]
 
 _SEED_SENTENCES: dict[SeedSource, str] = {
     "paired": "Seed noise is measured from repeated trainings, paired by seed.",
@@ -38,6 +40,8 @@ _SEED_SENTENCES: dict[SeedSource, str] = {
     "scatter": "Seed noise could not be measured for want of repeated trainings, so the scatter "
     "of scores among similar configurations stands in for it. One freak run can mislead that.",
     "unknown": "No configuration was trained twice, so seed noise is unknown and not counted.",
+    "identical": "Repeated trainings scored exactly the same, so they say nothing of seed noise.",
+    "alike": "Every configuration scored exactly the same on each seed, as if none took effect.",
 }
 
 
@@ -68,12 +72,16 @@ class Means:
 
     @property
     def tail(self) -> float:
-        return tail_at_look(self.trainings.look)
+        return tail_at_look(
+            self.trainings.look, self.trainings.table.stopping if self.fresh else "fixed"
+        )
 
     @property
     def noise_known(self) -> bool:
         # Paired example noise is far smaller than seed noise, so alone it gives no interval.
-        return self.seed_source != "unknown" or self.examples_unpaired
+        if self.seed_source == "unknown":
+            return self.examples_unpaired
+        return self.seed_source not in ("identical", "alike")
 
     @cached_property
     def no_dropout(self) -> Mask:
@@ -86,22 +94,20 @@ class Means:
         return self.rows[np.flatnonzero(self.configuration == configuration)]
 
     def score(self, configuration: int) -> Score:
-        trials = self.trainings.trial[self.rows_of(configuration)]
+        rows = self.rows_of(configuration)
+        trials, scores = self.trainings.trial[rows], self.trainings.scores(self.column)[0][rows]
         return Score(
             self.design.configuration(configuration),
             self.trainings.sign * float(self.observed[configuration]),
             len(trials),
             tuple(trials[trials >= 0].tolist()),
+            float(scores.std(ddof=1)) if len(rows) > 1 else None,
         )
 
     def margin(self) -> float:
         """The smallest gain worth having."""
-        table, units = self.trainings.table, self.trainings.units
-        if table.margin is not None:
-            return table.margin
-        if units.accuracy:
-            return 0.5 / units.scale
-        return 0.01 * abs(float(self.mean[self.top(self.no_dropout | ~self.no_dropout.any())]))
+        table, baseline = self.trainings.table, self.top(self.no_dropout | ~self.no_dropout.any())
+        return margin_of(table.margin, table.metric, float(self.mean[baseline]))
 
     def basis(self) -> str:
         """What intervals on these scores count, and what they cannot."""
@@ -129,6 +135,15 @@ class Means:
         return bool(self.trainings.confirming[self.rows].all())
 
 
+def margin_of(given: float | None, metric: str, score: float) -> float:
+    """The smallest gain worth having, near a good `score`."""
+    if given is not None:
+        return given
+    if metric == "accuracy":
+        return 0.5 if abs(score) > 1 else 0.005
+    return 0.01 * abs(score)
+
+
 def explored(trainings: Rows, train_size: float | None = None) -> Means:
     """The exploration at one training size: by default the largest that has results."""
     table = trainings.table
@@ -151,7 +166,10 @@ def confirmed(trainings: Rows) -> Means | None:
         return None
     tried = np.bincount(trainings.configuration[rows])
     tried = tried[tried > 0]
-    if tried.min() < (trainings.table.setting("search", "confirm_seeds") or 2):
+    fixed = trainings.table.stopping == "fixed" and trainings.table.setting(
+        "search", "confirm_seeds"
+    )
+    if tried.min() < (fixed or 2):
         return None
     column = trainings.table.column
     if column == "validation" and np.isfinite(trainings.optional("reserved", np.nan)[done]).all():
@@ -200,6 +218,15 @@ def _gather(trainings: Rows, among: Mask, column: str) -> Means:
     if spread is None:
         source, spread = "unknown", Spread.even(len(mean), 0, 1)
     count = np.bincount(configuration)
+    if count.max() > 1 and _is_constant_within(configuration, score):
+        source = "identical"
+    elif (
+        len(mean) > 1
+        and seed is not None
+        and len(rows) > seed.max() + 1
+        and _is_constant_within(seed, score)
+    ):
+        source = "alike"
     best = np.full(len(mean), -np.inf)
     np.maximum.at(best, configuration, score)
     failed = np.bincount(
@@ -217,11 +244,25 @@ def _gather(trainings: Rows, among: Mask, column: str) -> Means:
         mean=mean,
         best=np.maximum(best, mean),
         # Without a floor, rounding alone could make a lead of equal scores look certain.
-        variance=np.maximum(spread.variance / count, (1e-10 * mean) ** 2),
+        variance=np.maximum(spread.variance, _rounding_variance(score)) / count,
         degrees=spread.degrees,
         seed_source=source,
         examples=examples,
     )
+
+
+def _rounding_variance(score: Floats) -> float:
+    """Of scores that were written with few decimals, or else of floating point."""
+    steps = (10.0**-decimals for decimals in range(2, 7))
+    written = (step for step in steps if np.abs(score / step - (score / step).round()).max() < 1e-6)
+    size = float(np.abs(score).max())
+    return max(min(next(written, 0.0), size / 10) ** 2 / 12, (1e-10 * size) ** 2)
+
+
+def _is_constant_within(groups: Integers, score: Floats) -> bool:
+    one_of_each = np.zeros(groups.max() + 1)
+    one_of_each[groups] = score
+    return bool(np.allclose(score, one_of_each[groups], rtol=1e-6, atol=0))
 
 
 def _seeds(trainings: Rows, rows: Integers | Mask) -> Integers | None:

@@ -13,7 +13,7 @@ from dropscout.errors import InputError
 from dropscout.search.proposals.bayesian import FIXED, NEEDS_DROPOUT, ExpectedImprovementSampler
 from dropscout.search.proposals.coordinates import Array, Encoding, Pins
 from dropscout.search.proposals.history import History
-from dropscout.search.proposals.surrogate import informative, warp
+from dropscout.search.proposals.surrogate import Surrogate, informative, warp
 from dropscout.search.record import quiet_optuna
 from dropscout.spaces.configuration import Configuration
 
@@ -31,12 +31,15 @@ class Request:
 
 
 class AskAndTell:
-    def __init__(self, encoding: Encoding, sampler: str | BaseSampler, seed: int) -> None:
+    def __init__(
+        self, encoding: Encoding, sampler: str | BaseSampler, seed: int, surrogate: Surrogate
+    ) -> None:
         if isinstance(sampler, optuna.samplers.GridSampler | optuna.samplers.BruteForceSampler):
             raise InputError('search.sampler: for a grid, use sampler = "grid"')
         self._encoding = encoding
         self._sampler = sampler
         self._seed = seed
+        self._surrogate = surrogate
         blind = ("random", "qmc", optuna.samplers.RandomSampler, optuna.samplers.QMCSampler)
         self.learns = sampler not in blind and type(sampler) not in blind
         """Whether results steer it, so that trainings in flight cost it something."""
@@ -121,7 +124,7 @@ class AskAndTell:
             warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
             match name:
                 case "auto":
-                    return ExpectedImprovementSampler(self._encoding, seed)
+                    return ExpectedImprovementSampler(self._encoding, seed, self._surrogate)
                 case "tpe":
                     return optuna.samplers.TPESampler(seed=seed)
                 case "gp":

@@ -16,6 +16,8 @@ NEEDS_DROPOUT = "needs_dropout"
 """A user attribute of an asked trial: no dropout at all would be turned down."""
 FIXED = "fixed"
 """A user attribute of an asked trial: the parameters that it was enqueued with."""
+STARTUP = 8
+"""Configurations drawn at random before the model is trusted."""
 POOL = 200
 CLIMBS = 3
 PARENTS = 5
@@ -24,11 +26,11 @@ PARENTS = 5
 class ExpectedImprovementSampler(BaseSampler):
     """For a minimised study over `encoding.distributions`. Equal trials count as repeats."""
 
-    def __init__(self, encoding: Encoding, seed: int) -> None:
+    def __init__(self, encoding: Encoding, seed: int, surrogate: Surrogate) -> None:
         self._encoding = encoding
         self._rng = np.random.default_rng(seed)
         self._independent = RandomSampler(seed)
-        self._surrogate = Surrogate()
+        self._surrogate = surrogate
         self._points: dict[int, tuple[Array, Array]] = {}
 
     def infer_relative_search_space(
@@ -57,7 +59,8 @@ class ExpectedImprovementSampler(BaseSampler):
         states = (TrialState.COMPLETE, TrialState.RUNNING)
         others = [t for t in study.get_trials(False, states) if t.number != trial.number]
         results = [(self._seen(t)[1], t.value) for t in others if t.value is not None]
-        if posterior := self._surrogate.posterior(results):
+        if len({features.tobytes() for features, _ in results}) >= STARTUP:
+            posterior = self._surrogate.posterior(results)
             pending = [self._seen(t)[1] for t in others if t.value is None][-MOST_OBSERVATIONS:]
             if pending:
                 posterior = posterior.expecting(np.array(pending))
@@ -84,8 +87,8 @@ class ExpectedImprovementSampler(BaseSampler):
             features = encoding.features(points)
             mean, deviation = posterior.predict(features)
             # A training teaches little where seed noise exceeds the model's uncertainty.
-            augmentation = 1 - 1 / np.sqrt(1 + deviation**2 / posterior.kernel.noise)
-            log = log_expected_improvement(incumbent, mean, deviation) + np.log(
+            augmentation = 1 - 1 / np.sqrt(1 + deviation**2 / posterior.noise(features))
+            log = _log_expected_improvement(incumbent, mean, deviation) + np.log(
                 augmentation + 1e-12
             )
             return np.where([row.tobytes() in tried for row in features.round(6)], -np.inf, log)
@@ -117,7 +120,7 @@ class ExpectedImprovementSampler(BaseSampler):
         return self._points[trial.number]
 
 
-def log_expected_improvement(incumbent: float, mean: Array, deviation: Array) -> Array:
+def _log_expected_improvement(incumbent: float, mean: Array, deviation: Array) -> Array:
     z = ((incumbent - mean) / deviation).clip(-1e4, 20)
     # Mills's ratio, which stays finite far out in the tail.
     ratio = np.sqrt(np.pi / 2) * special.erfcx(-z / np.sqrt(2))

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from dropscout.errors import InputError
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.scope import Scope
+from dropscout.search.proposals.shares import BASELINE_SHARE
 from dropscout.spaces.dimensions import Range
 from dropscout.spaces.sections import DEFAULT_BUDGET, MOST_TRAININGS, SearchSection
 
 MOST_FINALISTS = 4
-"""The baseline is one of them."""
+"""Of a confirmation of fixed size, the twin included."""
 LEAST_SEEDS = 2
+WIDE_RACE_FROM = 24
+"""Trainings after which the race takes over from the default sampler, unless it still screens."""
+ROUNDS_SHARE = 0.55
+"""The most of a budget that is set aside for confirmation in rounds."""
 
 
 @dataclass(frozen=True)
@@ -29,40 +34,63 @@ class Budget:
     def __init__(self, scope: Scope, search: SearchSection, grid: bool) -> None:
         self._search = search
         self._size = scope.size()
+        self.grid, self.is_given = grid, search.budget is not None
+        self.is_chosen = self.is_given or search.time is not None
+        """Whether the study sets a limit of its own, in trainings or in time."""
         self.seeds_are_fixed = "confirm_seeds" in search.model_fields_set
-        at_full_size = sum(scope.full_size.items() <= stratum.items() for stratum in scope.strata)
-        rivals = scope.dropouts and scope.dropouts * at_full_size * (
-            1 if scope.baseline_first else scope.settings
+        self.in_rounds = scope.races and not self.seeds_are_fixed and bool(scope.factors)
+        at_full_size = sum(scope.full_size.items() <= each.items() for each in scope.strata)
+        tuned = scope.settings * at_full_size > 1
+        self.fewest_finalists = 1 + len(scope.factors)
+        self._needed = (
+            self.fewest_finalists + tuned * len(scope.factors) + bool(scope.space.dropout.original)
         )
-        self._most = int(min(MOST_FINALISTS, 1 + rivals))
-        self._fewest = min(2, self._most)
+        """With a baseline apart from the twin, and the model's own placement."""
+        self._most = int(min(max(MOST_FINALISTS, self._needed), 1 + scope.dropouts + tuned))
 
         if grid:
             _check_grid(scope, search.budget)
             self.enumerates = True
+        elif self.in_rounds:
+            affordable = (1 - ROUNDS_SHARE) * (search.budget or DEFAULT_BUDGET)
+            self.enumerates = search.sampler == "auto" and self._size <= affordable
         elif search.budget is None:
             full = self._most * search.confirm_seeds
             self.enumerates = search.sampler == "auto" and self._size + full <= DEFAULT_BUDGET
         else:
-            least = self._fewest * self._within(search.budget // 2).seeds
+            least = self.fewest_finalists * self._within(search.budget // 2).seeds
             self.enumerates = search.sampler == "auto" and self._size + least <= search.budget
+        own_order = len(scope.strata) > 1 or search.baseline_first or len(scope.seeds) > 1
+        self.races_widely = (
+            scope.races and search.sampler == "auto" and not (self.enumerates or own_order)
+        )
+        """Whether the race may try new configurations, in the sampler's place."""
+        screening = math.ceil(len(scope.screening) / (1 - BASELINE_SHARE))
+        self.wide_race_from = max(WIDE_RACE_FROM, screening)
 
         self.trainings: float = math.inf
         """The limit on the whole study."""
         if search.budget is not None:
             self.trainings = search.budget
-            needed = self._within(0).cost + (self._size if self.enumerates else self._fewest)
+            needed = self._within(0).cost + (
+                self._size if self.enumerates else self.fewest_finalists
+            )
             if search.budget < needed and self._within(0).cost:
                 raise InputError(
                     f"search.budget: {search.budget} trainings are too few to explore and then "
                     f"confirm on {search.confirm_seeds} seeds; give at least {needed:.0f}, "
                     "or lower search.confirm_seeds"
                 )
-        elif not self.enumerates and search.time is None:
-            self.trainings = max(DEFAULT_BUDGET, self._within(0).cost + DEFAULT_BUDGET // 2)
+        elif (scope.races or not self.enumerates) and search.time is None:
+            exploring = round((1 - ROUNDS_SHARE) * DEFAULT_BUDGET)
+            self.trainings = max(DEFAULT_BUDGET, self._within(0).cost + exploring)
 
     def confirmation(self, history: History) -> Confirmation:
-        """It takes what an enumeration leaves, or else at most half of the budget."""
+        """It takes what an enumeration leaves, or else at most about half of the budget."""
+        if self.in_rounds:
+            room = min(ROUNDS_SHARE * self.trainings, MOST_TRAININGS)
+            seeds = int(room / self.fewest_finalists)
+            return Confirmation(self.fewest_finalists, seeds * (seeds >= LEAST_SEEDS))
         room = self.trainings - self._size if self.enumerates else self.trainings / 2
         return self._within(min(room, self.trainings - len(history.explorations)))
 
@@ -90,7 +118,9 @@ class Budget:
         seeds = self._search.confirm_seeds
         if not seeds:
             return Confirmation(0, 0)
-        finalists = max(self._fewest, int(min(self._most, room / seeds)))
+        cramped = not room or (self.seeds_are_fixed and self.is_given)
+        fewest = self.fewest_finalists if cramped else min(self._needed, self._most)
+        finalists = max(fewest, int(min(self._most, room / seeds)))
         if not self.seeds_are_fixed:
             seeds = int(min(seeds, room / finalists))
         return Confirmation(finalists, seeds) if seeds >= LEAST_SEEDS else Confirmation(0, 0)

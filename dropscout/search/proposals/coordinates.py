@@ -15,8 +15,16 @@ from optuna.distributions import (
 )
 
 from dropscout.search.proposals.scope import in_order
-from dropscout.spaces.configuration import STANDARD, Configuration, Params, Placement, Scalar
+from dropscout.spaces.configuration import (
+    NO_DROPOUT,
+    STANDARD,
+    Configuration,
+    Params,
+    Placement,
+    Scalar,
+)
 from dropscout.spaces.dimensions import Dimension, Range
+from dropscout.spaces.factors import Factor
 from dropscout.spaces.space import Space
 
 Array = NDArray[np.float64]
@@ -181,6 +189,17 @@ class Encoding:
             values |= {position: site in active for site, position in self._switches.items()}
             values |= {position: choice.kind(site) for site, position in self._kinds.items()}
         return {position: self.coordinates[position].number(v) for position, v in values.items()}
+
+    def twins(self, points: Array, factor: Factor) -> Array:
+        """Each point without `factor`."""
+        pins = (
+            self.pins({}, NO_DROPOUT)
+            if factor.is_dropout
+            else self.pins({factor.name: factor.control}, None)
+        )
+        twins = points.copy()
+        twins[:, list(pins)] = list(pins.values())
+        return twins
 
     def random(self, rng: np.random.Generator, count: int) -> Array:
         points = self._from_unit(rng.random((count, len(self))))

@@ -1,6 +1,6 @@
 """Exploration that trains every configuration."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property
 
 from dropscout.search.proposals.history import History, Pair
@@ -26,9 +26,6 @@ class Enumeration:
             if configuration.dropout
         )
         return self._packer.next_pack(self._on_every_seed(placements), history, left)
-
-    def estimates(self, history: History) -> Mapping[Configuration, float]:
-        return history.mean_losses
 
     @cached_property
     def _first_phase(self) -> list[Pair]:

@@ -1,69 +1,50 @@
-"""Which configurations are confirmed. Only exploration's results choose them."""
+"""Which configurations are confirmed."""
 
-import math
-from collections import Counter
-from collections.abc import Mapping
-
-from dropscout.search.proposals.budget import MOST_FINALISTS, Confirmation
-from dropscout.search.proposals.history import History
-from dropscout.search.proposals.scope import Scope, has_params
+from dropscout.search.proposals.ranking import Ranking
+from dropscout.search.proposals.scope import Scope
 from dropscout.spaces.configuration import Configuration
 
+APART = 0.25
+"""A baseline joins the twin if it is expected to lead it by this share of the margin."""
 
-class Standings:
-    """The configurations explored at full size, best first."""
 
-    def __init__(
-        self, scope: Scope, history: History, estimates: Mapping[Configuration, float]
-    ) -> None:
-        self._history = history
-        self._original = scope.space.dropout.original
+def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[Configuration]:
+    """For each factor a leader and its twin. Then baselines, and the model's own placement.
 
-        def standing(configuration: Configuration) -> tuple[bool, bool, float, str]:
-            return (
-                math.isinf(history.mean_losses[configuration]),
-                not any(t.state == "complete" for t in history.results[configuration]),
-                estimates.get(configuration, math.inf),
-                configuration.key,
-            )
+    A `room` is filled with runners-up, and cuts all but leaders and twins.
+    """
+    ranked = ranking.ranked
+    pairs: list[Configuration] = []
+    baselines: list[Configuration] = []
+    spare: list[Configuration] = []
+    for factor in scope.factors:
+        if leader := next(filter(factor.is_on, ranked), None):
+            twin = factor.twin(leader)
+            pairs += [twin, leader]
+            controls = [c for c in ranked if not factor.is_on(c)]
+            ours, theirs = ranking.losses([twin, *controls, twin][:2])
+            if ours - theirs > APART * ranking.margin * (ranking.posterior is not None):
+                baselines += controls[:1]
+            spare += controls[:2]
+    finalists = [*(pairs or ranked[:1]), *baselines]
+    leader = next((c for c in pairs if c.dropout), None)
+    if leader and (original := scope.space.dropout.original_placement):
+        finalists.append(original.with_params(leader.params))
+    if room is None:
+        return list(dict.fromkeys(finalists))
+    others = _runners_up(ranking, leader) if leader else ranked
+    return list(dict.fromkeys([*finalists, *others, *spare]))[: max(room, len(set(pairs)))]
 
-        scored = (c for c, losses in history.losses.items() if min(losses) < math.inf)
-        self._ranked = sorted((c for c in scored if has_params(c, scope.full_size)), key=standing)
 
-    def best(self, confirmation: Confirmation) -> list[Configuration]:
-        """The baseline, the best with dropout, the model's original, then other placements."""
-        rivals = [c for c in self._ranked if c.dropout]
-        originals = [c for c in rivals if c.dropout == self._original and not c.kinds]
-        chosen = dict.fromkeys(rivals[:1] + originals[:1])
-        placements = {frozenset(c.dropout) for c in rivals[:1]}
-        for rival in rivals:
-            if frozenset(rival.dropout) not in placements and rival not in chosen:
-                placements.add(frozenset(rival.dropout))
-                chosen[rival] = None
-        baselines = [c for c in self._ranked if not c.dropout]
-        best = baselines[:1] + list(chosen | dict.fromkeys(rivals))[: MOST_FINALISTS - 1]
-        # More seeds leave room for fewer finalists, but those under way stay.
-        under_way = {t.configuration for t in self._history.latest_confirmations}
-        return [c for i, c in enumerate(best) if i < confirmation.finalists or c in under_way]
+def _runners_up(ranking: Ranking, leader: Configuration) -> list[Configuration]:
+    """The best of each other set of sites, then other rates.
 
-    def finalists(self, confirmation: Confirmation, budget: float) -> list[Configuration]:
-        """`best`, except that an earlier finalist stays if its successor is unaffordable."""
-        history = self._history
-        best = self.best(confirmation)
-        if len(history.confirmations) == len(history.latest_confirmations):
-            return best
-        confirmed = Counter(training.configuration for training in history.confirmations)
-        owed = sum(max(0, confirmation.seeds - confirmed[c]) for c in best if c in confirmed)
-        purse = budget - history.count - owed
-        earlier = [c for c in self._ranked if c in confirmed and c not in best]
-        finalists: list[Configuration] = []
-        for wanted in best:
-            if wanted in confirmed:
-                finalists.append(wanted)
-            elif purse >= confirmation.seeds:
-                purse -= confirmation.seeds
-                finalists.append(wanted)
-            else:
-                alike = (c for c in earlier if bool(c.dropout) == bool(wanted.dropout))
-                finalists += [c for c in alike if c not in finalists][:1]
-        return finalists
+    All take the leader's settings, so that one twin serves them all.
+    """
+    moved = (c.placement.with_params(leader.params) for c in ranking.ranked if c.dropout)
+    others = list(dict.fromkeys(moved))
+    others.sort(key=dict(zip(others, ranking.losses(others), strict=True)).__getitem__)
+    by_sites = {frozenset(leader.dropout): leader}
+    for other in others:
+        by_sites.setdefault(frozenset(other.dropout), other)
+    return [*by_sites.values(), *others]

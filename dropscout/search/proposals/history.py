@@ -17,6 +17,8 @@ class History:
     ) -> None:
         self._sign = -1 if maximize else 1
         self.count = len(trainings)
+        self.running = [t for t in trainings if t.state == "running"]
+        self.look = max((training.look for training in trainings), default=1)
         self.explorations = [t for t in trainings if t.stage == "explore"]
         self.confirmations = [t for t in trainings if t.stage == "confirm"]
         self.results: dict[Configuration, list[Training]] = {}

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from dropscout.search.proposals.history import History, Pair
@@ -11,6 +11,11 @@ from dropscout.training.protocol import Pack
 
 # Balance matters only near the end of a list, so a long one is not read to its end.
 LOOK_AHEAD = 2048
+LEAST_UPDATES = 12
+"""A search that learns sees results at least this often."""
+WIDEST_WHILE_LEARNING = 16
+LEAST_PACKS = 8
+"""Members of a pack share a shape, so few packs would try few shapes."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,27 @@ class Packer:
 
     def limit(self, configuration: Configuration) -> int:
         return 1 if self.key(configuration) is None else max(1, self.size(configuration))
+
+    def width(self, quota: int, left: int, *, learning: bool) -> int:
+        """The most members for a pack of a search with `left` of its `quota` still to start."""
+        widest = quota // LEAST_PACKS
+        if learning:
+            widest = min(quota // (LEAST_UPDATES * self.workers), WIDEST_WHILE_LEARNING)
+        return max(1, min(widest, math.ceil(left / self.workers)))
+
+    def gather(
+        self,
+        picks: Iterator[Configuration],
+        widest: int,
+        seed_for: Callable[[Sequence[Configuration]], int],
+    ) -> Pack | None:
+        """The first pick, with those of the next few that can share its pack."""
+        if (first := next(picks, None)) is None:
+            return None
+        room = min(widest, self.limit(first)) - 1
+        mates = (c for c in itertools.islice(picks, 3 * room) if self.key(c) == self.key(first))
+        members = tuple(dict.fromkeys([first, *itertools.islice(mates, room)]))
+        return Pack(members, seed_for(members))
 
     def next_pack(
         self, wanted: Sequence[Pair], history: History, most: float = math.inf

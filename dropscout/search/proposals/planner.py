@@ -1,24 +1,27 @@
-"""Decides what a study trains next: exploration, then confirmation."""
+"""Decides what a study trains next: it explores, races the best, and confirms."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
 
 from dropscout.analysis.table import Stopping
 from dropscout.search.proposals.adaptive import Adaptive
-from dropscout.search.proposals.budget import LEAST_SEEDS, Budget
+from dropscout.search.proposals.budget import Budget
+from dropscout.search.proposals.coordinates import Encoding
 from dropscout.search.proposals.enumeration import Enumeration
-from dropscout.search.proposals.finalists import Standings
-from dropscout.search.proposals.history import History, Pair
+from dropscout.search.proposals.history import History
 from dropscout.search.proposals.packing import Packer
+from dropscout.search.proposals.position import Position
+from dropscout.search.proposals.ranking import Ranking
 from dropscout.search.proposals.scope import Scope
+from dropscout.search.proposals.surrogate import Surrogate
 from dropscout.search.record import Proposal, Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.sections import MOST_TRAININGS, SearchSection
 from dropscout.spaces.space import Space
+from dropscout.training.protocol import Metric, Pack
 
-CONFIRMATION_SEED_OFFSET = 1_000_000
-OVERTIME = 0.1
-"""The share of `search.time` by which confirmation may run over."""
+RACE_SHARE = 0.3
+"""Of the exploration, at its end, where the race does not take over from the sampler sooner."""
 
 
 class Planner:
@@ -32,132 +35,126 @@ class Planner:
         space: Space,
         search: SearchSection,
         *,
-        maximize: bool,
+        metric: Metric,
         grid: bool,
         workers: int,
         pack_key: Callable[[Configuration], Hashable | None],
         pack_size: Callable[[Configuration], int],
     ) -> None:
         self._search = search
-        self._maximize = maximize
-        self._grid = grid
-        self._scope = Scope(space, search)
-        self._budget = Budget(self._scope, search, grid)
+        self.scope = Scope(space, search, metric, grid)
+        self._budget = Budget(self.scope, search, grid)
         self._packer = Packer(pack_key, pack_size, workers)
+        self._encoding = Encoding(space)
         self.adaptive = not self._budget.enumerates
+        """Whether results choose the configurations that are tried."""
+        self._surrogate = Surrogate() if self.adaptive or self.scope.races else None
         self._explorer = (
-            Adaptive(self._scope, self._packer, search)
-            if self.adaptive
-            else Enumeration(self._scope, self._packer)
+            Adaptive(self.scope, self._packer, search, self._encoding, self._surrogate)
+            if self._surrogate and self.adaptive
+            else Enumeration(self.scope, self._packer)
         )
+        self._latest: tuple[list[Training], Position] | None = None
 
     def propose(self, trainings: Sequence[Training], seconds_left: float | None) -> Proposal | None:
         """None: nothing can start now. With no training running, the study is then finished."""
-        history = self._history(trainings)
-        left = self._left_to_explore(history)
+        position = self._position(trainings)
+        history, left = position.history, position.left_to_explore
         if seconds_left is not None:
             left = min(left, self._budget.time_for(history, seconds_left, self._packer.workers))
-        if left and (pack := self._explorer.next_pack(history, int(min(left, MOST_TRAININGS)))):
+        if left and (pack := self._explore(position, int(min(left, MOST_TRAININGS)))):
             return Proposal(pack, "explore")
-        if history.exploring:
+        if history.exploring or (seconds_left is not None and seconds_left <= 0):
             return None
-        wanted = self._confirmation(history)
-        if seconds_left is not None and seconds_left < -OVERTIME * (self._search.time or 0):
-            wanted = [pair for pair in wanted if pair[1] < self._seed(LEAST_SEEDS)]
-        pack = self._packer.next_pack(wanted, history, self._left_to_confirm(history))
+        pack = self._packer.next_pack(position.confirmation, history, position.left_to_confirm)
         return Proposal(pack, "confirm") if pack else None
 
     def total(self, trainings: Sequence[Training]) -> int | None:
-        """The trainings that the study will have in all. None: only time limits it."""
-        history = self._history(trainings)
-        if self.adaptive and math.isinf(self._budget.trainings):
+        """The most trainings that the study will have in all. None: only time limits it."""
+        position = self._position(trainings)
+        history, left = position.history, position.left_to_explore
+        if math.isinf(self._budget.trainings) and (self.adaptive or self.scope.races):
             return None
-        left = self._left_to_explore(history)
         if left or history.exploring:
-            confirming = min(self._owed(history), self._left_to_confirm(history) - left)
-            return history.count + int(left + max(0, confirming))
-        return history.count + int(min(self._unconfirmed(history), self._left_to_confirm(history)))
+            confirming = min(position.owed, position.left_to_confirm - left)
+            most = history.count + int(left + max(0, confirming))
+        else:
+            most = history.count + int(min(position.unconfirmed, position.left_to_confirm))
+        goes_on = self._budget.in_rounds and (most > history.count or history.running)
+        return max(most, int(self._budget.trainings)) if goes_on else most
 
     def finalists(self, trainings: Sequence[Training]) -> list[Configuration]:
-        """Those of the current confirmation, baseline first; none until exploration has ended."""
-        history = self._history(trainings)
+        """Those of the current confirmation, twin first; none until exploration has ended."""
+        position = self._position(trainings)
+        history = position.history
         stopped_by_time = self._search.time is not None and history.confirmations
-        if history.exploring or not (
-            history.latest_confirmations or stopped_by_time or not self._left_to_explore(history)
-        ):
+        begun = history.latest_confirmations or stopped_by_time
+        if history.exploring or (position.left_to_explore and not begun):
             return []
-        return self._finalists(history)
+        return position.finalists
 
     def stopping(self, trainings: Sequence[Training]) -> Stopping:
-        return "fixed"
+        """The standard that the confirmation is held to, if the study ends with `trainings`."""
+        if not self._budget.in_rounds:
+            return "fixed"
+        position = self._position(trainings)
+        return "final" if position.history.confirmations and not position.ends_early else "interim"
 
     def ending(self, trainings: Sequence[Training]) -> str:
         """Why the study ended."""
-        history = self._history(trainings)
-        out_of_time = self._search.time is not None and self._left_to_confirm(history) > 0
-        unconfirmed = self._unconfirmed(history)
-        if out_of_time and (unconfirmed or self._left_to_explore(history)):
+        position = self._position(trainings)
+        history, unconfirmed = position.history, position.unconfirmed
+        allowed = self._budget.trainings
+        limit = f" of the {allowed:,.0f} allowed" if allowed < math.inf else ""
+        if position.ends_early:
+            return f"The answer is clear after {history.count:,} trainings{limit}."
+        out_of_time = self._search.time is not None and position.left_to_confirm > 0
+        if out_of_time and (unconfirmed or position.left_to_explore):
             return f"The time is spent, after {history.count:,} trainings."
         if unconfirmed:
             return (
                 f"The budget is spent; raise search.budget by {unconfirmed} "
                 "to complete the confirmation."
             )
-        if self._scope.remaining(history) > 0 and not self._left_to_explore(history):
+        if self.scope.remaining(history) > 0 and not position.left_to_explore:
+            if allowed - history.count >= max(1, len(position.finalists)):
+                return f"The search has settled after {history.count:,} trainings{limit}."
             return f"The budget is spent, after {history.count:,} trainings."
         count = len(history.results)
         return f"The space is exhausted: {count:,} configuration{'s' * (count != 1)} explored."
 
-    def _history(self, trainings: Sequence[Training]) -> History:
-        return History(trainings, self._maximize, self._scope.contains)
+    def most_confirmation_seeds(self) -> int:
+        return self._budget.confirmation(self._position([]).history).seeds
 
-    def _left_to_explore(self, history: History) -> float:
-        unspent = math.inf if self._grid else self._budget.trainings - history.count
-        if self.adaptive and unspent < math.inf:
-            unspent -= self._owed(history)
-        return max(0, min(unspent, self._scope.remaining(history)))
+    def _position(self, trainings: Sequence[Training]) -> Position:
+        latest = self._latest
+        if latest is None or latest[0] != trainings:
+            history = History(trainings, self.scope.metric.maximize, self.scope.contains)
+            ranking = Ranking(self.scope, history, self._encoding, self._surrogate)
+            position = Position(self.scope, self._budget, ranking, self._packer.workers)
+            latest = self._latest = list(trainings), position
+        return latest[1]
 
-    def _left_to_confirm(self, history: History) -> float:
-        """Seeds that the study names are trained even if that goes past its budget."""
-        if self._budget.seeds_are_fixed or self._search.budget is None:
-            return math.inf
-        return max(0, self._search.budget - history.count)
+    def _explore(self, position: Position, left: int) -> Pack | None:
+        history, scope = position.history, self.scope
+        explored = len(history.explorations)
+        if scope.rotates_seeds and position.can_repeat and (repeat := self._first_repeat(history)):
+            return Pack((repeat,), scope.seed_for([repeat], history))
+        closing = self.adaptive and left <= RACE_SHARE * (explored + left)
+        takes_over = self._budget.races_widely and explored >= self._budget.wide_race_from
+        if scope.remaining(history) and not (scope.races and (closing or takes_over)):
+            return self._explorer.next_pack(history, left)
+        if not self.adaptive and any(c not in history.losses for c in history.results):
+            return None
+        if position.race is None:
+            return self._explorer.next_pack(history, left)
+        widest = self._packer.width(explored + left, left, learning=True)
+        return self._packer.gather(
+            position.race.picks(), widest, lambda members: scope.seed_for(members, history)
+        )
 
-    def _owed(self, history: History) -> int:
-        """The trainings that confirming today's best would still take."""
-        confirmation = self._budget.confirmation(history)
-        if not history.confirmations:
-            return confirmation.cost
-        best = self._standings(history).best(confirmation)
-        seeds = range(self._seed(0), self._seed(confirmation.seeds))
-        done = sum(t.seed in seeds and t.configuration in best for t in history.confirmations)
-        return max(confirmation.finalists, len(best)) * confirmation.seeds - done
-
-    def _standings(self, history: History) -> Standings:
-        return Standings(self._scope, history, self._explorer.estimates(history))
-
-    def _finalists(self, history: History) -> list[Configuration]:
-        confirmation = self._budget.confirmation(history)
-        if not confirmation.seeds:
-            return []
-        return self._standings(history).finalists(confirmation, self._budget.trainings)
-
-    def _confirmation(self, history: History) -> list[Pair]:
-        """The finalists on each seed. Budget that exploration cannot use buys further seeds."""
-        finalists = self._finalists(history)
-        seeds = self._budget.confirmation(history).seeds
-        wanted = [(c, self._seed(index)) for index in range(seeds) for c in finalists]
-        if not finalists or self._left_to_explore(history) or not self._scope.remaining(history):
-            return wanted
-        spare = self._budget.trainings - history.count - sum(p not in history.packs for p in wanted)
-        while spare > 0:
-            rounds, position = divmod(len(wanted), len(finalists))
-            wanted.append((finalists[position], self._seed(rounds)))
-            spare -= wanted[-1] not in history.packs
-        return wanted
-
-    def _unconfirmed(self, history: History) -> int:
-        return sum(pair not in history.packs for pair in self._confirmation(history))
-
-    def _seed(self, index: int) -> int:
-        return self._search.seed + CONFIRMATION_SEED_OFFSET + index
+    def _first_repeat(self, history: History) -> Configuration | None:
+        """An early second seed shows a guard whether seeds change anything."""
+        if not 1 < len(history.results) == len(history.explorations):
+            return None
+        return next((c for c in history.results if c.dropout), next(iter(history.results)))

@@ -1,24 +1,35 @@
 """What exploration may train: the space, its axes and the `baseline_first` protocol."""
 
 import dataclasses
+import itertools
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
+from dropscout.analysis.statistics import margin_of
 from dropscout.errors import InputError
 from dropscout.search.proposals.history import History
+from dropscout.search.proposals.screening import screening_design
 from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement
 from dropscout.spaces.dimensions import MOST_VALUES, Dimension, Range
+from dropscout.spaces.factors import DROPOUT
 from dropscout.spaces.sections import SearchSection
 from dropscout.spaces.space import Space, combinations
+from dropscout.training.protocol import Metric
 
 TRAIN_SIZE = "train_size"
 HIDDEN_SIZE = "hidden_size"
+EXPLORING_SEEDS = 8
+"""One seed may favour a site, so exploration takes several in turn."""
 
 
 class Scope:
-    def __init__(self, space: Space, search: SearchSection) -> None:
-        self.space = space
+    def __init__(self, space: Space, search: SearchSection, metric: Metric, grid: bool) -> None:
+        self.space, self.metric, self.given_margin = space, metric, search.margin
         self.seeds = range(search.seed, search.seed + search.seeds)
+        self.races = bool(search.confirm_seeds) and not grid
+        """Whether exploration ends in a race."""
+        self.rotates_seeds = self.races and "seeds" not in search.model_fields_set
         self.baseline_first = search.baseline_first
         self._inside: dict[str, bool] = {}
         self._listed = dataclasses.replace(
@@ -49,6 +60,26 @@ class Scope:
         """The number of combinations of the other keys."""
         self.dropouts = math.inf if choices is None else choices - space.dropout.baseline
         """The number of choices of dropout, other than none."""
+        screens = self.races and search.sampler == "auto" and not self.baseline_first
+        self.screening = screening_design(space.dropout, search.seed) if screens else []
+        self.factors = (DROPOUT,) if self.dropouts else ()
+
+    def margin(self, score: float) -> float:
+        return margin_of(self.given_margin, self.metric.name, score)
+
+    def seed_for(self, members: Sequence[Configuration], history: History) -> int:
+        """The least used of the exploring seeds that none of `members` has had.
+
+        A study's first two trainings share one, so that a guard can compare them.
+        """
+        had = {t.seed for member in members for t in history.results.get(member, ())}
+        if not had and (not self.rotates_seeds or len(history.explorations) < 2):
+            return self.seeds[0]
+        unused = (seed for seed in itertools.count(self.seeds[0]) if seed not in had)
+        uses = Counter(training.seed for training in history.explorations)
+        return min(
+            itertools.islice(unused, max(1, EXPLORING_SEEDS - len(had))), key=uses.__getitem__
+        )
 
     def contains(self, configuration: Configuration) -> bool:
         if (key := configuration.key) not in self._inside:
@@ -69,10 +100,11 @@ class Scope:
             return math.inf
         winners = self.winners(history) if self.baseline_first else None
         return self.size() - sum(
-            training.seed in self.seeds
+            min(len(trainings), 1)
+            if self.rotates_seeds
+            else sum(t.seed in self.seeds for t in trainings)
             for configuration, trainings in history.results.items()
             if winners is None or not configuration.dropout or configuration.params in winners
-            for training in trainings
         )
 
     def stratum(self, params: Params) -> tuple[object, ...]:

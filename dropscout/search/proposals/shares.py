@@ -32,7 +32,8 @@ class Shares:
         self._history = history
         self._quota = quota
         dropout = scope.space.dropout
-        self._original = dropout.original if dropout.baseline else None
+        self._original = dropout.original_placement if dropout.baseline else None
+        self._first: Configuration | None = None
         self._all: Counter[object] = Counter()
         self._baselines: Counter[object] = Counter()
         self._originals: Counter[object] = Counter()
@@ -40,10 +41,11 @@ class Shares:
 
     def count(self, configurations: Collection[Configuration]) -> None:
         stratum = self._scope.stratum
+        self._first = self._first or next(iter(configurations), None)
         self._all.update(stratum(c.params) for c in configurations)
         self._baselines.update(stratum(c.params) for c in configurations if not c.dropout)
         if self._original:
-            originals = (c for c in configurations if c.dropout == self._original)
+            originals = (c for c in configurations if c.placement == self._original)
             self._originals.update(stratum(c.params) for c in originals)
 
     def targets(self) -> Iterator[Target]:
@@ -52,6 +54,9 @@ class Shares:
 
     def _together(self) -> Iterator[Target]:
         scope = self._scope
+        if scope.races and self._first and self._all.total() == 1:
+            # With its twin, it shows a guard at once whether a placement changes anything.
+            yield Target(self._first.params, needs_dropout=True)
         for stratum in sorted(scope.strata, key=self._effort):
             key = scope.stratum(stratum)
             count, baselines = self._all[key], self._baselines[key]
@@ -64,7 +69,9 @@ class Shares:
             if self._original and self._originals[key] < min(
                 ORIGINAL_SHARE * count, scope.settings
             ):
-                yield Target(stratum, Placement(self._original))
+                yield Target(stratum, self._original)
+            if (row := count - baselines - self._originals[key]) < len(scope.screening):
+                yield Target(stratum, scope.screening[row])
             if scope.dropouts and count - baselines <= DROPOUT_SHARE * count:
                 yield Target(stratum, needs_dropout=True)
             yield Target(stratum)
@@ -85,7 +92,7 @@ class Shares:
             return
         for params in sorted(scope.winners(history), key=self._effort):
             if self._original and not self._originals[scope.stratum(params)]:
-                yield Target(params, Placement(self._original))
+                yield Target(params, self._original)
             yield Target(params, needs_dropout=True)
 
     def _effort(self, params: Params) -> float:

@@ -2,20 +2,18 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from scipy import linalg, optimize
+from scipy import linalg, optimize, special
 
 from dropscout.search.proposals.coordinates import Array
 
 MOST_OBSERVATIONS = 128
 """A fit is cubic in its configurations, so a long study is thinned to this many."""
 LEAST_NOISE = 1e-4
-STARTUP = 8
-"""Results drawn at random before the model is trusted."""
 
 Item = TypeVar("Item")
 
@@ -28,26 +26,44 @@ def informative(ranked: Sequence[Item]) -> list[Item]:
     return [*ranked[:half], *(ranked[int(i)] for i in np.linspace(half, len(ranked) - 1, half))]
 
 
-def warp(losses: Array) -> Array:
-    """Standardised, and the same in any unit. A failure is a little worse than the worst result.
+@dataclass(frozen=True)
+class Warp:
+    """Makes losses comparable in any unit. A failure is a little worse than the worst result.
 
-    It is linear among the best and logarithmic behind them, so that a diverged training does
-    not flatten the differences that matter.
+    It is linear among the best and logarithmic behind them, so that a diverged training does not
+    flatten the differences that matter.
     """
-    finite = np.isfinite(losses)
-    best = losses.min(initial=math.inf)
-    gaps = losses[finite] - best
-    warped = np.where(finite, 0.0, 1.0)
-    if gaps.any():
-        scale = np.quantile(gaps[gaps > 0], 0.25)
-        if best > 0:
+
+    best: float = 0.0
+    width: float = 1.0
+    """The distance from the best at which the logarithm takes over."""
+    ceiling: float = math.inf
+    failure: float = 1.0
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, losses: Array) -> "Warp":
+        if not len(finite := losses[np.isfinite(losses)]):
+            return cls(failure=0.0)
+        warp = cls(best := float(finite.min()))
+        if len(gaps := finite[finite > best] - best):
+            near, typical = np.quantile(gaps, [0.25, 0.5])
             # A loss that spans orders of magnitude becomes its plain logarithm.
-            scale = np.clip(best, scale / 1000, scale)
-        logs = np.log(gaps + scale)
-        low, high = np.quantile(logs, [0.25, 0.75])
-        warped[finite] = logs.clip(max=high + 3 * max(high - low, 0.5))
-        warped[~finite] = warped[finite].max() + 0.1
-    return (warped - warped.mean()) / warped.std() if len(set(warped)) > 1 else warped * 0
+            warp = cls(best, np.clip(best, near / 1000, near) if best > 0 else 2 * typical)
+            low, high = np.quantile(warp(finite), [0.25, 0.75])
+            ceiling = min(warp(finite).max(), high + 3 * max(high - low, 0.5))
+            warp = replace(warp, ceiling=ceiling, failure=ceiling + 0.1)
+        warped = warp(losses)
+        return replace(warp, centre=float(warped.mean()), scale=float(warped.std()) or 1.0)
+
+    def __call__(self, losses: Array) -> Array:
+        logs = np.log1p((losses - self.best) / self.width).clip(max=self.ceiling)
+        return (np.where(np.isfinite(losses), logs, self.failure) - self.centre) / self.scale
+
+
+def warp(losses: Array) -> Array:
+    return Warp.of(losses)(losses)
 
 
 @dataclass(frozen=True)
@@ -71,12 +87,27 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Noisier:
+    """A part of the space whose trainings scatter more: where one feature is past a threshold."""
+
+    column: int = 0
+    threshold: float = 0.0
+    above: float = 1.0
+    below: float = 1.0
+
+    def factors(self, features: Array) -> Array:
+        return np.where(features[:, self.column] > self.threshold, self.above, self.below)
+
+
+@dataclass(frozen=True)
 class Posterior:
     kernel: Kernel
     features: Array
     losses: Array
     """The mean over each configuration's seeds."""
     seeds: Array
+    warp: Warp
+    noisier: Noisier
 
     def predict(self, features: Array) -> tuple[Array, Array]:
         """The mean and the standard deviation of the loss without seed noise."""
@@ -84,19 +115,33 @@ class Posterior:
         variance = self.kernel.diagonal(features) - (shared**2).sum(axis=0)
         return self._whiten @ self.losses @ shared, np.sqrt(variance.clip(1e-10))
 
+    def covariance(self, features: Array) -> Array:
+        shared = self._whiten @ self.kernel.between(self.features, features)
+        return self.kernel.between(features, features) - shared.T @ shared
+
+    def noise(self, features: Array) -> Array:
+        """The variance of one training."""
+        return self.kernel.noise * self.noisier.factors(features)
+
     def expecting(self, features: Array) -> "Posterior":
         """As if trainings in flight had come out as predicted, which keeps others away."""
-        return Posterior(
-            self.kernel,
-            np.vstack([self.features, features]),
-            np.append(self.losses, self.predict(features)[0]),
-            np.append(self.seeds, np.ones(len(features))),
+        return replace(
+            self,
+            features=np.vstack([self.features, features]),
+            losses=np.append(self.losses, self.predict(features)[0]),
+            seeds=np.append(self.seeds, np.ones(len(features))),
         )
+
+    def surprises(self) -> Array:
+        """Each configuration's squared leave-one-out residual, in its own variance."""
+        inverse = self._whiten.T @ self._whiten
+        squares: Array = (inverse @ self.losses) ** 2 / inverse.diagonal()
+        return squares
 
     @cached_property
     def _whiten(self) -> Array:
         signal = self.kernel.between(self.features, self.features)
-        factor = np.linalg.cholesky(signal + np.diag(self.kernel.noise / self.seeds))
+        factor = np.linalg.cholesky(signal + np.diag(self.noise(self.features) / self.seeds))
         return np.asarray(linalg.solve_triangular(factor, np.eye(len(factor)), lower=True))
 
 
@@ -106,39 +151,64 @@ class Surrogate:
     def __init__(self) -> None:
         self._fitted: tuple[int, Posterior] | None = None
 
-    def posterior(self, results: Sequence[tuple[Array, float]]) -> Posterior | None:
-        """From the features and the loss of each training. None while they are too few."""
+    def posterior(self, results: Sequence[tuple[Array, float]]) -> Posterior:
+        """From the features and the loss of each training, in any order."""
         losses: dict[bytes, list[float]] = {}
-        for features, loss in results:
-            losses.setdefault(features.tobytes(), []).append(loss)
-        if len(losses) < STARTUP:
-            return None
-        digest = hash(tuple((key, *values) for key, values in losses.items()))
-        if self._fitted is None or self._fitted[0] != digest:
+        for key, loss in sorted((features.tobytes(), loss) for features, loss in results):
+            losses.setdefault(key, []).append(loss)
+        digest, fitted = hash(tuple((key, *values) for key, values in losses.items())), self._fitted
+        if fitted is None or fitted[0] != digest:
             kept = informative(sorted(losses, key=lambda key: sum(losses[key]) / len(losses[key])))
             features = np.array([np.frombuffer(key) for key in kept])
-            self._fitted = digest, fit(features, [losses[key] for key in kept])
-        return self._fitted[1]
+            fitted = self._fitted = digest, fit(features, [losses[key] for key in kept])
+        return fitted[1]
 
 
 def fit(features: Array, results: Sequence[Sequence[float]]) -> Posterior:
     """From each configuration's loss on each of its seeds. It predicts warped losses."""
-    seeds = np.array([len(losses) for losses in results])
-    warped = np.split(warp(np.concatenate(results)), seeds.cumsum()[:-1])
-    means = np.array([losses.mean() for losses in warped])
-    scatter = sum(losses.var() * len(losses) for losses in warped if len(losses) > 1)
-    kernel = most_probable_kernel(features, means, seeds.astype(float), scatter)
-    return Posterior(kernel, features, means, seeds.astype(float))
+    seeds = np.array([len(losses) for losses in results], float)
+    owner, losses = np.repeat(np.arange(len(seeds)), seeds.astype(int)), np.concatenate(results)
+    warp = Warp.of(losses)
+    means = np.bincount(owner, warp(losses)) / seeds
+    scatter = np.bincount(owner, (warp(losses) - means[owner]) ** 2)
+
+    def fitted(noisier: Noisier) -> Posterior:
+        factors = noisier.factors(features)
+        repeats = (scatter / factors).sum(), seeds.sum() - len(seeds)
+        kernel = most_probable_kernel(features, means, seeds / factors, *repeats)
+        return Posterior(kernel, features, means, seeds, warp, noisier)
+
+    even = fitted(Noisier())
+    noisier = _noisier_part(features, even.surprises() + scatter / even.kernel.noise, seeds)
+    return fitted(noisier) if noisier else even
 
 
-def most_probable_kernel(features: Array, losses: Array, seeds: Array, scatter: float) -> Kernel:
-    """`scatter` is the sum of squares between seeds of the same configuration."""
+def _noisier_part(features: Array, squares: Array, degrees: Array) -> Noisier | None:
+    """The split with the most unequal variances, if an F test finds them so."""
+    thresholds = np.array([0.0, 0.5])
+    above = (features[:, :, None] > thresholds).reshape(len(features), -1)
+    counts = np.array([degrees @ above, degrees @ ~above])
+    variances = np.array([squares @ above, squares @ ~above]) / counts.clip(1) + 1e-9
+    tails = special.fdtrc(*counts.clip(1), variances[0] / variances[1])
+    chances = np.where(counts.min(axis=0) >= 4, np.minimum(tails, 1 - tails), 1)
+    best = int(chances.argmin())
+    if chances[best] * features.shape[1] > 0.005:
+        return None
+    column, threshold = divmod(best, len(thresholds))
+    # Residuals under an even noise understate the difference, as each side misleads the other.
+    ratio = np.clip(variances[0, best] / variances[1, best], 0.1, 10) ** 1.5
+    return Noisier(column, thresholds[threshold], max(ratio, 1), max(1 / ratio, 1))
+
+
+def most_probable_kernel(
+    features: Array, losses: Array, seeds: Array, scatter: float, repeats: float
+) -> Kernel:
+    """`scatter` is the sum of squares within configurations, over `repeats` degrees."""
     count, width = features.shape
     # Of the logarithms of the kernel's fields. Among many features, each should matter less.
     prior_mean = np.array([math.log(math.sqrt(width) / 2)] * width + [0.0, -1.0, -3.5])
     prior_spread = np.array([1.0] * (width + 2) + [1.5])
     additive = _trend_terms(features) @ _trend_terms(features).T
-    repeats = seeds.sum() - count
 
     def cost(logs: Array) -> tuple[float, Array]:
         """The negative logarithm of the posterior, and its gradient."""

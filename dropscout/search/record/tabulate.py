@@ -1,8 +1,8 @@
 """A stored study as the trial table and the record that reports are made from."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from dropscout.search.record.schema import Header, Json, StoredOutcome
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.spaces.columns import KIND_PREFIX, OTHER_PREFIX, RATE_PREFIX, SCORES
+from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.factors import Factor
 from dropscout.spaces.labels import site_labels
 from dropscout.spaces.own_dropout import OWN_DROPOUT
@@ -23,11 +24,18 @@ Finished = Sequence[tuple[Training, StoredOutcome]]
 
 
 def trial_table(store: Store) -> TrialTable:
-    header = store.header
     trainings, outcomes = store.read()
     finished = [(trainings[number], outcome) for number, outcome in outcomes.items()]
     if not finished:
         raise InputError(f"{store.location.folder} has no finished training yet")
+    finalists = set(map(store.completed, store.header.finalists))
+    table = tabulate(store.location.folder.resolve().name, store.header, finished, finalists)
+    return replace(table, record=_record(store, finished))
+
+
+def tabulate(
+    name: str, header: Header, finished: Finished, finalists: Collection[Configuration]
+) -> TrialTable:
     data = header.data
     scores = {
         split: {
@@ -38,11 +46,10 @@ def trial_table(store: Store) -> TrialTable:
         for split in SCORES
     }
     scores = {split: by_trial for split, by_trial in scores.items() if _paired(by_trial)}
-    finalists = set(map(store.completed, header.finalists))
     points = [{"trial": t.number, **vars(point)} for t, _ in finished for point in t.curve]
     unfinished = () if header.finished else ("The study has not finished; this may change.",)
     return TrialTable(
-        name=store.location.folder.resolve().name,
+        name=name,
         frame=_frame(header, finished),
         params=tuple(header.keys),
         metric=header.metric.name,
@@ -64,7 +71,25 @@ def trial_table(store: Store) -> TrialTable:
         notices=(*unfinished, *(data.notices if data else ()), *header.model.get("notices", ())),
         study=header.study,
         command=header.command,
-        record=_record(store, finished),
+    )
+
+
+def training_row(
+    training: Training, sites: Sequence[str], with_kinds: Collection[str], keys: Sequence[str]
+) -> dict[str, Any]:
+    configuration, dropout = training.configuration, training.configuration.dropout
+    row: dict[str, Any] = {"trial": training.number, "stage": training.stage}
+    row |= {"state": training.state, "seed": training.seed}
+    row |= {RATE_PREFIX + site: dropout.get(site, 0.0) for site in sites}
+    row |= {
+        KIND_PREFIX + site: configuration.kind(site) if site in dropout else ""
+        for site in sites
+        if site in with_kinds
+    }
+    return (
+        row
+        | {key: configuration.params.get(key) for key in keys}
+        | {"validation": training.validation}
     )
 
 
@@ -72,16 +97,7 @@ def _frame(header: Header, finished: Finished) -> pd.DataFrame:
     with_kinds = {site for training, _ in finished for site in training.configuration.kinds}
     rows = []
     for training, outcome in finished:
-        configuration, dropout = training.configuration, training.configuration.dropout
-        row: dict[str, Any] = {"trial": training.number, "stage": training.stage}
-        row |= {"state": training.state, "seed": training.seed}
-        row |= {RATE_PREFIX + site: dropout.get(site, 0.0) for site in header.sites}
-        row |= {
-            KIND_PREFIX + site: configuration.kind(site) if site in dropout else ""
-            for site in header.sites
-            if site in with_kinds
-        }
-        row |= {key: configuration.params.get(key) for key in header.keys}
+        row = training_row(training, header.sites, with_kinds, header.keys)
         if header.data and row.get("train_size") == 0:
             row["train_size"] = header.data.splits["train"].examples
         row |= {split: outcome.scores.get(split) for split in SCORES}

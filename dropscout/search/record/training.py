@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from dropscout.search.record.schema import Stage, StoredOutcome
+from dropscout.search.record.schema import ExampleScores, Stage, StoredOutcome
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation, Pack
 
@@ -12,7 +12,7 @@ State = Literal["running", "complete", "pruned", "failed"]
 
 @dataclass(frozen=True)
 class Training:
-    """One Optuna trial. It holds no test or reserved score, so no decision can read one."""
+    """One Optuna trial. It holds no test score, so no decision can read one."""
 
     number: int
     configuration: Configuration
@@ -28,11 +28,21 @@ class Training:
     curve: tuple[Evaluation, ...] = ()
     """So far, while it is running."""
     seconds: float = 0.0
+    reserved: float | None = None
+    """Only a confirmation has it, to tell when to stop. Nothing is chosen by it."""
+    examples: ExampleScores | None = None
+    """Those behind `reserved`."""
 
     def after(self, outcome: StoredOutcome, state: State) -> "Training":
-        score = outcome.scores.get("validation")
+        confirms = self.stage == "confirm"
         return replace(
-            self, state=state, validation=score, curve=outcome.curve, seconds=outcome.seconds
+            self,
+            state=state,
+            validation=outcome.scores.get("validation"),
+            curve=outcome.curve,
+            seconds=outcome.seconds,
+            reserved=outcome.scores.get("reserved") if confirms else None,
+            examples=outcome.examples.get("reserved") if confirms else None,
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from dropscout.analysis.statistics import smallest_gain
 from dropscout.data.summary import DataSummary
 from dropscout.search.prepare import Experiment
 from dropscout.search.record import Training
@@ -35,6 +36,8 @@ class Plan:
     device: str
     seconds: float | None
     """On this machine. None for an objective, whose cost is unknown."""
+    smallest_gain: float | None
+    """The least gain in accuracy that the confirmation will probably show. None if unknowable."""
     notices: Sequence[str]
 
     def as_json(self) -> dict[str, Any]:
@@ -57,11 +60,19 @@ def plan_study(experiment: Experiment) -> Plan:
         workers=sizing.allocation.workers,
         device=sizing.allocation.device,
         seconds=min(limits, default=None),
+        smallest_gain=_smallest_gain(experiment, sizing),
         notices=[
             *(experiment.data.notices if experiment.data else ()),
             *experiment.model["notices"],
         ],
     )
+
+
+def _smallest_gain(experiment: Experiment, sizing: Sizing) -> float | None:
+    seeds = sizing.planner.most_confirmation_seeds()
+    if not (experiment.data and seeds and experiment.trainer.metric.name == "accuracy"):
+        return None
+    return smallest_gain(experiment.data.splits["validation"].examples // 2, seeds)
 
 
 def _rehearse(experiment: Experiment, sizing: Sizing, total: int) -> float | None:

@@ -78,7 +78,7 @@ def _planner(
     return Planner(
         experiment.space,
         study.search,
-        maximize=experiment.trainer.metric.maximize,
+        metric=experiment.trainer.metric,
         grid=study.search.sampler == "grid" or designed,
         workers=workers,
         pack_key=experiment.trainer.pack_key,

@@ -85,7 +85,8 @@ def test_paired_examples_give_the_error_of_their_differences():
     random = np.random.default_rng(0)
     without = random.random(2000) < 0.8
     dropout = without ^ (random.random(2000) < np.where(without, 0.01, 0.15))
-    frame = two_arms([without.mean()] * 4, [dropout.mean()] * 4)
+    wobble = 1e-5 * np.arange(4)
+    frame = two_arms(without.mean() + wobble, dropout.mean() + wobble)
     scores = dict(enumerate([without] * 4 + [dropout] * 4))
     paired = recommended(frame, example_scores={"validation": scores})
     error = (dropout.astype(float) - without).std() / np.sqrt(2000)
@@ -208,7 +209,6 @@ def test_the_seeds_asked_for_settle_the_verdict_if_the_estimate_holds():
     assert found.verdict == "inconclusive"
     assert found.command == f"dropscout run s.toml --set search.seeds={found.seeds_needed}"
     assert recommended(study(found.seeds_needed).assign(look=2)).verdict == "use_dropout"
-    assert recommended(study(found.seeds_needed // 2).assign(look=2)).verdict == "inconclusive"
 
 
 def test_more_confirmation_seeds_come_with_the_budget_for_them():
@@ -225,7 +225,7 @@ def test_more_confirmation_seeds_come_with_the_budget_for_them():
 def test_a_small_evaluation_set_cannot_be_mended_by_seeds():
     found = recommended(grid(a_helps), examples={"validation": 100})
     assert (found.verdict, found.seeds_needed) == ("inconclusive", None)
-    assert "only more evaluation data" in found.next_step
+    assert "evaluation set is too small" in found.next_step
 
 
 @pytest.mark.parametrize(

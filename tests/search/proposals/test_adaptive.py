@@ -1,6 +1,8 @@
 import dataclasses
 import math
+import random
 import statistics
+from collections import Counter
 
 import optuna
 import pytest
@@ -10,6 +12,7 @@ from benchmarks.regret import simulated
 from benchmarks.simulation import make_planner, simulate
 from dropscout.errors import InputError
 from dropscout.spaces.catalogue import Site
+from dropscout.training.protocol import Metric
 from tests.search.proposals.studies import LISTS, RANGE, explored, loss, packs, planner, run
 
 SAMPLERS = ["auto", "tpe", "random", "qmc"]
@@ -18,8 +21,8 @@ DROPOUT_TABLES = [
     {"kinds": ["standard", "locked"]},
     {"per_site": True, "rates": {"low": 0, "high": 0.6}},
     {"placements": [["a"], ["a", "c"], {"a": 0.25, "b": 0.05}], "per_site": True},
-    {"placements": [{"a": 0.25}]},
-    {"placements": [[]]},
+    {"placements": [{"a": 0.25}], "others": "off"},
+    {"placements": [[]], "others": "off"},
 ]
 
 
@@ -30,7 +33,7 @@ def test_every_sampler_spends_the_budget_in_every_form_of_space(sampler, dropout
     _, trainings = run(
         space, dropout, sites=SITES, sampler=sampler, budget=26, confirm_seeds=2, packs=2
     )
-    assert len(trainings) == 26
+    assert 24 <= len(trainings) <= 26
     configurations = [t.configuration for t in trainings]
     assert {"b": 0.15} in [c.dropout for c in configurations]
     assert any(c.kinds for c in configurations) == ("kinds" in dropout)
@@ -52,8 +55,8 @@ def test_thirty_sites_are_searchable(sampler, per_site):
 @pytest.mark.parametrize("sampler", ["tpe", "random", "qmc"])
 def test_a_named_sampler_stops_when_the_space_is_exhausted(sampler):
     space = {"layers": {"low": 1, "high": 3}}
-    study, trainings = run(space, {"rates": [0.3]}, sampler=sampler, packs=4)
-    assert len(explored(trainings)) == 24
+    study, trainings = run(space, {"rates": [0.3]}, sampler=sampler, confirm_seeds=0, packs=4)
+    assert len({t.configuration for t in explored(trainings)}) == 24
     assert study.total([]) == len(trainings)
     assert "exhausted" in study.ending(trainings)
 
@@ -109,7 +112,7 @@ def test_packs_are_filled_with_members_of_one_shape(sampler, size):
     ],
 )
 def test_auto_finds_the_best_on_any_scale(scale, maximize):
-    study = make_planner("abc", RANGE, {}, {"budget": 56}, maximize=maximize)
+    study = make_planner("abc", RANGE, {}, {"budget": 56}, metric=Metric("score", maximize))
     trainings = simulate(study, lambda c, seed: scale(loss(c, seed)))
     best = study.finalists(trainings)[1]
     assert set(best.dropout) == {"a"}
@@ -132,19 +135,34 @@ def test_samplers_learn_to_avoid_what_fails_or_is_pruned(sampler, state):
     assert statistics.median(t.configuration.params["learning_rate"] for t in trainings[30:]) > 3e-3
 
 
-def test_auto_gives_more_seeds_to_contenders_only_where_seeds_matter():
-    def repeats(noise):
-        def objective(configuration, seed):
-            return loss(configuration, 0) + noise * (
-                loss(configuration, seed) - loss(configuration, 0)
-            )
+def test_the_race_gives_more_seeds_to_contenders_only():
+    def objective(configuration, seed):
+        return loss(configuration, 0) + 10 * (loss(configuration, seed) - loss(configuration, 0))
 
-        _, trainings = run(LISTS, budget=60, confirm_seeds=0, objective=objective)
-        return [t for t in trainings if t.seed]
+    _, trainings = run(LISTS, objective=objective)
+    seeds = Counter(t.configuration for t in explored(trainings))
+    assert len({t.seed for t in explored(trainings)}) >= 8
+    assert {c.params["learning_rate"] for c, count in seeds.items() if count > 2} == {1e-3}
 
-    noisy = repeats(10)
-    assert len(noisy) > len(repeats(0)) <= 3
-    assert all(t.configuration.params["learning_rate"] == 1e-3 for t in noisy)
+
+def test_without_confirmation_there_is_one_seed():
+    _, trainings = run(LISTS, budget=30, confirm_seeds=0)
+    assert [t.seed for t in trainings] == [0] * 30
+
+
+def test_many_sites_are_screened_together_before_the_best_are_refined():
+    def objective(configuration, seed):
+        dropout = configuration.dropout
+        noise = random.Random(f"{configuration.key}{seed}").gauss(0, 0.003)
+        return 1 - 0.05 * ("s7" in dropout) + 0.004 * len(dropout) + noise
+
+    sites = [f"s{index}" for index in range(12)]
+    study, trainings = run({}, sites=sites, budget=70, objective=objective)
+    screened = [t.configuration.dropout for t in trainings[:22]]
+    assert all(sum(site in dropout for dropout in screened) >= 6 for site in sites)
+    leader = study.finalists(trainings)[1]
+    assert "s7" in leader.dropout
+    assert len(leader.dropout) <= 3
 
 
 def test_gp_copes_with_failures_and_huge_losses():

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from benchmarks.simulation import make_planner, simulate
+from benchmarks.simulation import LOSS, make_planner, simulate
 from dropscout.errors import InputError
 from dropscout.search.proposals.planner import Planner
 from dropscout.spaces.bilstm import BILSTM
@@ -27,9 +27,9 @@ def contents(trainings):
 
 
 def test_a_space_that_fits_the_budget_is_run_once_and_called_exhausted():
-    study, trainings = run({}, ONE_RATE, budget=20)
+    study, trainings = run({}, ONE_RATE, budget=18, confirm_seeds=5)
     assert not study.adaptive
-    assert len(explored(trainings)) == 8 < len(trainings) <= 20
+    assert len({t.configuration for t in explored(trainings)}) == 8 < len(trainings) <= 18
     assert study.ending(trainings) == "The space is exhausted: 8 configurations explored."
 
 
@@ -52,7 +52,7 @@ def test_a_grid_has_the_same_packs_whatever_the_timing_and_restarts(baseline_fir
 
 
 def test_packs_are_balanced_over_the_workers():
-    _, trainings = run({}, {"rates": [0.1, 0.2]}, packs=64)
+    _, trainings = run({}, {"rates": [0.1, 0.2]}, sampler="grid", packs=64)
     assert [len(pack) for pack in packs(explored(trainings))] == [8, 7]
     assert [len(pack) for pack in packs(confirmed(trainings))] == [4, 4, 4, 4, 2, 2]
 
@@ -65,9 +65,11 @@ def test_a_configuration_without_a_pack_key_trains_alone(sampler):
 
 @pytest.mark.parametrize("sampler", ["grid", "auto"])
 def test_more_rates_and_seeds_add_only_what_is_missing(sampler):
-    _, first = run({}, ONE_RATE, sampler=sampler)
-    study, grown = run({}, {"rates": [0.3, 0.4]}, sampler=sampler, seeds=2, record=first)
-    assert len(explored(grown)) == 15 * 2
+    _, first = run({}, ONE_RATE, sampler=sampler, confirm_seeds=5)
+    study, grown = run(
+        {}, {"rates": [0.3, 0.4]}, sampler=sampler, seeds=2, confirm_seeds=5, record=first
+    )
+    assert sum(t.seed < 2 for t in explored(grown)) == 15 * 2
     wanted = {(c, t.seed) for c in study.finalists(grown) for t in confirmed(first)}
     assert {(t.configuration, t.seed) for t in confirmed(grown[len(first) :])} == wanted - {
         (t.configuration, t.seed) for t in first
@@ -97,7 +99,7 @@ def test_settings_that_train_the_same_are_run_once():
     )
     space = resolve_space(study, BILSTM, BILSTM.sites)
     options = {"workers": 2, "pack_key": lambda _: 0, "pack_size": lambda _: 1}
-    grid = Planner(space, study.search, maximize=False, grid=True, **options)
+    grid = Planner(space, study.search, metric=LOSS, grid=True, **options)
     trainings = simulate(grid, loss)
     assert len(explored(trainings)) == 2
     assert grid.total([]) == grid.total(trainings) == len(trainings)

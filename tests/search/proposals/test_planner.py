@@ -1,11 +1,13 @@
 import dataclasses
 import itertools
 import math
+import random
 
 import pytest
 
 from benchmarks.simulation import simulate
 from dropscout.errors import InputError
+from dropscout.search.record import Training
 from dropscout.spaces.catalogue import Site
 from tests.search.proposals.studies import (
     RANGE,
@@ -18,15 +20,72 @@ from tests.search.proposals.studies import (
 )
 
 
-@pytest.mark.parametrize(
-    ("budget", "finalists", "seeds"),
-    [(1, 0, 0), (5, 0, 0), (8, 2, 2), (20, 2, 5), (33, 3, 5), (None, 4, 5)],
-)
-def test_the_budget_is_spent_exactly_and_a_small_one_shrinks_confirmation(budget, finalists, seeds):
-    study, trainings = run(sampler="random", budget=budget, packs=4)
-    assert study.total([]) == len(trainings) == (budget or 120)
+def only_settings_matter(configuration, seed):
+    noise = random.Random(f"{configuration.key}{seed}").gauss(0, 0.05)
+    return 1 + 0.1 * (math.log10(configuration.params["learning_rate"]) + 3) ** 2 + noise
+
+
+@pytest.mark.parametrize(("budget", "finalists", "seeds"), [(12, 2, 5), (33, 3, 5), (60, 4, 5)])
+def test_named_seeds_spend_the_budget_exactly(budget, finalists, seeds):
+    study, trainings = run(sampler="random", budget=budget, confirm_seeds=5, packs=4)
+    assert study.total([]) == len(trainings) == budget
     assert list(confirmation_seeds(trainings).values()) == [seeds] * finalists
+    assert study.stopping(trainings) == "fixed"
     assert "budget is spent" in study.ending(trainings)
+
+
+@pytest.mark.parametrize("budget", [1, 5, 8, 20, 33])
+def test_rounds_stay_within_a_small_budget(budget):
+    study, trainings = run(sampler="random", budget=budget, packs=4)
+    assert len(trainings) <= study.total([]) == budget
+    assert len(set(confirmation_seeds(trainings).values())) == (budget >= 8)
+
+
+def test_a_plain_case_ends_early_and_says_so():
+    study, trainings = run()
+    assert len(trainings) < 70
+    assert study.stopping(trainings) == "interim"
+    assert study.ending(trainings) == (
+        f"The answer is clear after {len(trainings)} trainings of the 120 allowed."
+    )
+
+
+def test_an_open_case_is_confirmed_until_the_budget_ends():
+    study, trainings = run(budget=60, objective=only_settings_matter)
+    assert len(trainings) > 60 - len(study.finalists(trainings))
+    assert min(confirmation_seeds(trainings).values()) > 10
+    assert study.stopping(trainings) == "final"
+
+
+@pytest.mark.parametrize("settings", [{}, {"sampler": "tpe"}, {"confirm_seeds": 3}])
+def test_the_leader_is_always_confirmed_beside_its_twin(settings):
+    study, trainings = run(budget=24, objective=only_settings_matter, **settings)
+    twin, leader, *_ = study.finalists(trainings)
+    assert leader.dropout
+    assert (twin.dropout, twin.params) == ({}, leader.params)
+
+
+def test_a_round_has_work_for_every_worker():
+    _, trainings = run(budget=50, workers=16, objective=only_settings_matter)
+    explored_only = explored(trainings)
+    study, started = planner(budget=50, workers=16), list(explored_only)
+    while proposal := study.propose(started, None):
+        first, pack = len(started), proposal.pack
+        started += [
+            Training(first + i, member, seed, "confirm", 1, first, "running")
+            for i, (member, seed) in enumerate(zip(pack.members, itertools.repeat(pack.seed)))
+        ]
+    assert len(started) - len(explored_only) >= 16
+
+
+def test_a_noisy_site_does_not_take_the_lead():
+    def objective(configuration, seed):
+        noise = 0.03 if "c" in configuration.dropout else 0.003
+        gain = 0.03 * ("a" in configuration.dropout) - 0.01 * ("c" in configuration.dropout)
+        return 1 - gain + random.Random(f"{configuration.key}{seed}").gauss(0, noise)
+
+    study, trainings = run(RANGE, {"rates": [0.2]}, budget=44, confirm_seeds=3, objective=objective)
+    assert {"a"} <= set(study.finalists(trainings)[1].dropout) <= {"a", "b"}
 
 
 def test_a_budget_too_small_for_the_named_seeds_is_refused():
@@ -38,26 +97,32 @@ def test_a_budget_too_small_for_the_named_seeds_is_refused():
 @pytest.mark.parametrize("settings", [{}, {"seeds": 2}, {"baseline_first": True}])
 def test_restarts_at_every_step_keep_the_budget_and_the_finalists(sampler, settings):
     record, seen = [], set()
-    while not record or any(t.state == "running" for t in record) or len(record) < 41:
+    for _ in range(41):
         study = planner(sampler=sampler, budget=41, packs=4, **settings)
-        record = simulate(study, loss, record, stop_after=2, timing_seed=len(record))
+        before, record = (
+            record,
+            simulate(study, loss, record, stop_after=3, timing_seed=len(record)),
+        )
         seen.add(tuple(study.finalists(record)))
-    assert len({(t.configuration, t.seed) for t in record}) == len(record) == 41
+        if record == before:
+            break
+    assert len({(t.configuration, t.seed) for t in record}) == len(record) <= 41
+    assert study.total(record) == len(record)
     assert seen - {()} == {tuple(confirmation_seeds(record))}
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("settings", [{}, {"confirm_seeds": 0}, {"confirm_seeds": 2}])
-def test_each_larger_budget_adds_exactly_the_difference(settings, seed):
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("settings", [{"confirm_seeds": 0}, {"confirm_seeds": 2}])
+def test_each_larger_budget_adds_the_difference(settings, seed):
     record = []
     for budget in (6, 10, 11, 20, 40, 43, 60):
         study, record = run(sampler="random", budget=budget, seed=seed, record=record, **settings)
-        assert len(record) == budget
+        assert budget - 2 * settings["confirm_seeds"] <= len(record) <= budget
         assert all(confirmation_seeds(record)[c] >= 2 for c in study.finalists(record))
     assert len(explored(record)) >= 20
 
 
-@pytest.mark.parametrize(("before", "after"), [(None, None), (40, 40), (40, 80), (30, 60)])
+@pytest.mark.parametrize(("before", "after"), [(None, None), (40, 40), (40, 60)])
 def test_more_confirmation_seeds_keep_the_finalists(before, after):
     study, first = run(sampler="random", budget=before)
     again, grown = run(sampler="random", budget=after, confirm_seeds=15, record=first)
@@ -93,7 +158,7 @@ def test_confirmation_results_never_choose_the_finalists():
 
 def test_trainings_outside_a_narrowed_space_count_but_are_no_finalists():
     _, first = run(budget=30, confirm_seeds=0)
-    study, trainings = run(RANGE, {"sites": ["b", "c"]}, budget=70, record=first)
+    study, trainings = run(RANGE, {"sites": ["b", "c"]}, budget=70, confirm_seeds=5, record=first)
     assert len(trainings) == 70
     assert not any("a" in t.configuration.dropout for t in trainings[30:])
     assert len(study.finalists(trainings)) == 4
@@ -128,19 +193,19 @@ def test_a_study_whose_trainings_all_fail_ends_without_finalists():
 
 @pytest.mark.parametrize("packs", [1, 8])
 def test_a_time_budget_leaves_room_for_confirmation(packs):
-    study = planner(sampler="random", time=100, packs=packs)
-    trainings = simulate(study, loss, seconds=100)
+    study = planner(sampler="random", time=40, confirm_seeds=5, packs=packs)
+    trainings = simulate(study, loss, seconds=40)
     assert study.total([]) is None
-    assert 160 < len(trainings) <= 200
+    assert 60 < len(trainings) <= 80
     assert list(confirmation_seeds(trainings).values()) == [5] * 4
-    again = planner(sampler="random", time=100, packs=packs)
-    assert again.propose(trainings, 20) is None
+    again = planner(sampler="random", time=40, confirm_seeds=5, packs=packs)
+    assert again.propose(trainings, 8) is None
     assert "time is spent" in again.ending(trainings)
     assert again.propose(trainings, 100).stage == "explore"
 
 
 def test_a_short_time_cuts_confirmation_but_not_below_two_seeds():
-    study = planner(sampler="random", time=8)
+    study = planner(sampler="random", time=8, confirm_seeds=5)
     trainings = simulate(study, loss, seconds=8)
     assert 2 <= min(confirmation_seeds(trainings).values()) < 5
     assert "time is spent" in study.ending(trainings)

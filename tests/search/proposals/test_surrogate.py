@@ -3,7 +3,9 @@ import pytest
 
 from dropscout.search.proposals.surrogate import (
     MOST_OBSERVATIONS,
+    Noisier,
     Posterior,
+    Warp,
     fit,
     informative,
     most_probable_kernel,
@@ -15,10 +17,11 @@ def test_a_fit_finds_the_noise_and_the_feature_that_matters():
     rng = np.random.default_rng(0)
     features, fresh = rng.random((2, 120, 3))
     losses = np.sin(8 * features[:, 0]) + rng.normal(0, 0.2, 120)
-    kernel = most_probable_kernel(features, losses, np.ones(120), 0)
+    kernel = most_probable_kernel(features, losses, np.ones(120), 0, 0)
     assert kernel.noise**0.5 == pytest.approx(0.2, rel=0.25)
     assert kernel.lengths[0] < kernel.lengths[1:].min() / 4
-    mean, deviation = Posterior(kernel, features, losses, np.ones(120)).predict(fresh)
+    posterior = Posterior(kernel, features, losses, np.ones(120), Warp(), Noisier())
+    mean, deviation = posterior.predict(fresh)
     assert deviation.mean() < 0.15
     assert np.mean(abs(mean - np.sin(8 * fresh[:, 0])) < 2 * deviation) > 0.9
 

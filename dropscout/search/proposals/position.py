@@ -1,0 +1,166 @@
+"""Where a study stands with the trainings on record: what is left to explore, and to confirm."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+from dropscout.search.proposals.budget import LEAST_SEEDS, Budget
+from dropscout.search.proposals.finalists import choose_finalists
+from dropscout.search.proposals.history import Pair
+from dropscout.search.proposals.race import Race
+from dropscout.search.proposals.ranking import Ranking
+from dropscout.search.proposals.rounds import FIRST_ROUND, has_verdict, round_end
+from dropscout.search.proposals.scope import Scope
+from dropscout.spaces.configuration import Configuration
+
+CONFIRMATION_SEED_OFFSET = 1_000_000
+MOST_SEEDS = 1000
+LEAST_RACE = 4
+"""Trainings: fewer cannot tell the seed noise."""
+
+
+class Position:
+    def __init__(self, scope: Scope, budget: Budget, ranking: Ranking, workers: int) -> None:
+        self._scope, self._budget, self._ranking, self._workers = scope, budget, ranking, workers
+        self.history = ranking.history
+
+    @cached_property
+    def race(self) -> Race | None:
+        ranking = self._ranking
+        if not (self._scope.races and ranking.posterior and ranking.ranked):
+            return None
+        return Race(self._scope, ranking, ranking.posterior, self._budget.races_widely)
+
+    @cached_property
+    def left_to_explore(self) -> float:
+        scope, budget, history = self._scope, self._budget, self.history
+        untried = scope.remaining(history)
+        if budget.enumerates and not scope.races:
+            return max(0, min(untried, math.inf if budget.grid else self._unspent))
+        spare = self._unspent - self.owed
+        if not scope.races:
+            return max(0, min(spare, untried))
+        raced = len(history.explorations) - len(history.results) * len(scope.seeds)
+        if budget.enumerates and (untried or (raced <= 1 and spare < LEAST_RACE)):
+            return max(0, min(untried, self._unspent))
+        if budget.races_widely:
+            raced = len(history.explorations) - budget.wide_race_from
+        may_end = budget.in_rounds or not (untried and budget.is_chosen)
+        if may_end and raced >= LEAST_RACE and (self.race is None or self.race.is_over):
+            return 0
+        return max(0, spare)
+
+    @property
+    def can_repeat(self) -> bool:
+        """Whether an enumeration leaves room for one more training."""
+        budget = self._budget
+        untried = self._scope.remaining(self.history) if budget.enumerates else 0
+        return self._unspent > untried + self.owed * budget.seeds_are_fixed
+
+    @property
+    def left_to_confirm(self) -> float:
+        """Seeds that the study names are trained even if that goes past its budget."""
+        budget = self._budget
+        capped = budget.in_rounds or not (budget.seeds_are_fixed or not budget.is_given)
+        return max(0, self._unspent) if capped else math.inf
+
+    @cached_property
+    def owed(self) -> int:
+        """The trainings that are set aside for confirmation, less those that it has had."""
+        budget, history = self._budget, self.history
+        cost = budget.confirmation(history).cost
+        if budget.in_rounds and self._unspent <= cost + self._done and self.race:
+            seeds = max(self.race.seeds_to_decide, FIRST_ROUND)
+            cost = int(min(cost, seeds * max(len(self._wanted), budget.fewest_finalists)))
+        elif history.confirmations and not budget.in_rounds:
+            cost = max(cost, len(self._wanted) * budget.confirmation(history).seeds)
+        return max(0, cost - self._done)
+
+    @cached_property
+    def finalists(self) -> list[Configuration]:
+        """Those under way stay, and so do earlier ones if their successors are unaffordable."""
+        history, confirmation = self.history, self._budget.confirmation(self.history)
+        if not confirmation.seeds:
+            return []
+        seeds = Counter(t.configuration for t in history.confirmations)
+        least = FIRST_ROUND if self._budget.in_rounds else confirmation.seeds
+        missing = sum(max(0, least - seeds[c]) for c in self._wanted)
+        untrained = any(c not in seeds for c in self._wanted)
+        earlier = [
+            c for c, count in seeds.items() if count >= LEAST_SEEDS and self._scope.contains(c)
+        ]
+        if untrained and missing > self._unspent and self._can_compare(earlier):
+            return earlier
+        under_way = (t.configuration for t in history.latest_confirmations)
+        return list(dict.fromkeys([*self._wanted, *filter(self._scope.contains, under_way)]))
+
+    @cached_property
+    def confirmation(self) -> list[Pair]:
+        """The finalists on each seed that they are to have by now."""
+        if not self.finalists:
+            return []
+        if not self._budget.in_rounds:
+            return self._pairs(self._budget.confirmation(self.history).seeds)
+        if self.ends_early:
+            return []
+        had, workers = self._seeds_had, self._workers
+        end = round_end(had + (not self.history.running), len(self.finalists), workers)
+        return self._pairs(
+            max(seeds for seeds in range(min(end, MOST_SEEDS) + 1) if self._affords(seeds))
+        )
+
+    @property
+    def unconfirmed(self) -> int:
+        return self._missing(self.confirmation)
+
+    @cached_property
+    def ends_early(self) -> bool:
+        history, had = self.history, self._seeds_had
+        if not self._budget.in_rounds or history.running or had < FIRST_ROUND:
+            return False
+        between_seeds = self._missing(self._pairs(had + 1)) == len(self.finalists)
+        # A finalist from an earlier look is ahead of the others, and so is never between seeds.
+        ready = between_seeds or len(history.confirmations) > len(history.latest_confirmations)
+        return (
+            ready and self._affords(had + 1) and has_verdict(self._scope, history, self.finalists)
+        )
+
+    @cached_property
+    def _wanted(self) -> list[Configuration]:
+        if self._budget.in_rounds:
+            return choose_finalists(self._scope, self._ranking, None)
+        room = self._budget.confirmation(self.history).finalists
+        seeds = Counter(t.configuration for t in self.history.latest_confirmations)
+        if max(seeds.values(), default=0) > 1:
+            # More seeds for a confirmation under way go to its finalists, not to further ones.
+            room = min(room, len(seeds))
+        return choose_finalists(self._scope, self._ranking, room)
+
+    @property
+    def _unspent(self) -> float:
+        return self._budget.trainings - self.history.count
+
+    @cached_property
+    def _done(self) -> int:
+        return sum(t.configuration in self._wanted for t in self.history.confirmations)
+
+    @cached_property
+    def _seeds_had(self) -> int:
+        """By every finalist."""
+        seeds = Counter(t.configuration for t in self.history.confirmations)
+        return min((seeds[c] for c in self.finalists), default=0) if seeds else 0
+
+    def _can_compare(self, configurations: Sequence[Configuration]) -> bool:
+        sides = (set(map(factor.is_on, configurations)) for factor in self._scope.factors)
+        return bool(configurations) and all(len(side) == 2 for side in sides)
+
+    def _pairs(self, seeds: int) -> list[Pair]:
+        first = self._scope.seeds[0] + CONFIRMATION_SEED_OFFSET
+        return [(c, seed) for seed in range(first, first + seeds) for c in self.finalists]
+
+    def _missing(self, pairs: Sequence[Pair]) -> int:
+        return sum(pair not in self.history.packs for pair in pairs)
+
+    def _affords(self, seeds: int) -> bool:
+        return self._missing(self._pairs(seeds)) <= max(0, self._unspent)

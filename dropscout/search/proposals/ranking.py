@@ -1,0 +1,93 @@
+"""How good each configuration is expected to be. Only the exploration's results count."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from dropscout.search.proposals.coordinates import Array, Encoding
+from dropscout.search.proposals.history import History
+from dropscout.search.proposals.scope import Scope, has_params
+from dropscout.search.proposals.surrogate import Posterior, Surrogate
+from dropscout.spaces.configuration import Configuration
+
+CAUTION = 0.25
+"""A configuration is ranked by its expected loss plus this many deviations of one training."""
+
+
+class Ranking:
+    """By the Gaussian process if there is one, which discounts luck, and else by mean loss."""
+
+    def __init__(
+        self, scope: Scope, history: History, encoding: Encoding, surrogate: Surrogate | None
+    ) -> None:
+        self.history = history
+        self._scope, self.encoding, self._surrogate = scope, encoding, surrogate
+
+    @cached_property
+    def posterior(self) -> Posterior | None:
+        losses = self.history.losses
+        if self._surrogate is None or len(losses) < 2:
+            return None
+        rows = zip(self.features(list(losses)), losses.values(), strict=True)
+        return self._surrogate.posterior([(row, loss) for row, own in rows for loss in own])
+
+    @cached_property
+    def ranked(self) -> list[Configuration]:
+        """Those with a result at full size, best first. Failed and pruned ones come last."""
+        history = self.history
+        scored = [
+            configuration
+            for configuration, losses in history.losses.items()
+            if min(losses) < math.inf and has_params(configuration, self._scope.full_size)
+        ]
+        expected = dict(zip(scored, self.losses(scored), strict=True))
+
+        def standing(configuration: Configuration) -> tuple[bool, bool, float, str]:
+            return (
+                math.isinf(history.mean_losses[configuration]),
+                not any(t.state == "complete" for t in history.results[configuration]),
+                expected[configuration],
+                configuration.key,
+            )
+
+        return sorted(scored, key=standing)
+
+    def losses(self, configurations: Sequence[Configuration]) -> list[float]:
+        """On a scale that only ranks. Without a model, an untried configuration's is infinite."""
+        if self.posterior is None or not configurations:
+            return [self.history.mean_losses.get(c, math.inf) for c in configurations]
+        points = self.points(configurations)
+        features = self.encoding.features(points)
+        mean, deviation = self.posterior.predict(features)
+        # Of two that tie, the steadier and better known is the easier to confirm.
+        loss = mean + CAUTION * np.sqrt(deviation**2 + self.posterior.noise(features))
+        loss += self.handicap(points)
+        # Rounding keeps ties in the same order on every machine.
+        return list(loss.round(9))
+
+    def handicap(self, points: Array) -> Array:
+        """Of placements that tie, the lightest is simplest and least swayed by the examples."""
+        weights = np.sqrt(self.encoding.rates(points).sum(axis=1))
+        noise = math.sqrt(self.posterior.kernel.noise) if self.posterior else 0.0
+        handicap: Array = min(self.margin, 2 * noise) * np.minimum(weights, 1.5)
+        return handicap
+
+    def points(self, configurations: Sequence[Configuration]) -> Array:
+        return np.array([self.encoding.encode(c) for c in configurations])
+
+    def features(self, configurations: Sequence[Configuration]) -> Array:
+        return self.encoding.features(self.points(configurations))
+
+    @cached_property
+    def margin(self) -> float:
+        """The smallest gain worth having, on the scale of `losses`."""
+        best = min(self.history.mean_losses.values(), default=math.inf)
+        if math.isinf(best):
+            return 0.0
+        margin = self._scope.margin(best)
+        if self.posterior is None:
+            return margin
+        low, high = self.posterior.warp(np.array([best, best + margin]))
+        return float(high - low)
