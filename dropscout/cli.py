@@ -5,6 +5,7 @@ import io
 import json
 import os
 import signal
+import subprocess
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -99,19 +100,14 @@ def run(
     from dropscout.spaces.loading import parse_overrides
 
     _hide_from_arguments(storage)
-    folder, overrides = out or api.default_folder(study), parse_overrides(settings or [])
-    analysis = api.run(
+    api.run(
         study,
-        folder,
-        overrides=overrides,
+        out,
+        overrides=parse_overrides(settings or []),
         address=address,
         storage=storage,
         accept_changes=accept_changes,
     )
-
-    from dropscout.dashboards.terminal import print_analysis
-
-    print_analysis(analysis, folder)
 
 
 @app.command(epilog="Example: dropscout status runs/quickstart")
@@ -227,8 +223,14 @@ def _hide_from_arguments(storage: str | None) -> None:
     os.environ.pop(STORAGE_VARIABLE, None)
     given = (storage, "--storage", f"--storage={storage}")
     kept = [argument for argument in sys.orig_argv if argument not in given]
-    if storage and kept != sys.orig_argv:
-        os.execve(sys.executable, kept, os.environ | {STORAGE_VARIABLE: storage})
+    if not storage or kept == sys.orig_argv:
+        return
+    variables = os.environ | {STORAGE_VARIABLE: storage}
+    if os.name == "posix":
+        os.execve(sys.executable, kept, variables)
+    # Windows cannot replace a process. Its console sends Ctrl-C to the child too.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    sys.exit(subprocess.call([sys.executable, *kept[1:]], env=variables))
 
 
 def main() -> None:

@@ -4,7 +4,6 @@ from dropscout.api.reports import report
 from dropscout.api.studies import (
     DEFAULT_PRESET,
     dashboard,
-    default_folder,
     init,
     plan,
     rerun,
@@ -15,7 +14,6 @@ from dropscout.api.studies import (
 __all__ = [
     "DEFAULT_PRESET",
     "dashboard",
-    "default_folder",
     "init",
     "plan",
     "report",

@@ -65,7 +65,7 @@ def plan(study: Study | PathLike, *, overrides: Overrides = None) -> "Plan":
     return plan_study(experiment)
 
 
-def default_folder(study: Study | PathLike) -> Path:
+def _default_folder(study: Study | PathLike) -> Path:
     return Path("runs") / ("study" if isinstance(study, Study) else Path(study).stem)
 
 
@@ -87,14 +87,15 @@ def run(
         overrides: Maps `table.key` to a value, or to None to remove the key.
         address: Joins a Ray cluster: "auto" or "HOST:PORT".
         storage: A PostgreSQL URL or a journal file, in place of SQLite in the folder.
-        progress: Whether to show notices and progress on standard error.
+        progress: Whether to show notices and progress on standard error, and then the verdict
+            and the reports' paths on standard output.
         accept_changes: Goes on although the user's code has changed, and records that.
 
     Example:
         print(dropscout.run("quickstart", "runs/first").recommendation.headline)
     """
     loaded = load_study(study, overrides)
-    folder = Path(out) if out is not None else default_folder(study)
+    folder = Path(out) if out is not None else _default_folder(study)
 
     from dropscout.search.prepare import prepare
     from dropscout.search.record import (
@@ -111,7 +112,7 @@ def run(
         loaded, in_force = continued(earlier_study(location), loaded, study, overrides or {})
         experiment = prepare(loaded)
 
-        from dropscout.dashboards.terminal import show_progress
+        from dropscout.dashboards.terminal import print_analysis, show_progress
         from dropscout.search.execution import search
         from dropscout.search.resources import preview
 
@@ -138,7 +139,10 @@ def run(
                 watcher=watcher,
                 accept_changes=accept_changes,
             )
-        return report(folder, storage=storage)
+        analysis = report(folder, storage=storage)
+    if progress:
+        print_analysis(analysis, folder)
+    return analysis
 
 
 def status(folder: PathLike, *, storage: str | None = None) -> "Status":
@@ -207,7 +211,7 @@ def rerun(
 
 def _command(study: PathLike, folder: Path, overrides: Overrides, address: str | None) -> str:
     words = ["dropscout", "run", os.fspath(study)]
-    words += ["--out", str(folder)] if folder != default_folder(study) else []
+    words += ["--out", str(folder)] if folder != _default_folder(study) else []
     words += ["--address", address] if address else []
     for key, value in (overrides or {}).items():
         words += ["--set", format_override(key, value)]

@@ -11,6 +11,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from dropscout.files import printable
+
 if TYPE_CHECKING:
     from dropscout.search.record import Overdue, Ranked, Status
 
@@ -38,19 +40,24 @@ def show_progress(*, enabled: bool) -> Iterator[Callable[["Status"], None] | Non
         live = Live(console=console, auto_refresh=False, transient=True)
         live.start()
         try:
-            yield _if_possible(lambda status: live.update(_view(status), refresh=True))
+            yield _watcher(console, lambda status: live.update(_view(status), refresh=True))
         finally:
             with suppress(OSError):
                 live.stop()
     else:
-        yield _if_possible(_Lines(console))
+        yield _watcher(console, _Lines(console))
 
 
-def _if_possible(show: Callable[["Status"], None]) -> Callable[["Status"], None]:
-    """A terminal that has been closed must not end the study with an error."""
+def _watcher(console: Console, show: Callable[["Status"], None]) -> Callable[["Status"], None]:
+    told: set[str] = set()
 
     def watch(status: "Status") -> None:
+        # A terminal that has been closed must not end the study with an error.
         with suppress(OSError):
+            for notice in status.notices:
+                if notice not in told:
+                    told.add(notice)
+                    console.print(printable(notice), soft_wrap=True)
             show(status)
 
     return watch

@@ -3,9 +3,11 @@
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from dropscout.search.execution.supervisor import Job, Supervisor
 from dropscout.search.record import HEARTBEAT_SECONDS, Heartbeat, Overdue, Status, current_status
+from dropscout.search.resources import Forecast
 
 DISPLAY_SECONDS = 0.5
 # A training is overdue once it has run for this long, and for so many times the median and the
@@ -20,6 +22,8 @@ class Clock:
     def __init__(self, supervisor: Supervisor, watcher: Watcher | None) -> None:
         self._supervisor, self._watcher = supervisor, watcher
         self._earlier = supervisor.store.heartbeat.seconds
+        self._forecast = Forecast(supervisor.experiment.space, adaptive=supervisor.adaptive)
+        self._finished_before = set(supervisor.trainings) - set(supervisor.unfinished())
         self._working_since: float | None = None
         self._shown_at = self._stored_at = -float("inf")
         self._usual_seconds, self._overdue_seconds = 0.0, float("inf")
@@ -55,16 +59,19 @@ class Clock:
         partial = sum(self._partly_done(job) for job in jobs)
         persist = now - self._stored_at >= HEARTBEAT_SECONDS
         self._stored_at = now if persist else self._stored_at
-        left = self._seconds_left(total, partial)
+        left = self._seconds_left(total, jobs)
         beat = Heartbeat(seconds=self.seconds, total=total, partial=partial, seconds_left=left)
         store.beat(beat, persist=persist)
+        self._supervisor.mark_queued()
         self._measure_peers()
         if self._watcher:
             overdue = [
                 Overdue(job.name, now - job.started_at, self._usual_seconds * len(job.numbers))
                 for job in filter(self.is_overdue, jobs)
             ]
-            self._watcher(current_status(store, trainings.values(), overdue))
+            status = current_status(store, trainings.values())
+            notices = tuple(self._supervisor.notices)
+            self._watcher(replace(status, overdue=tuple(overdue), notices=notices))
 
     def _measure_peers(self) -> None:
         peers = [t.seconds for t in self._supervisor.trainings.values() if t.state == "complete"]
@@ -80,11 +87,23 @@ class Clock:
         finished = sum(self._supervisor.trainings[n].state != "running" for n in job.numbers)
         return max(0.0, job.fraction * len(job.numbers) - finished)
 
-    def _seconds_left(self, total: int | None, partial: float) -> float | None:
-        supervisor = self._supervisor
+    def _seconds_left(self, total: int | None, jobs: Sequence[Job]) -> float | None:
         estimates = [] if self.budget_left is None else [self.budget_left]
-        done_now = supervisor.finished_now + partial
-        if total is not None and self._working_since is not None and done_now > 0:
-            left = total - len(supervisor.trainings) + len(supervisor.unfinished()) - partial
-            estimates.append(left / done_now * (time.monotonic() - self._working_since))
+        if total is not None and self._working_since is not None:
+            done, left = self._work(total, jobs)
+            if done > 0:
+                estimates.append(left / done * (time.monotonic() - self._working_since))
         return max(0.0, min(estimates)) if estimates else None
+
+    def _work(self, total: int, jobs: Sequence[Job]) -> tuple[float, float]:
+        """What this run has done and what is left, with each training weighed by its size."""
+        trainings, forecast = list(self._supervisor.trainings.values()), self._forecast
+        forecast.learn(trainings)
+        fractions = {number: job.fraction for job in jobs for number in job.numbers}
+        done, left = 0.0, max(0, total - len(trainings)) * forecast.next_size(trainings, total)
+        for training in trainings:
+            if training.number not in self._finished_before:
+                share = fractions.get(training.number, 0) if training.state == "running" else 1
+                size = forecast.size(training.configuration)
+                done, left = done + share * size, left + (1 - share) * size
+        return done, left

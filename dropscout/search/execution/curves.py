@@ -33,6 +33,15 @@ class LiveCurves:
                 self._store.report(number, curve[length - 1])
                 self._stored[number] = length, time.monotonic()
 
+    def stored(self, number: int) -> tuple[Evaluation, ...]:
+        """What an earlier run wrote."""
+        storage = self._store.storage
+        with self._store.location.guarded():
+            study = storage.get_study_id_from_name(self._store.name)
+            trial_id = storage.get_trial_id_from_study_id_trial_number(study, number)
+            trial = storage.get_trial(trial_id)
+        return tuple(Evaluation(*point) for point in sorted(trial.intermediate_values.items()))
+
     def finish(self, number: int, curve: Sequence[Evaluation]) -> None:
         if self._stored.pop(number, (0, 0.0))[0] < len(curve):
             self._store.report(number, curve[-1])

@@ -25,7 +25,7 @@ class Answer:
 
 class Feeder:
     def __init__(self, planner: Planner, supervisor: Supervisor) -> None:
-        self._planner, self._supervisor = planner, supervisor
+        self.planner, self._supervisor = planner, supervisor
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="sampler")
         self._pending: Future[Answer] | None = None
         self._results_when_asked = -1
@@ -67,8 +67,8 @@ class Feeder:
 
     def _ask(self, trainings: Sequence[Training], seconds_left: float | None) -> Answer:
         started = time.monotonic()
-        proposal = self._planner.propose(trainings, seconds_left)
+        proposal = self.planner.propose(trainings, seconds_left)
         confirming = proposal is not None and proposal.stage == "confirm"
-        finalists = self._planner.finalists(trainings) if confirming else []
+        finalists = self.planner.finalists(trainings) if confirming else []
         seconds = time.monotonic() - started
-        return Answer(proposal, self._planner.total(trainings), finalists, seconds)
+        return Answer(proposal, self.planner.total(trainings), finalists, seconds)

@@ -18,12 +18,20 @@ import psutil
 from ray import cloudpickle
 
 from dropscout.errors import InputError
+from dropscout.search.execution.sealing import HOME_VARIABLES
 from dropscout.search.prepare import MODULE_PREFIX, Experiment, is_users
-from dropscout.search.workers import Binding, Setup, outline, read_settings, variables_changed
+from dropscout.search.workers import (
+    VISIBLE_GPUS,
+    Binding,
+    Setup,
+    outline,
+    read_settings,
+    variables_changed,
+)
 
 # Ray sets the first ones for each worker, and the others may hold the storage's password.
 DRIVERS_VARIABLES = (
-    *("RAY_", "TUNE_", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES"),
+    *("RAY_", "TUNE_", "OMP_NUM_THREADS", *VISIBLE_GPUS),
     *("DROPSCOUT_STORAGE", "PGPASSWORD"),
 )
 # Their tables hold the script's functions for reasons of their own.
@@ -39,9 +47,11 @@ def package(experiment: Experiment, *, joined: bool) -> tuple[Setup, list[Any]]:
         for name, value in variables_changed(psutil.Process().environ(), os.environ).items()
         if not name.startswith(DRIVERS_VARIABLES)
     }
-    setup = Setup(
+    if not joined:
         # The embedded Ray has a home of its own.
-        variables=variables if joined else variables | {"HOME": str(Path.home())},
+        variables |= {name: os.environ.get(name) for name in HOME_VARIABLES}
+    setup = Setup(
+        variables=variables,
         arguments=sys.argv,
         directory=None if joined else str(Path.cwd()),
         import_path=() if joined else [str(Path(entry).absolute()) for entry in sys.path],

@@ -26,6 +26,12 @@ QUIET = {
     # Optuna's storage is the record, so Tune's own snapshots would only cost time.
     "TUNE_GLOBAL_CHECKPOINT_S": "1000000000",
 }
+HOME_VARIABLES = ("HOME", "USERPROFILE")
+"""Windows goes by the second."""
+
+
+def start_ray(address: str, **options: Any) -> None:
+    ray.init(address, log_to_driver=False, configure_logging=False, **options)
 
 
 @contextmanager
@@ -49,7 +55,8 @@ def sealed_ray(home: Path) -> Iterator[None]:
     token.touch(mode=0o600)
     token.write_text(secrets.token_hex(32))
     forget_token()
-    variables = {"HOME": str(home), "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", **QUIET}
+    variables = dict.fromkeys(HOME_VARIABLES, str(home)) | QUIET
+    variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     # Python looks for what `pip install --user` installed under its home, unless told where.
     variables["PYTHONUSERBASE"] = site.getuserbase()
     # Ray reads that variable once, at import, and the caller may have imported it before us.
@@ -59,7 +66,9 @@ def sealed_ray(home: Path) -> Iterator[None]:
                 f"dropscout cannot keep Ray {ray.__version__} off the network; install an "
                 "earlier Ray, or start one yourself and give --address"
             )
-        with environment(variables):
+        # Under `uv run`, Ray would copy the project and install its packages again for workers.
+        uv_hook = _switched_off("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
+        with environment(variables), uv_hook:
             yield
 
 

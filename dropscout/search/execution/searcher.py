@@ -1,24 +1,18 @@
-"""Our Ray Tune Searcher, and the Tuner around it.
+"""Our Ray Tune Searcher.
 
 A Tune trial is a worker. Tune places it and tells us when it dies; we hand it one pack after
 another, each only once it is free, so that the sampler sees the latest results.
 """
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-from ray import tune
-from ray.tune.experiment import Trial
 from ray.tune.search import Searcher
 
-from dropscout.errors import InputError, StudyError
+from dropscout.errors import StudyError
 from dropscout.search.execution.clock import Clock
 from dropscout.search.execution.feeder import Feeder
-from dropscout.search.execution.scratch import scratch_folder
-from dropscout.search.execution.sealing import environment
+from dropscout.search.execution.sharing import Sharing
 from dropscout.search.execution.supervisor import Job, Supervisor
 from dropscout.search.execution.worker_log import WorkerLog
 from dropscout.search.resources import Allocation
@@ -28,23 +22,32 @@ from dropscout.search.workers import (
     Ended,
     Evaluated,
     Finished,
+    Measured,
     Progressed,
     Pruned,
     Ready,
     Update,
-    Work,
+    Woke,
 )
-from dropscout.search.workers.trainable import PackWorker
-from dropscout.training.protocol import Cause, Failure
+from dropscout.training.protocol import Failure
 
 MOST_FAILED_STARTS = 4
 
 
 class WorkerSearcher(Searcher):
-    def __init__(self, supervisor: Supervisor, feeder: Feeder, clock: Clock, workers: int) -> None:
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        feeder: Feeder,
+        clock: Clock,
+        allocation: Allocation,
+        workers: int,
+    ) -> None:
         super().__init__()
-        self._supervisor, self._feeder, self._workers = supervisor, feeder, workers
-        self._clock = clock
+        self.workers = workers
+        """How many to have. It follows the cluster's capacity."""
+        self._supervisor, self._feeder, self._clock = supervisor, feeder, clock
+        self._threads, self._sharing = allocation.threads, Sharing(measured=allocation.measured)
         self._open: set[str] = set()
         self._idle: dict[str, Ready] = {}
         self._busy: dict[str, tuple[Ready, Job]] = {}
@@ -57,8 +60,8 @@ class WorkerSearcher(Searcher):
         return [job for _, job in self._busy.values()]
 
     @property
-    def has_workers(self) -> bool:
-        return bool(self._answering)
+    def placed(self) -> int:
+        return len(self._answering)
 
     @property
     def is_done(self) -> bool:
@@ -68,7 +71,7 @@ class WorkerSearcher(Searcher):
         return self._feeder.is_done and not (self._busy or self._supervisor.queue)
 
     def suggest(self, trial_id: str) -> dict[str, Any] | None:
-        if len(self._open) >= self._workers:
+        if len(self._open) >= self.workers:
             return None
         self._open.add(trial_id)
         return {}
@@ -81,17 +84,13 @@ class WorkerSearcher(Searcher):
     def dispatch(self) -> None:
         if self._clock.is_out_of_time:
             return
-        self._feeder.supply(len(self._idle), self._clock.budget_left)
+        vacancies = self._sharing.vacancies(self._idle.values(), self._busy.values())
+        self._feeder.supply(vacancies, self._clock.budget_left)
         if self._feeder.is_done:
             self._supervisor.probe_if_due(last_chance=True)
-        while self._idle and self._supervisor.queue:
-            load = Counter(worker.place for worker, _ in self._busy.values())
-            trial_id = min(self._idle, key=lambda idle: load[self._idle[idle].place])
-            worker, job = self._idle.pop(trial_id), self._supervisor.queue.popleft()
-            job.environment = {**worker.environment, "place": worker.place}
-            self._busy[trial_id] = worker, job
-            self._clock.start()
-            worker.handle.assign.remote(self._supervisor.assignment(job))
+        if self._idle and (queue := self._supervisor.queue):
+            for job, trial_id in self._sharing.matches(queue, self._idle, self._busy.values()):
+                self._start(job, trial_id)
 
     def hear(self, trial_id: str, update: Update) -> None:
         self._answering.add(trial_id)
@@ -106,6 +105,10 @@ class WorkerSearcher(Searcher):
                 continue
             worker, job = self._busy[trial_id]
             match event:
+                case Woke(environment):
+                    job.environment = {**environment, "place": worker.place}
+                case Measured(share) if self._supervisor.has_result(job):
+                    self._sharing.measure(share)
                 case Progressed(fraction):
                     job.fraction = fraction
                 case Evaluated(points):
@@ -114,6 +117,8 @@ class WorkerSearcher(Searcher):
                         worker.handle.prune.remote(Pruned(stopped))
                 case Finished(member, outcome):
                     self._supervisor.finished(job, member, outcome)
+                    if job.alone and not outcome.failure:
+                        self._sharing.back_off(job.together)
                 case Checkpointed(checkpoint):
                     self._supervisor.checkpointed(job, checkpoint)
                 case Ended(failure):
@@ -128,6 +133,25 @@ class WorkerSearcher(Searcher):
         self._answering.discard(trial_id)
         self._died(trial_id, failure)
 
+    def _start(self, job: Job, trial_id: str) -> None:
+        self._supervisor.queue.remove(job)
+        worker = self._idle.pop(trial_id)
+        job.environment = {**worker.environment, "place": worker.place}
+        self._busy[trial_id] = worker, job
+        # An idle training process holds memory too.
+        awake = [k for k, w in self._idle.items() if w.place == worker.place and w.environment]
+        if job.alone:
+            for key in awake:
+                self._idle[key].handle.sleep.remote()
+                self._idle[key] = replace(self._idle[key], environment={})
+        else:
+            mates = [mate for other, mate in self._busy.values() if other.place == worker.place]
+            for mate in mates:
+                mate.together = max(mate.together, len(mates) + len(awake))
+        self._clock.start()
+        assignment = self._supervisor.assignment(job, self._threads)
+        worker.handle.assign.remote(replace(assignment, measure=self._sharing.wants_measure(job)))
+
     def _died(self, trial_id: str, failure: Failure) -> None:
         if trial_id in self._busy:
             job = self._busy.pop(trial_id)[1]
@@ -135,88 +159,9 @@ class WorkerSearcher(Searcher):
             self._supervisor.lost(job, failure)
         elif self._idle.pop(trial_id, None) is None:
             self._failed_starts += 1
-            if self._failed_starts >= MOST_FAILED_STARTS + self._workers:
+            if self._failed_starts >= MOST_FAILED_STARTS + self.workers:
                 raise StudyError(f"Ray's workers cannot start:\n{failure.message}")
 
     def __getstate__(self) -> dict[str, Any]:
         # Tune pickles its searcher for snapshots that nothing reads.
         return {}
-
-
-class _EndedError(Exception):
-    """Leaves Tune's loop by way of its clean-up."""
-
-
-class _Listener(tune.Callback):
-    """Unlike a Searcher, a callback hears a trial's last result and may drop its bulk."""
-
-    def __init__(self, searcher: WorkerSearcher, tick: Callable[[WorkerSearcher], bool]) -> None:
-        self._searcher, self._tick = searcher, tick
-        self.failure: Exception | None = None
-
-    def on_trial_result(
-        self, iteration: int, trials: list[Trial], trial: Trial, result: dict[str, Any], **info: Any
-    ) -> None:
-        update = result.pop("update")
-        self._guard(lambda: self._searcher.hear(trial.trial_id, update))
-
-    def on_trial_error(
-        self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
-    ) -> None:
-        # Tune's `get_error` looks only for the copy that it makes when the experiment ends.
-        error = "Ray gave no reason"
-        with suppress(OSError):
-            error = Path(trial.error_file or "").read_text().partition("\n")[2].strip()
-        cause: Cause = "out_of_memory" if "low on memory" in error else "worker_died"
-        failure = Failure(cause, f"its worker died: {error}")
-        self._guard(lambda: self._searcher.lose(trial.trial_id, failure))
-
-    def on_step_end(self, iteration: int, trials: Sequence[Trial], **info: Any) -> None:
-        if self.failure:
-            raise self.failure
-        self._searcher.dispatch()
-        if not self._tick(self._searcher):
-            raise _EndedError
-
-    def _guard(self, action: Callable[[], None]) -> None:
-        # Raised here, an error would reach the user wrapped in one of Tune's.
-        try:
-            if not self.failure:
-                action()
-        except (InputError, StudyError) as error:
-            self.failure = error
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
-
-
-def run_tuner(
-    searcher: WorkerSearcher,
-    tick: Callable[[WorkerSearcher], bool],
-    work: Work,
-    allocation: Allocation,
-) -> None:
-    """Runs until `tick`, which is called several times a second, returns False."""
-    # This puts the model and its data in Ray's object store: one copy on each machine.
-    worker = tune.with_parameters(PackWorker, work=work)
-    resources = {"CPU": allocation.cpus, "GPU": allocation.gpus}
-    with (
-        scratch_folder() as scratch,
-        environment({"TUNE_MAX_PENDING_TRIALS_PG": str(allocation.workers)}),
-    ):
-        tuner = tune.Tuner(
-            tune.with_resources(worker, resources),
-            tune_config=tune.TuneConfig(search_alg=searcher, num_samples=-1),
-            run_config=tune.RunConfig(
-                name="dropscout",
-                storage_path=str(scratch),
-                verbose=0,
-                callbacks=[_Listener(searcher, tick)],
-                checkpoint_config=tune.CheckpointConfig(checkpoint_at_end=False),
-            ),
-        )
-        try:
-            tuner.fit()
-        except _EndedError:
-            return
-    raise StudyError("Ray Tune stopped before the study had ended")

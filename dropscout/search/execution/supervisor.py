@@ -18,8 +18,15 @@ from dropscout.search.execution.guards import Guards
 from dropscout.search.execution.outages import Outages
 from dropscout.search.prepare import Experiment
 from dropscout.search.proposals import Pruner
-from dropscout.search.record import Parameters, Proposal, Store, StoredOutcome, Training
-from dropscout.search.workers import Assignment
+from dropscout.search.record import (
+    TRIAL_FOLDERS,
+    Parameters,
+    Proposal,
+    Store,
+    StoredOutcome,
+    Training,
+)
+from dropscout.search.workers import Assignment, lacked_memory, study_id
 from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 
 CHECKPOINTS = "checkpoints"
@@ -27,7 +34,7 @@ CHECKPOINTS = "checkpoints"
 MOST_DEATHS = 3
 
 
-@dataclass
+@dataclass(eq=False)
 class Job:
     """The trainings that one worker runs together."""
 
@@ -42,6 +49,12 @@ class Job:
     started_at: float = 0.0
     doubted: Sequence[int] = ()
     """The failures that were in doubt when it started."""
+    together: int = 1
+    """The most training processes that shared its GPU or node."""
+    crowded_out: bool = False
+    """Whether it lacked memory that those others may have held."""
+    alone: bool = False
+    """Whether it gets its GPU or node to itself."""
 
     @property
     def name(self) -> str:
@@ -55,12 +68,17 @@ class Supervisor:
         self.trainings, outcomes = store.read(experiment.space.defaults)
         self.queue: deque[Job] = deque()
         self.finished_now = 0
-        self._adaptive = adaptive
+        self.notices: dict[str, None] = {}
+        """For the user, each once and in order."""
+        self.adaptive = adaptive
         self._pruner = Pruner(experiment.study, experiment.trainer.metric.maximize)
         self._parameters = Parameters(experiment.space, store.header.scales)
+        self._marked_waiting: set[int] = set()
         self._checkpoints = store.location.folder / CHECKPOINTS
         self._curves = LiveCurves(store)
         self._outages = Outages(store, experiment.space, self.trainings)
+        with store.location.guarded():
+            self._study_id = study_id(store.location.folder, renew=not store.next_number())
         store.update_header(scales=self._parameters.scales)
         self._guards = Guards(experiment)
         for number, outcome in outcomes.items():
@@ -71,26 +89,45 @@ class Supervisor:
     def unfinished(self) -> list[int]:
         return [number for number, t in self.trainings.items() if t.state == "running"]
 
+    def has_result(self, job: Job) -> bool:
+        return self.trainings[job.numbers[0]].state in ("complete", "pruned")
+
+    def notify(self, notice: str) -> None:
+        self.notices[notice] = None
+
     def add(self, proposal: Proposal) -> None:
         added = self.store.add_pack(proposal.pack, proposal.stage, self._parameters)
         self.trainings |= {training.number: training for training in added}
         self.queue.append(Job(tuple(training.number for training in added)))
 
-    def assignment(self, job: Job) -> Assignment:
+    def assignment(self, job: Job, threads: int = 1) -> Assignment:
         members = [self.trainings[number] for number in job.numbers]
         file = self._checkpoints / _checkpoint_name(job)
         job.resumed = file.is_file() and not job.probe
         job.started_at, job.doubted = time.monotonic(), self._outages.doubted
+        if started := self._marked_waiting.intersection(job.numbers):
+            self._marked_waiting -= started
+            self.store.set_state(sorted(started), TrialState.RUNNING)
+        first = members[0]
+        own = self.store.location.folder.absolute() / TRIAL_FOLDERS / str(first.number)
         return Assignment(
-            Pack(tuple(member.configuration for member in members), members[0].seed),
+            Pack(
+                tuple(member.configuration for member in members),
+                first.seed,
+                number=first.number,
+                # A probe must neither resume from its model's files nor overwrite them.
+                folder=None if job.probe else own,
+                threads=threads,
+            ),
             checkpoint=file.read_bytes() if job.resumed else None,
             checkpoint_seconds=self.experiment.study.resources.checkpoint_seconds,
             prunable=self.is_prunable(job),
             timeout=self.experiment.study.training.timeout,
+            study_id=self._study_id,
         )
 
     def is_prunable(self, job: Job) -> bool:
-        explores = self._adaptive and self.trainings[job.numbers[0]].stage == "explore"
+        explores = self.adaptive and self.trainings[job.numbers[0]].stage == "explore"
         return explores and not job.probe and self.experiment.study.search.pruner != "none"
 
     def evaluated(self, job: Job, *points: Mapping[int, Evaluation]) -> list[int]:
@@ -101,7 +138,7 @@ class Supervisor:
             training = self.trainings[job.numbers[member]]
             if training.state == "running":
                 # After a restart from a checkpoint, the later points come again.
-                earlier = [point for point in training.curve if point.step < new[0].step]
+                earlier = _before(new[0], training.curve)
                 training = replace(training, curve=(*earlier, *new))
                 self.trainings[training.number] = training
                 self._curves.extend(training.number, training.curve, len(earlier))
@@ -113,11 +150,19 @@ class Supervisor:
         training, failure = self.trainings[job.numbers[member]], outcome.failure
         if failure and failure.cause == "bad_input":
             raise InputError(failure.message)
+        if failure and _is_crowded_out(job, failure):
+            job.crowded_out = True
+            return
         if job.probe:
             self._outages.probed(training.number, failure, job.doubted)
             job.probe = False
         if training.state != "running":
             return
+        if fallback := outcome.as_run.get("fallback"):
+            self.notify(fallback)
+        # A user's loop that resumed from its folder has reported only the rest of its curve.
+        if outcome.curve and (earlier := _before(outcome.curve[0], training.curve)):
+            outcome, job.resumed = replace(outcome, curve=(*earlier, *outcome.curve)), True
         environment = {**job.environment, "git_commit": self.store.header.git_commit}
         stored = StoredOutcome.of(outcome, job.numbers, environment, job.resumed)
         self._curves.finish(training.number, outcome.curve)
@@ -147,21 +192,37 @@ class Supervisor:
         if len(left) == 1 == len(job.numbers) or job.probe or bad_input:
             failure = failure or Failure("no_score", "the training ended without a result")
             seconds = time.monotonic() - job.started_at
-            self.finished(job, 0, Outcome("failed", seconds, failure=failure))
+            if not job.crowded_out:
+                self.finished(job, 0, Outcome("failed", seconds, failure=failure))
         else:
             for half in filter(None, (left[len(left) // 2 :], left[: len(left) // 2])):
                 self.queue.appendleft(Job(tuple(half), job.deaths))
                 self._pass_on_checkpoint(job, self.queue[0])
-        (self._checkpoints / _checkpoint_name(job)).unlink(missing_ok=True)
+        if job.crowded_out:
+            self.queue.appendleft(
+                Job(job.numbers, job.deaths, probe=job.probe, together=job.together, alone=True)
+            )
+        else:
+            (self._checkpoints / _checkpoint_name(job)).unlink(missing_ok=True)
 
     def lost(self, job: Job, failure: Failure) -> None:
         job.deaths += 1
         if job.deaths >= MOST_DEATHS or failure.cause == "out_of_memory":
             self.ended(job, failure)
-        elif job.probe:
+        else:
+            self.put_back(job)
+
+    def put_back(self, job: Job) -> None:
+        if job.probe or job.alone:
             self.queue.appendleft(job)
         else:
             self.queue.extendleft(self._to_repeat(job.numbers, job.deaths))
+
+    def mark_queued(self) -> None:
+        """For the dashboard. Most trainings leave the queue too soon to cost this write."""
+        queued = {n for job in self.queue for n in job.numbers}.intersection(self.unfinished())
+        self.store.set_state(sorted(queued - self._marked_waiting), TrialState.WAITING)
+        self._marked_waiting |= queued
 
     def suspend(self) -> None:
         """Marks the work in flight as waiting for the next run."""
@@ -185,7 +246,7 @@ class Supervisor:
             members += self.store.add_pack(
                 declared, members[0].stage, self._parameters, first=self.store.stored_members(first)
             )
-            self.trainings |= {member.number: member for member in members}
+            self.trainings |= {member.number: self._with_stored_curve(member) for member in members}
             running = {member.number for member in members if member.state == "running"}
             # A part that was split off and has finished has no share in the rest.
             members = [m for m in members if running.intersection(mates.get(m.number, running))]
@@ -202,6 +263,11 @@ class Supervisor:
             # They may belong to a study that this one replaced, whose trials had these numbers.
             shutil.rmtree(self._checkpoints, ignore_errors=True)
         self.store.set_state(self.unfinished(), TrialState.RUNNING)
+
+    def _with_stored_curve(self, training: Training) -> Training:
+        if training.state != "running" or self.experiment.data:
+            return training
+        return replace(training, curve=self._curves.stored(training.number))
 
     def _guard(self, training: Training, outcome: StoredOutcome) -> None:
         try:
@@ -237,6 +303,17 @@ class Supervisor:
             if self._pruner.should_prune(so_far, record.values()):
                 return True
         return False
+
+
+def _before(first: Evaluation, curve: Sequence[Evaluation]) -> list[Evaluation]:
+    return [point for point in curve if point.step < first.step]
+
+
+def _is_crowded_out(job: Job, failure: Failure) -> bool:
+    """A refused allocation on a CPU is the training's own fault, but being killed may not be."""
+    exposed = job.deaths or job.environment.get("device", "cpu") != "cpu"
+    shared = len(job.numbers) == 1 and job.together > 1 and not job.alone
+    return bool(shared and exposed and lacked_memory(failure))
 
 
 def _checkpoint_name(job: Job) -> str:

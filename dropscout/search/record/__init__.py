@@ -8,7 +8,7 @@ from dropscout.search.record.lock import locked
 from dropscout.search.record.overrides import Overrides, continued, with_implied
 from dropscout.search.record.parameters import Parameters
 from dropscout.search.record.schema import Header, Heartbeat, StoredOutcome
-from dropscout.search.record.setting_aside import TRIAL_FOLDERS
+from dropscout.search.record.setting_aside import OUTPUTS, TRIAL_FOLDERS
 from dropscout.search.record.status import Overdue, Ranked, Status, current_status
 from dropscout.search.record.store import HEARTBEAT_SECONDS, STATES, Store
 from dropscout.search.record.tabulate import training_row, trial_table
@@ -17,6 +17,7 @@ from dropscout.search.record.verbosity import quiet_optuna
 
 __all__ = [
     "HEARTBEAT_SECONDS",
+    "OUTPUTS",
     "POINTER",
     "STATES",
     "TRIAL_FOLDERS",

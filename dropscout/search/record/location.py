@@ -9,7 +9,7 @@ from pathlib import Path
 
 from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend, JournalFileSymlinkLock
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from sqlalchemy import URL
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -118,5 +118,6 @@ class Location:
                 os.truncate(path, content.rfind(b"\n") + 1)
         elif not writing:
             raise InputError(f"the journal of {self.folder} is missing: {path}")
-        lock = JournalFileSymlinkLock(str(path), grace_period=10)
+        # Optuna's usual lock is a symbolic link, which takes a privilege on Windows.
+        lock = JournalFileOpenLock(str(path), grace_period=10)
         return JournalStorage(JournalFileBackend(str(path), lock))

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -51,12 +51,11 @@ class Status:
     leaders: tuple[Ranked, ...]
     ending: str | None
     overdue: tuple[Overdue, ...] = ()
-    """Known only to the run itself."""
+    """With `notices`, known only to the run itself."""
+    notices: tuple[str, ...] = ()
 
 
-def current_status(
-    store: Store, trainings: Collection[Training] | None = None, overdue: Sequence[Overdue] = ()
-) -> Status:
+def current_status(store: Store, trainings: Collection[Training] | None = None) -> Status:
     """`trainings` saves reading them, for a caller that has them."""
     trainings = store.read()[0].values() if trainings is None else trainings
     header, beat = store.header, store.heartbeat
@@ -78,7 +77,6 @@ def current_status(
         varied=tuple(header.varied),
         leaders=_leaders(compared, header.metric.maximize),
         ending=header.ending if header.finished else None,
-        overdue=tuple(overdue),
     )
 
 

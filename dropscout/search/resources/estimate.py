@@ -64,6 +64,7 @@ def plan_study(experiment: Experiment) -> Plan:
         notices=[
             *(experiment.data.notices if experiment.data else ()),
             *experiment.model["notices"],
+            *sizing.notices,
         ],
     )
 

@@ -1,35 +1,37 @@
 """Fits a study to its machines: the workers, the size of packs, and the planner that fills them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dropscout.errors import InputError
 from dropscout.search.prepare import Experiment
 from dropscout.search.proposals import Planner
-from dropscout.search.resources.allocation import (
-    Allocation,
-    Node,
-    allocate,
-    gpu_count,
-    this_machine,
-)
-from dropscout.search.workers import local_gpus
-from dropscout.spaces.configuration import Configuration
+from dropscout.search.resources.allocation import Allocation, allocate, check_request, device_for
+from dropscout.search.workers import Node, this_machine, with_freest_cards
+from dropscout.spaces.configuration import Configuration, Placement
+from dropscout.spaces.space import Space
 from dropscout.training.protocol import Footprint
 
-# Assumed of the GPUs of a cluster, whose memory the driver cannot see. A pack that turns out too
-# large is split.
-UNSEEN_GPU_BYTES = 12 * 2**30
+APPLE_NOTICE = (
+    "The study trains on CPUs. To use the Apple GPU instead, which suits large models, "
+    "set resources.gpus = 1."
+)
 
 
 @dataclass(frozen=True)
 class Sizing:
     allocation: Allocation
     planner: Planner
+    planner_for: Callable[[int], Planner]
+    """For another number of workers."""
+    notices: Sequence[str]
 
 
 def local_machine(experiment: Experiment) -> Node:
-    return this_machine(experiment.study.resources, local_gpus()[0])
+    wanted = experiment.study.resources
+    machine = this_machine(with_gpus=wanted.allows_gpus)
+    check_request(wanted, [machine], "this machine")
+    return replace(with_freest_cards(machine, wanted.gpus), cpus=wanted.cpus or machine.cpus)
 
 
 def preview(experiment: Experiment) -> Planner:
@@ -37,13 +39,19 @@ def preview(experiment: Experiment) -> Planner:
     return _planner(experiment, 1, lambda _: 1)
 
 
-def size_for(experiment: Experiment, nodes: Sequence[Node], *, joined: bool = False) -> Sizing:
+def size_for(experiment: Experiment, nodes: Sequence[Node]) -> Sizing:
     study, trainer = experiment.study, experiment.trainer
-    device = "cuda" if gpu_count(study.resources, nodes) else "cpu"
+    if (study.resources.gpus_per_trial or 0) > 1 and study.data:
+        raise InputError(
+            "resources.gpus_per_trial: dropscout's own loop trains a model on one GPU; "
+            "only an objective or a command can use more"
+        )
+    device, everywhere = device_for(study.resources, nodes), _all_sites(experiment.space)
     keys = {"batch_size", *experiment.space.params}
     footprints: dict[Hashable, Footprint] = {}
 
     def footprint(configuration: Configuration) -> Footprint:
+        configuration = everywhere.with_params(configuration.params)
         key = trainer.pack_key(configuration) or configuration
         if key not in footprints:
             try:
@@ -60,14 +68,25 @@ def size_for(experiment: Experiment, nodes: Sequence[Node], *, joined: bool = Fa
         map(footprint, experiment.space.extremes()),
         key=lambda needs: needs.shared_bytes + needs.member_bytes,
     )
-    gpu_memory = (None if joined else local_gpus()[1]) or UNSEEN_GPU_BYTES
-    total = preview(experiment).total([])
-    allocation = allocate(study.resources, nodes, largest, total, gpu_memory)
+    total = 1 if experiment.one_at_a_time else preview(experiment).total([])
+    allocation = allocate(study.resources, nodes, largest, total)
 
     def pack_size(configuration: Configuration) -> int:
         return study.resources.pack_size or allocation.pack_size(footprint(configuration))
 
-    return Sizing(allocation, _planner(experiment, allocation.workers, pack_size))
+    def planner_for(workers: int) -> Planner:
+        return _planner(experiment, workers, pack_size)
+
+    notices = [notice for node in nodes for notice in node.notices]
+    if device == "cpu" and any(node.maker == "Apple" for node in nodes):
+        notices += [APPLE_NOTICE] * study.resources.allows_gpus
+    return Sizing(allocation, planner_for(allocation.workers), planner_for, notices)
+
+
+def _all_sites(space: Space) -> Placement:
+    """Masks take memory, and a lack of it must not count against the placements with dropout."""
+    sites = space.dropout.used_sites()
+    return Placement(dict.fromkeys(sites, 0.1), {s: space.dropout.kinds[s][0] for s in sites})
 
 
 def _planner(

@@ -4,6 +4,8 @@
 """
 
 from dropscout.search.workers.environment import git_commit, local_gpus, software_and_hardware
+from dropscout.search.workers.gpus import VISIBLE_GPUS, gpu_device
+from dropscout.search.workers.machine import Node, as_ray_node, this_machine, with_freest_cards
 from dropscout.search.workers.messages import (
     Assignment,
     Checkpointed,
@@ -11,16 +13,21 @@ from dropscout.search.workers.messages import (
     Ended,
     Evaluated,
     Finished,
+    Measured,
     Progressed,
     Pruned,
     Ready,
     Update,
+    Woke,
+    lacked_memory,
 )
 from dropscout.search.workers.serving import Work
 from dropscout.search.workers.settings import read_settings, variables_changed, write_variables
 from dropscout.search.workers.setup import Binding, Setup, outline
+from dropscout.search.workers.trial_folder import study_id
 
 __all__ = [
+    "VISIBLE_GPUS",
     "Assignment",
     "Binding",
     "Checkpointed",
@@ -28,17 +35,26 @@ __all__ = [
     "Ended",
     "Evaluated",
     "Finished",
+    "Measured",
+    "Node",
     "Progressed",
     "Pruned",
     "Ready",
     "Setup",
     "Update",
+    "Woke",
     "Work",
+    "as_ray_node",
     "git_commit",
+    "gpu_device",
+    "lacked_memory",
     "local_gpus",
     "outline",
     "read_settings",
     "software_and_hardware",
+    "study_id",
+    "this_machine",
     "variables_changed",
+    "with_freest_cards",
     "write_variables",
 ]

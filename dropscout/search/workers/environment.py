@@ -6,6 +6,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from dropscout.search.workers.machine import this_machine
+
 LIBRARIES = ("dropscout", "torch", "numpy", "optuna", "ray", "datasets", "transformers")
 
 
@@ -42,15 +44,6 @@ def git_commit(folder: Path) -> str | None:
     return answer.stdout.strip() or None
 
 
-def local_gpus() -> tuple[int, int | None]:
-    """The number of GPUs that torch can use here, and the memory of the smallest."""
-    # Importing torch takes seconds, which a machine without NVIDIA's driver is spared.
-    if not any(Path(device).exists() for device in ("/dev/nvidiactl", "/dev/dxg")):
-        return 0, None
-    import torch
-
-    memories = [
-        torch.cuda.get_device_properties(index).total_memory
-        for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0)
-    ]
-    return len(memories), min(memories, default=None)
+def local_gpus() -> tuple[int, int]:
+    machine = this_machine()
+    return machine.gpus, machine.gpu_memory

@@ -1,10 +1,22 @@
 """What the driver and its workers say to each other."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
+
+# Each framework has its own error for it, and the system has its signal.
+_OUT_OF_MEMORY = re.compile(
+    "out ?of ?memory|MemoryError|ALLOC_FAILED|bad_alloc|t allocate memory|resource_?exhausted"
+    "|SIGKILL",
+    re.IGNORECASE,
+)
+
+
+def lacked_memory(failure: Failure) -> bool:
+    return failure.cause == "out_of_memory" or bool(_OUT_OF_MEMORY.search(failure.message))
 
 
 @dataclass(frozen=True)
@@ -16,6 +28,9 @@ class Assignment:
     """Whether the driver answers each `Evaluated`."""
     timeout: float | None = None
     """Seconds, for each member."""
+    study_id: str | None = None
+    measure: bool = False
+    """Whether the worker sends a `Measured`."""
 
     @property
     def seconds_allowed(self) -> float | None:
@@ -51,6 +66,18 @@ class Ready:
     place: str
     """Its node and GPU."""
     environment: Mapping[str, Any]
+    """Empty while it sleeps, with no training process."""
+
+
+@dataclass(frozen=True)
+class Woke:
+    environment: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Measured:
+    share: float
+    """Of its GPU's free memory, the most that the training took."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +114,7 @@ class Progressed:
     fraction: float
 
 
-Event = Ready | Progressed | Evaluated | Finished | Checkpointed | Ended | Died
+Event = Ready | Woke | Measured | Progressed | Evaluated | Finished | Checkpointed | Ended | Died
 
 
 # Tune formats every result for its debug log, which would take seconds for a checkpoint.

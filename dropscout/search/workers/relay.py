@@ -11,7 +11,7 @@ from dropscout.search.workers.messages import (
     Finished,
     Progressed,
 )
-from dropscout.training.protocol import Evaluation, Outcome
+from dropscout.training.protocol import Evaluation, Failure, Outcome
 
 BATCH_SECONDS = 0.1
 PROGRESS_SECONDS = 1.0
@@ -36,7 +36,7 @@ class Relay:
         self._sent_at = self._asked_at = -float("inf")
         self._evaluated_at = self._progressed_at = time.monotonic()
         self._checkpoint_at = time.monotonic() + assignment.checkpoint_seconds
-        self.failures: list[str] = []
+        self.failures: list[Failure] = []
 
     def progressed(self, fraction: float) -> None:
         if (now := time.monotonic()) - self._progressed_at >= PROGRESS_SECONDS:
@@ -64,8 +64,8 @@ class Relay:
     def finished(self, member: int, outcome: Outcome) -> None:
         self._send_points()
         self._connection.send(Finished(member, outcome))
-        if outcome.error:
-            self.failures.append(outcome.error)
+        if outcome.failure:
+            self.failures.append(outcome.failure)
 
     def checkpoint_due(self) -> bool:
         self._asked_at = time.monotonic()

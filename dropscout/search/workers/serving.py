@@ -4,7 +4,6 @@ import faulthandler
 import gc
 import multiprocessing
 import os
-import re
 import signal
 import sys
 import threading
@@ -20,14 +19,13 @@ from typing import IO, Any, NoReturn
 from dropscout.errors import InputError
 from dropscout.search.workers.environment import software_and_hardware
 from dropscout.search.workers.family import found_family, kill_family
-from dropscout.search.workers.messages import Assignment, Ended, Retired, Started
+from dropscout.search.workers.messages import Assignment, Ended, Retired, Started, lacked_memory
 from dropscout.search.workers.relay import Relay
 from dropscout.search.workers.settings import ProcessState
 from dropscout.search.workers.setup import Setup
+from dropscout.search.workers.trial_folder import with_folder_here
 from dropscout.training.protocol import Failure, Trainer
 
-# Each framework has its own error for it. A false match costs only a new process.
-_OUT_OF_MEMORY = re.compile("memory|alloc|ResourceExhausted", re.IGNORECASE)
 _SIGNALS_THAT_RAY_HANDLES = ("SIGTERM", "SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL")
 
 
@@ -37,8 +35,10 @@ class Work:
 
     setup: Setup
     pickled: Sequence[Any]
-    device: str
-    threads: int
+    device: str = "cpu"
+    threads: int = 1
+    asleep: bool = False
+    """Whether a worker starts its training process only for its first pack."""
 
 
 def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None:
@@ -65,8 +65,8 @@ def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None
             relay = Relay(assignment, connection)
             failure = _train(trainer, assignment, work.device, relay, stack_file)
             connection.send(Ended(failure))
-            errors = [*relay.failures, *([failure.message] if failure else [])]
-            fit = _has_resources(errors) and _restore(state, set(sys.modules) - modules, work.setup)
+            fit = _frees_resources([*relay.failures, *filter(None, [failure])])
+            fit = fit and _restore(state, set(sys.modules) - modules, work.setup)
         connection.send(Retired(with_torch="torch" in sys.modules))
 
 
@@ -77,7 +77,7 @@ def _train(
         faulthandler.dump_traceback_later(assignment.seconds_allowed, file=stack_file)
     try:
         with warnings.catch_warnings():
-            trainer.train(assignment.pack, device, relay, assignment.checkpoint)
+            trainer.train(with_folder_here(assignment), device, relay, assignment.checkpoint)
     except InputError as error:
         return Failure("bad_input", str(error))
     except MemoryError as error:
@@ -92,14 +92,17 @@ def _train(
     return None
 
 
-def _has_resources(errors: Sequence[str]) -> bool:
+def _frees_resources(failures: Sequence[Failure]) -> bool:
     """What filled the memory may still be held, and a CUDA error fails every later use of CUDA."""
-    if any(_OUT_OF_MEMORY.search(error.partition("\n")[0]) for error in errors):
+    if any(map(lacked_memory, failures)):
         return False
     cuda = getattr(sys.modules.get("torch"), "cuda", None)
     try:
         if cuda and cuda.is_initialized():
             cuda.synchronize()
+            # Other workers may share the GPU.
+            gc.collect()
+            cuda.empty_cache()
     except RuntimeError:
         return False
     return True

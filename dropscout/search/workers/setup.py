@@ -74,7 +74,8 @@ class Setup:
         sys.argv = list(self.arguments)
         if self.directory and Path(self.directory).is_dir():
             os.chdir(self.directory)
-        sys.path[:0] = [entry for entry in self.import_path if entry not in sys.path]
+        entries = (str(Path(entry).absolute()) for entry in self.import_path)
+        sys.path[:0] = [entry for entry in entries if entry not in sys.path]
         settings = {**self.settings, THREADS: threads}
         for name in self.imports:
             try:

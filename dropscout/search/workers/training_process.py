@@ -42,7 +42,7 @@ class TrainingProcess:
     def __init__(self, work: Work, folder: Path) -> None:
         self._work = work
         self._output, self._stack = folder / "output", folder / "stack"
-        self._output.touch()
+        self._output.write_bytes(b"")
         self._bytes_read = 0
         self._assignment: Assignment | None = None
         self._start()

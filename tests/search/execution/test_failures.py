@@ -13,12 +13,13 @@ from dropscout.search.execution.searcher import WorkerSearcher
 from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.prepare import prepare
 from dropscout.search.record import Heartbeat, Location, Proposal, Store, open_study
-from dropscout.search.resources import preview
+from dropscout.search.resources import Allocation, preview
 from dropscout.search.workers import Ready, Update
 from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 from tests.commands import stock_trials
 
 STALE = Failure("exception", "OSError: Stale file handle")
+ONE_WORKER = Allocation(workers=1, most_workers=1, threads=1, cpus=1, gpus=0, memory=0)
 
 
 def train(trial):
@@ -112,7 +113,7 @@ def test_once_the_time_is_spent_nothing_queued_or_recovered_starts(tmp_path):
     supervisor.store.beat(Heartbeat(seconds=61), running=False)
     experiment = supervisor.experiment
     feeder = Feeder(preview(experiment), supervisor)
-    searcher = WorkerSearcher(supervisor, feeder, Clock(supervisor, None), workers=1)
+    searcher = WorkerSearcher(supervisor, feeder, Clock(supervisor, None), ONE_WORKER, workers=1)
     searcher.hear("worker", Update([Ready(None, "here", {})]))
     assert (searcher.jobs, searcher.is_done) == ([], True)
 
@@ -146,3 +147,38 @@ def test_a_long_curve_is_kept_whole_and_costs_few_writes(tmp_path):
     assert {*range(30), 19_999} <= steps
     assert len(steps) < 100
     assert start(tmp_path).trainings[0].curve == curve
+
+
+def test_a_loop_that_resumes_from_its_folder_keeps_its_earlier_curve(tmp_path):
+    killed = start(tmp_path)
+    job = take(killed)
+    killed.evaluated(job, {0: Evaluation(0, 0.1)}, {0: Evaluation(1, 0.2)})
+    supervisor = start(tmp_path)
+    job = supervisor.queue.popleft()
+    assert supervisor.assignment(job).pack.folder == tmp_path / "trials" / "0"
+    rest = (Evaluation(1, 0.25), Evaluation(2, 0.3))
+    supervisor.finished(job, 0, Outcome("complete", 1.0, rest, scores={"validation": 0.3}))
+    assert start(tmp_path).trainings[0].curve == (Evaluation(0, 0.1), *rest)
+    assert supervisor.assignment(replace(job, probe=True)).pack.folder is None
+
+
+def test_a_queued_training_is_stored_as_waiting_until_a_worker_takes_it(tmp_path):
+    supervisor = start(tmp_path)
+    supervisor.queue.append(take(supervisor))
+    Clock(supervisor, None).tick(None)
+    assert stock_trials(tmp_path)[0].state.name == "WAITING"
+    take(supervisor)
+    assert stock_trials(tmp_path)[0].state.name == "RUNNING"
+
+
+def test_one_that_is_killed_for_memory_among_others_gets_a_last_try_alone(tmp_path):
+    supervisor = start(tmp_path)
+    finish(supervisor)
+    alone = []
+    while not alone or supervisor.queue:
+        job = take(supervisor)
+        job.together = 8
+        alone.append(job.alone)
+        supervisor.lost(job, Failure("worker_died", "its worker died of signal 9, SIGKILL"))
+    assert alone == [False, False, False, True]
+    assert states(supervisor) == ["complete", "failed"]

@@ -23,7 +23,7 @@ SCRIPT = """
     study = dropscout.Study(
         model={"objective": train}, dropout={"sites": ["a"]}, search={"confirm_seeds": 0}
     )
-    assert dropscout.run(study).counts["complete"] == 6
+    assert dropscout.run(study, storage="journal.log").counts["complete"] == 6
 """
 # Where it can be had, a network of loopback alone, so that a failure of this test leaks nothing.
 NO_NETWORK = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "--"]
@@ -51,6 +51,7 @@ def test_the_embedded_ray_stays_on_loopback_and_out_of_the_users_home(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
+    assert "Reports: " in done.stdout
     lines = trace.read_text().splitlines()
     address = r'(?:inet_addr\(|inet_pton\(AF_INET6, )"([^"]+)"'
     contacted = [

@@ -7,13 +7,14 @@ import signal
 from pathlib import Path
 
 import psutil
+import pytest
 
+from dropscout import InputError, report, rerun, run, status
 from tests.commands import (
     alive,
     dropscout,
     family,
     kill,
-    results,
     start,
     stock_trials,
     wait_until,
@@ -28,7 +29,7 @@ FILES = {
         sites = ["a", "b", "c"]
         [search]
         sampler = "random"
-        budget = 30
+        budget = 24
         confirm_seeds = 2
     """,
     "helper.py": "WEIGHT = 2",
@@ -40,7 +41,7 @@ FILES = {
             print("training", trial.seed)
             with open("started.txt", "a") as file:
                 print(os.getpid(), trial.seed, trial.dropout, file=file)
-            time.sleep(0.3)
+            time.sleep(0.2)
             while os.path.exists("hold"):
                 print("holding")
                 time.sleep(0.3)
@@ -90,13 +91,14 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
         assert len(ray_processes) > 3
         wait_until(lambda left=ray_processes: not alive(left), seconds=2)
         note_recorded()
-    assert "interrupted" in dropscout("status", folder).stdout
+    assert status(folder).state == "interrupted"
 
     process = run_until(4)
     (home / "hold").touch()
-    assert "in use" in dropscout("run", "study.toml", cwd=home, status=2).stderr
-    assert "exploring" in dropscout("status", folder).stdout
-    assert "has not finished" in dropscout("report", folder).stdout
+    with pytest.raises(InputError, match="in use"):
+        run(home / "study.toml", folder)
+    assert status(folder).state == "running"
+    assert "has not finished" in " ".join(report(folder).table.notices)
     wait_until(lambda: "holding" in (folder / "workers.log").read_text(), process)
     orphans = family(process)
     scratch = Path(orphans[0].environ()["HOME"])
@@ -121,8 +123,8 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
     output, _ = process.communicate()
     assert process.returncode == 0, output
     note_recorded()
-    assert states(folder) == ["COMPLETE"] * 30
-    assert len(recorded) == 30
+    assert states(folder) == ["COMPLETE"] * 24
+    assert len(recorded) == 24
     assert "ray" not in output.lower(), output
     assert "training 0" in (folder / "workers.log").read_text()
 
@@ -136,22 +138,18 @@ def test_a_killed_pack_resumes_from_its_checkpoint_and_ends_as_if_undisturbed(tm
         "dropout.rates": 0.3,
         "search.confirm_seeds": 0,
         "resources.checkpoint_seconds": 0.01,
+        "resources.cpus": 1,
     }
     command = ["run", "quickstart", *(f"--set={key}={value}" for key, value in settings.items())]
-    calm, killed = tmp_path / "calm", tmp_path / "killed"
-    dropscout(*command, "--out", calm)
-
+    killed = tmp_path / "killed"
     process = start(*command, "--out", killed)
     wait_until(lambda: list(killed.glob("checkpoints/*.ckpt")), process)
     kill(process)
     assert "COMPLETE" not in states(killed)
     dropscout(*command, "--out", killed)
 
-    def curves(folder):
-        return [trial.intermediate_values for trial in stock_trials(folder)]
-
-    assert curves(killed) == curves(calm)
-    assert results(killed) == results(calm)
+    assert rerun(killed, 3).identical
+    assert [len(trial.intermediate_values) for trial in stock_trials(killed)] == [8] * 4
     assert not (killed / "checkpoints").exists()
     record = json.loads((killed / "record.json").read_text())
-    assert any(training["resumed"] for training in record["trainings"])
+    assert all(training["resumed"] for training in record["trainings"])

@@ -7,9 +7,13 @@ from pathlib import Path
 
 import psutil
 import pytest
+from optuna.study import StudyDirection
 
+from dropscout import InputError
+from dropscout.search.record import Location
 from tests.commands import dropscout, rows, start, wait_until, write
 
+MAXIMIZE = StudyDirection.MAXIMIZE
 PASSWORD = "s3cret-word"
 FILES = {
     "study.toml": """
@@ -97,13 +101,14 @@ def test_postgres_holds_the_study_and_its_password_reaches_no_file(postgres, tmp
 
 
 def test_a_journal_resumes_after_half_a_line(tmp_path):
-    write(tmp_path, FILES)
-    dropscout("run", "study.toml", "--storage", "journal.log", cwd=tmp_path)
-    with (tmp_path / "journal.log").open("a") as journal:
-        journal.write('{"op_code":4,"wor')
-    dropscout("run", "study.toml", "--set", "search.budget=9", cwd=tmp_path)
-    assert len(rows(tmp_path / "runs" / "study")) == 9
-    moved = dropscout("run", "study.toml", "--storage", "other.log", cwd=tmp_path, status=2)
-    assert "keeps its study in" in moved.stderr
-    users_file = ["run", "study.toml", "--storage", "code.py", "--out", "new"]
-    assert "not an Optuna journal" in dropscout(*users_file, cwd=tmp_path, status=2).stderr
+    journal, folder = tmp_path / "journal.log", tmp_path / "run"
+    Location.of(folder, str(journal)).open(writing=True).create_new_study([MAXIMIZE], "first")
+    with journal.open("a") as file:
+        file.write('{"op_code":4,"wor')
+    Location.of(folder).open(writing=True).create_new_study([MAXIMIZE], "second")
+    studies = Location.of(folder).open().get_all_studies()
+    assert [study.study_name for study in studies] == ["first", "second"]
+    with pytest.raises(InputError, match="keeps its study in"):
+        Location.of(folder, str(tmp_path / "other.log"))
+    with pytest.raises(InputError, match="not an Optuna journal"):
+        Location.of(tmp_path / "new", __file__).open()
