@@ -45,7 +45,7 @@ def load():
 
     corpus, _ = load_corpus(DataSection(**snli_files()))
     params = {"train_size": PAIRS, "batch_size": BATCH}
-    chosen = Examples(BiLSTMTask(corpus), Regime(EPOCHS), params).train
+    chosen = Examples(BiLSTMTask(corpus), Regime(EPOCHS), params).folds[0].train
     train = Split(*(column[chosen] for column in vars(corpus.splits["train"]).values()))
     return replace(corpus, splits={**corpus.splits, "train": train})
 

@@ -107,7 +107,7 @@ def our_work(corpus, params, dropouts, device):
         return members * params["batch_size"]
 
     def evaluate():
-        run.score(run.examples.validation, run.members)
+        run.score("validation", run.members)
         return members * EVALUATED_PAIRS
 
     return evaluate if dropouts[0] is None else train

@@ -1,7 +1,7 @@
 """What the training loop needs to know about a model and its data.
 
 An ordinary model implements `sizes`, `batch` and `build`. One that trains several members as a
-single computation also overrides `pack_key` and `forward`.
+single computation also overrides `pack_key` and `together`.
 """
 
 from abc import ABC, abstractmethod
@@ -15,8 +15,16 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dropscout.models.dropout import Masks
+from dropscout.models.goal import Goal
 from dropscout.spaces.configuration import Configuration, Params
 from dropscout.spaces.own_dropout import OwnDropout
+
+Together = Callable[[Mapping[str, Tensor], Sequence[nn.Module], Sequence[Any]], Any]
+"""The outputs [K, B, ...] of K networks, from their stacked weights, modules and inputs.
+
+Weights are [K, ...], by the name of each parameter and buffer. Networks that share a batch are
+adjacent, and their inputs are the same object.
+"""
 
 
 @dataclass(frozen=True)
@@ -37,12 +45,15 @@ class Model:
 class Task(ABC):
     """A model with its data. It is pickled once and shared by the workers.
 
-    The loop seeds the global generators (torch, numpy, random) before `build` and before each
-    training step, and restores them when it returns.
+    The loop seeds the global generators (torch, numpy, random) before `build`, and restores them
+    when it returns.
     """
 
-    regression: bool = False
-    """Mean squared error, in place of cross-entropy and accuracy."""
+    goal: Goal = Goal()
+    draws_globally: bool = True
+    """Whether its batches or its model may use those generators. They are then seeded each step."""
+    mixes_kinds: bool = True
+    """Whether the members of a pack may have different kinds of dropout at one site."""
 
     @property
     @abstractmethod
@@ -53,25 +64,49 @@ class Task(ABC):
     def batch(
         self, split: str, indices: NDArray[np.int64], params: Params, device: torch.device
     ) -> tuple[Any, Tensor]:
-        """The inputs for `forward` and a target per example, on the device."""
+        """The inputs for `forward` and the labels. The loop moves the labels to the device."""
 
     @abstractmethod
     def build(self, configuration: Configuration, masks: Masks) -> Model:
         """A fresh model on the CPU. Sparse gradients update only the rows that they touch."""
 
-    def forward(self, modules: Sequence[nn.Module], inputs: Any) -> Tensor:
-        """Logits or predictions, [members, examples, ...]."""
-        return torch.stack([module(inputs) for module in modules])
+    def forward(self, module: nn.Module, inputs: Any) -> Any:
+        """Logits or predictions, [examples, ...]."""
+        return module(inputs)
 
-    def pack_key(self, params: Params) -> Hashable | None:
-        """Models with one key can go through `forward` together. None: each trains alone."""
+    def together(
+        self, models: Sequence[Model], masks: Sequence[Masks], device: torch.device
+    ) -> Together | None:
+        """None: each model goes through `forward` in turn."""
         return None
 
-    def largest_useful_pack(self, params: Params, device: torch.device) -> int:
+    def pack_key(self, params: Params) -> Hashable | None:
+        """Models with one key can run together. None: each trains alone."""
+        return None
+
+    def mixes_seeds(self, device: torch.device) -> bool:
+        """Whether models also gain from running together when each has a batch of its own."""
+        return False
+
+    def largest_useful_pack(self, params: Params, device: torch.device) -> int | None:
+        """None: only timing can tell."""
         return 1
 
-    def evaluation_batch_size(self, params: Params, members: int) -> int:
-        return 2 * int(params["batch_size"])
+    def evaluation_batch_size(self, params: Params, members: int, device: torch.device) -> int:
+        # Without gradients an example takes a fraction of the memory.
+        return (2 if device.type == "cpu" else 4) * int(params["batch_size"])
+
+    def classes(self, split: str) -> NDArray[np.int64] | None:
+        """Each example's class, so that folds can have the same shares of them."""
+        return None
+
+    def weights(self, module: nn.Module) -> Mapping[str, Tensor]:
+        """Of a finished training, for the user to load."""
+        return module.state_dict()
+
+    def as_run(self, module: nn.Module) -> dict[str, Any]:
+        """JSON for a training's record."""
+        return {}
 
     def evaluation_order(self, split: str, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         """The permutation of `indices` in which they are scored fastest."""

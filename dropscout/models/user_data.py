@@ -11,10 +11,19 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from torch.utils.data import DataLoader, IterableDataset, Subset, TensorDataset, default_collate
+from torch.utils.data import DataLoader, IterableDataset, Subset, TensorDataset
 
 from dropscout.errors import InputError, unknown_name
-from dropscout.models.sites.probe import map_tensors, seeded
+from dropscout.models.batches import (
+    Batch,
+    Collator,
+    change_tensors,
+    inputs_and_label,
+    padded,
+    usual,
+)
+from dropscout.models.outputs import IGNORED
+from dropscout.models.sites.probe import seeded
 from dropscout.models.sites.trace import tensors_in
 from dropscout.spaces.guards import OVERLAP, Mistakes
 
@@ -26,6 +35,10 @@ FEW_DUPLICATES, DUPLICATE_SHARE = 5, 0.05
 """Real data has a few duplicates: up to this many, or this share of validation."""
 DISCRETE_VALUES = 64
 """Inputs with no more different values than this in a batch may recur by chance."""
+PADDED = (
+    "Items vary in length, so each batch is padded at the end: inputs with 0, labels with "
+    f"{IGNORED}. For anything else, give data.collate."
+)
 
 
 @dataclass(frozen=True)
@@ -37,15 +50,21 @@ class UserSplit:
     rows: NDArray[np.int64]
     """The split's positions in `dataset` or `arrays`."""
     labels: NDArray[Any]
+    """As first read. Sequences of them are padded to the longest."""
     contents: NDArray[np.int64]
     """A hash of each example, valid in the process that read it."""
     is_continuous: bool
+    is_uniform: bool
+    """Whether every batch of one size holds tensors of the same shapes, and nothing else."""
+    is_padded: bool
+    collate: Collator
 
-    def inputs(self, indices: NDArray[np.int64]) -> Any:
+    def batch(self, indices: NDArray[np.int64]) -> Batch:
         rows = self.rows[indices]
         if self.dataset is None:
-            return [torch.from_numpy(array[rows]) for array in self.arrays]
-        return _collate([self.dataset[row] for row in rows.tolist()])[0]
+            inputs = [torch.from_numpy(array[rows]) for array in self.arrays]
+            return inputs, torch.from_numpy(self.labels[indices])
+        return self.collate([self.dataset[row] for row in rows.tolist()])
 
     def part(self, indices: NDArray[np.int64]) -> "UserSplit":
         rows, labels, contents = self.rows[indices], self.labels[indices], self.contents[indices]
@@ -59,6 +78,8 @@ class UserData:
     notices: tuple[str, ...]
 
     def mistakes(self) -> Mistakes:
+        if "validation" not in self.splits:
+            return {}
         train, validation = self.splits["train"], self.splits["validation"]
         shared = np.isin(validation.contents, train.contents)
         if validation.dataset is not None and validation.dataset is train.dataset:
@@ -80,15 +101,24 @@ class UserData:
         }
 
 
-def read_user_data(load: Callable[[], object]) -> UserData:
+def read_user_data(
+    load: Callable[[], object], collate: Callable[[list[Any]], Any] | None = None, folds: int = 0
+) -> UserData:
     """Seeded, so that a random split or augmentation in `load` is the same when a study resumes."""
     with seeded():
         given = _check_splits(load())
-        read = {name: _read(name, given[name]) for name in SPLITS if name in given}
+        if folds and "validation" in given:
+            raise InputError(
+                "data.folds cuts its own validation sets: return all those examples as train"
+            )
+        read = {
+            name: _read(name, given[name], Collator(collate)) for name in SPLITS if name in given
+        }
     splits = {name: split for name, (split, _) in read.items()}
     hashes = {name: digest for name, (_, digest) in read.items()}
-    if "validation" in splits:
-        return UserData(splits, hashes, ())
+    notices = [PADDED] * any(split.is_padded for split in splits.values())
+    if folds or "validation" in splits:
+        return UserData(splits, hashes, tuple(notices))
     whole = splits.pop("train")
     size = min(int(len(whole.rows) * VALIDATION_SHARE), MAX_VALIDATION_CUT)
     if size == 0:
@@ -100,7 +130,7 @@ def read_user_data(load: Callable[[], object]) -> UserData:
         "validation": whole.part(np.sort(order[:size])),
     }
     notice = f"There is no validation split, so {size:,} training examples were set aside for it."
-    return UserData(cut | splits, hashes, (notice,))
+    return UserData(cut | splits, hashes, (*notices, notice))
 
 
 def _check_splits(given: object) -> dict[str, Any]:
@@ -125,35 +155,63 @@ def _check_splits(given: object) -> dict[str, Any]:
     return splits
 
 
-def _read(name: str, dataset: Any) -> tuple[UserSplit, str]:
+def _read(name: str, dataset: Any, collate: Collator) -> tuple[UserSplit, str]:
     rows = np.arange(len(dataset))
     while type(dataset) is Subset:
         rows, dataset = np.asarray(dataset.indices)[rows], dataset.dataset
-    _check_item(name, dataset[int(rows[0])])
+    if not collate.own:
+        _check_label(name, inputs_and_label(dataset[int(rows[0])])[1])
+    as_arrays = type(dataset) is TensorDataset and not collate.own
     digest = hashlib.sha256()
     labels = []
     contents: list[int] = []
+    shapes: set[object] = set()
     is_continuous = False
     for start in range(0, len(rows), READING_BATCH):
-        batch = _read_batch(name, dataset, rows[start : start + READING_BATCH])
+        some = rows[start : start + READING_BATCH]
+        if as_arrays:
+            *inputs, last = (usual(tensor[some]) for tensor in dataset.tensors)
+            batch = inputs, last
+            contents += map(hash, zip(*_columns(batch), strict=False))
+        else:
+            items = [dataset[row] for row in some.tolist()]
+            batch = _batch(name, items, collate)
+            # Alone, an item has no padding to tell it from its copy in another batch.
+            singles = [_batch(name, [item], collate) for item in items]
+            contents += (hash(tuple(map(tuple, _columns(single)))) for single in singles)
+            shapes |= {tuple(tensor.shape for tensor in tensors_in(single)) for single in singles}
         for tensor in tensors_in(batch):
             digest.update(_content(name, tensor))
         # Inputs may also be text.
-        digest.update(repr(map_tensors(batch, lambda _: torch.empty(0))).encode())
-        labels.append(batch[1].numpy())
-        contents += map(hash, zip(*_columns(batch), strict=False))
+        digest.update(repr(change_tensors(batch, lambda _: torch.empty(0))).encode())
+        labels.append(batch[1])
         is_continuous |= start == 0 and any(map(_is_continuous, tensors_in(batch)))
-    examples = np.concatenate(labels), np.array(contents, np.int64), is_continuous
-    if type(dataset) is not TensorDataset:
-        return UserSplit(dataset, (), rows, *examples), digest.hexdigest()
-    arrays = tuple(_usual(tensor[rows]).numpy() for tensor in dataset.tensors[:-1])
-    return UserSplit(None, arrays, np.arange(len(rows)), *examples), digest.hexdigest()
+    found = (
+        _joined(name, labels, len(rows)),
+        np.array(contents, np.int64),
+        is_continuous,
+        len(shapes) < 2 and not (collate.own or _has_text(batch[0])),
+        len(shapes) > 1 and not collate.own,
+        collate,
+    )
+    if not as_arrays:
+        return UserSplit(dataset, (), rows, *found), digest.hexdigest()
+    arrays = tuple(usual(tensor[rows]).numpy() for tensor in dataset.tensors[:-1])
+    return UserSplit(None, arrays, np.arange(len(rows)), *found), digest.hexdigest()
+
+
+def _joined(name: str, batches: list[Tensor], count: int) -> NDArray[Any]:
+    if any(not batch.ndim for batch in batches) or sum(map(len, batches)) != count:
+        raise InputError(f"data.collate: the labels of {name} must have a row for each item")
+    if len({batch.shape[1:] for batch in batches}) == 1:
+        return torch.cat(batches).numpy()
+    return padded([row for batch in batches for row in batch], IGNORED).numpy()
 
 
 def _columns(batch: object) -> Iterator[list[bytes] | list[str]]:
     """For each field of a batch, every example's value."""
     if isinstance(batch, Tensor):
-        yield [row.tobytes() for row in batch.numpy()]
+        yield [row.tobytes() for row in np.atleast_1d(batch.numpy())]
     elif isinstance(batch, Mapping):
         yield from _columns(list(batch.values()))
     elif isinstance(batch, tuple | list):
@@ -164,47 +222,33 @@ def _columns(batch: object) -> Iterator[list[bytes] | list[str]]:
                 yield from _columns(field)
 
 
+def _has_text(inputs: object) -> bool:
+    return any(isinstance(column[0], str) for column in _columns(inputs))
+
+
 def _is_continuous(tensor: Tensor) -> bool:
-    return tensor.is_floating_point() and len(tensor.unique()) > DISCRETE_VALUES
+    return tensor.is_floating_point() and len(torch.unique(tensor)) > DISCRETE_VALUES
 
 
-def _check_item(name: str, item: object) -> None:
-    if not isinstance(item, tuple | list) or len(item) < 2:
-        hint = "; wrap tensors as TensorDataset(inputs, labels)" * hasattr(item, "shape")
+def _check_label(name: str, label: object) -> None:
+    if not isinstance(label, Tensor) and np.asarray(label).dtype.kind not in "biuf":
         raise InputError(
-            f"data.factory: items of {name} must be (input, label), not {type(item).__name__}{hint}"
-        )
-    if not isinstance(item[-1], Tensor) and np.asarray(item[-1]).dtype.kind not in "biuf":
-        raise InputError(
-            f"data.factory: labels of {name} must be class indices or numbers, not {item[-1]!r:.40}"
+            f"data.factory: labels of {name} must be class indices or numbers, not {label!r:.40}"
         )
 
 
-def _read_batch(name: str, dataset: Any, rows: NDArray[np.int64]) -> tuple[Any, Tensor]:
-    if type(dataset) is TensorDataset:
-        *inputs, labels = (_usual(tensor[rows]) for tensor in dataset.tensors)
-        return inputs, labels
-    items = [dataset[row] for row in rows.tolist()]
+def _batch(name: str, items: list[Any], collate: Collator) -> Batch:
     try:
-        return _collate(items)
-    except (RuntimeError, TypeError, KeyError) as error:
+        return collate(items)
+    except InputError:
+        raise
+    except (RuntimeError, TypeError, KeyError, ValueError) as error:
+        if collate.own:
+            raise InputError(f"data.collate fails on {name}: {error!r}") from error
         raise InputError(
             f"data.factory: items of {name} cannot be stacked into a batch ({error}); "
-            "give them one shape, or train with model.objective"
+            "only their first axis may differ, unless data.collate makes the batches"
         ) from error
-
-
-def _collate(items: list[Any]) -> tuple[Any, Tensor]:
-    """All but an item's last entry are its inputs."""
-    inputs = default_collate([item[0] if len(item) == 2 else item[:-1] for item in items])
-    labels = default_collate([torch.as_tensor(item[-1]) for item in items])
-    return map_tensors(inputs, _usual), _usual(labels)
-
-
-def _usual(tensor: Tensor) -> Tensor:
-    """numpy's float64 is seldom what a model takes."""
-    tensor = tensor.detach().cpu()
-    return tensor.to(torch.get_default_dtype()) if tensor.is_floating_point() else tensor
 
 
 def _content(name: str, tensor: Tensor) -> bytes:

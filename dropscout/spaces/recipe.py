@@ -21,6 +21,13 @@ RECIPE: Mapping[str, Setting] = {
         f"{', '.join(USUAL_LEARNING_RATES)}, or a chain of name:rate:patience phases such as "
         "adam:1e-3:3>adadelta:0.5:4>sgd:1e-3",
     ),
+    "warmup": Setting(
+        0.0, "steps over which the learning rate rises; below 1, their share of all steps", low=0
+    ),
+    "lr_decay": Setting(
+        "none", "how the learning rate falls to 0 after it", choices=("none", "cosine", "linear")
+    ),
+    "label_smoothing": Setting(0.0, "share of each label spread over all classes", low=0, high=1),
     "clip_norm": Setting(0.0, "clip the gradient to this norm; 0: never", low=0),
     "l2_ramp": Setting(0, "steps over which L2 rises along a sigmoid; 0: constant", low=0),
     "dropout_ramp": Setting(

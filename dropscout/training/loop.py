@@ -10,33 +10,45 @@ from torch import Tensor
 
 from dropscout.models.dropout import derive_seed
 from dropscout.models.task import Task
-from dropscout.training.examples import Examples, Subset
-from dropscout.training.member import Member
+from dropscout.training.examples import Examples
+from dropscout.training.member import Member, Network
 from dropscout.training.process import seed_global_generators
 from dropscout.training.protocol import Evaluation, Observer, Pack, Regime
 from dropscout.training.schedules import evaluation_interval
-from dropscout.training.scoring import Scored, example_losses, score_subset
+from dropscout.training.scoring import Scored
+from dropscout.training.steps import AsOne, InTurn
 
 DIVERGENCE_CHECK_STEPS = 16
 """Reading a loss waits for the device, so it is not done at every step."""
+CHECKPOINT_LAYOUT = 2
 
 
 class PackRun:
-    """A pack in training. All its randomness is a function of the seed and the step."""
+    """A pack in training. All its randomness follows from the seeds and the step."""
 
     def __init__(self, task: Task, regime: Regime, pack: Pack, device: torch.device) -> None:
         self._clock = time.perf_counter()
-        self._task, self._regime, self._seed, self._device = task, regime, pack.seed, device
-        self._params = pack.members[0].params
-        self.examples = Examples(task, regime, self._params)
-        steps = self.examples.total_steps
+        self._task, self._regime, self._device = task, regime, device
+        self._accelerator = None if device.type == "cpu" else torch.get_device_module(device)
+        params = pack.members[0].params
+        self.examples = Examples(task, regime, params)
         self.members = {
-            position: Member(task, configuration, pack.seed, steps, device, regime.own_dropout)
-            for position, configuration in enumerate(pack.members)
+            position: Member(task, regime, configuration, seed, self.examples.total_steps, device)
+            for position, (configuration, seed) in enumerate(
+                zip(pack.members, pack.seeds, strict=True)
+            )
         }
         """Those still training, by their position in the pack."""
         self.step = 0
-        self._batches = self.examples.batches(pack.seed, 0)
+        networks = self._networks()
+        together = task.together([n.model for n in networks], [n.masks for n in networks], device)
+        arguments = task, self.examples, params, device, regime.precision
+        self.steps = AsOne(together, *arguments) if together else InTurn(*arguments)
+        for member in self.members.values():
+            member.stacked = together is not None
+        self._stepping = 0
+        """How many members `steps` holds. Members only ever leave."""
+        seed_global_generators(derive_seed(pack.seed, "device"), device)
 
     def run(self, observer: Observer) -> None:
         if self.step == 0:
@@ -45,7 +57,8 @@ class PackRun:
         while self.members:
             losses = self.train_step()
             if self.step % DIVERGENCE_CHECK_STEPS == 0:
-                self._fail_diverged(losses.tolist(), "training loss", observer)
+                by_fold = torch.as_tensor(losses).view(-1, len(self.members))
+                self._fail_diverged(by_fold.sum(0).tolist(), "training loss", observer)
             if self.members and self.step == due:
                 self._evaluate(observer)
                 due = self._next_evaluation()
@@ -53,77 +66,84 @@ class PackRun:
             if self.members and observer.checkpoint_due():
                 observer.save_checkpoint(self.checkpoint())
 
-    def train_step(self) -> Tensor:
-        """Returns each member's loss."""
-        seed = derive_seed(self._seed, "step", self.step)
-        seed_global_generators(seed, self._device)
-        members = list(self.members.values())
-        for member in members:
-            member.start_step(self.step)
-        inputs, targets = self._task.batch("train", next(self._batches), self._params, self._device)
-        if torch.initial_seed() != seed:
-            # A dataset that seeds its own augmentation must not fix the masks too.
-            seed_global_generators(seed, self._device)
-        outputs = self._task.forward([member.module for member in members], inputs)
-        losses = example_losses(outputs, targets, self._task.regression).mean(1)
-        torch.autograd.backward(losses.sum())
-        for member in members:
-            member.chain.step(member.schedule.l2(self.step))
+    def train_step(self) -> list[Tensor] | Tensor:
+        """Returns each network's loss, fold after fold."""
+        self._follow_members()
+        losses = self.steps.train(self.step)
         self.step += 1
-        return losses.detach()
+        return losses
 
-    def score(self, subset: Subset, positions: Collection[int]) -> dict[int, Scored]:
+    def score(self, name: str, positions: Collection[int]) -> dict[int, Scored]:
+        """On `train`, `validation`, `reserved` or `test`."""
         if not positions:
             return {}
-        for position in positions:
-            self.members[position].start_evaluation()
-        modules = [self.members[position].module for position in positions]
-        scored = score_subset(self._task, modules, subset, self._params, self._device)
-        return dict(zip(positions, scored, strict=True))
+        self._follow_members()
+        folds = [
+            self.steps.score(
+                [self.members[p].networks[index] for p in positions], fold.scored[name]
+            )
+            for index, fold in enumerate(self.examples.folds)
+        ]
+        return dict(zip(positions, map(Scored.joined, zip(*folds, strict=True)), strict=True))
 
     def checkpoint(self) -> bytes:
         self._share_time()
-        members = {m.configuration.key: m.state_dict() for m in self.members.values()}
+        saved = {
+            "layout": CHECKPOINT_LAYOUT,
+            "step": self.step,
+            "members": {member.key: member.state_dict() for member in self.members.values()},
+            "generator": {self._device.type: self._accelerator.get_rng_state()}
+            if self._accelerator
+            else {},
+        }
         buffer = io.BytesIO()
-        torch.save({"step": self.step, "members": members}, buffer)
+        torch.save(saved, buffer)
         return buffer.getvalue()
 
     def restore(self, checkpoint: bytes) -> None:
         """Members that the checkpoint lacks had finished. The pack may lack some that it has."""
         saved = torch.load(io.BytesIO(checkpoint), map_location="cpu", weights_only=True)
+        if saved.get("layout") != CHECKPOINT_LAYOUT:
+            return
         self.step = saved["step"]
-        self._batches = self.examples.batches(self._seed, self.step)
-        self.members = {
-            position: member
-            for position, member in self.members.items()
-            if member.configuration.key in saved["members"]
-        }
+        self.members = {p: m for p, m in self.members.items() if m.key in saved["members"]}
         for member in self.members.values():
-            member.load_state_dict(saved["members"][member.configuration.key])
+            member.load_state_dict(saved["members"][member.key])
+        if self._accelerator and self._device.type in saved["generator"]:
+            self._accelerator.set_rng_state(saved["generator"][self._device.type])
+
+    def _networks(self) -> list[Network]:
+        by_fold = zip(*(member.networks for member in self.members.values()), strict=True)
+        return [network for fold in by_fold for network in fold]
+
+    def _follow_members(self) -> None:
+        if self._stepping != len(self.members):
+            self.steps.set_networks(self._networks(), self.step)
+            self._stepping = len(self.members)
 
     def _set_plateau_baseline(self) -> None:
         """An optimizer's first evaluation has to beat the untrained model."""
         watching = [p for p, member in self.members.items() if member.chain.phases[0].patience]
-        for position, scored in self.score(self.examples.validation, watching).items():
-            self.members[position].chain.record_validation_loss(scored.loss, 0)
+        for position, scored in self.score("validation", watching).items():
+            self.members[position].record_validation_loss(scored.loss, 0)
 
     def _next_evaluation(self) -> int | None:
         # Members whose intervals could differ never share a pack.
         member = next(iter(self.members.values()), None)
         if member is None:
             return None
-        best = member.best.score if member.best else math.nan
+        best = member.best.validation.score if member.best else math.nan
         interval = evaluation_interval(
-            member.configuration, self.examples.epoch_steps, best, not self._task.regression
+            member.configuration, self.examples.epoch_steps, best, self._task.goal.measure.maximize
         )
         last = member.curve[-1].step if member.curve else 0
         return min(last + interval, self.examples.total_steps)
 
     def _evaluate(self, observer: Observer) -> None:
-        validation = self.score(self.examples.validation, self.members)
+        validation = self.score("validation", self.members)
         self._fail_diverged([s.loss for s in validation.values()], "validation loss", observer)
         evaluations = {}
-        for position, train in self.score(self.examples.train_sample, self.members).items():
+        for position, train in self.score("train", self.members).items():
             evaluations[position] = Evaluation(
                 step=self.step,
                 validation=validation[position].score,
@@ -151,9 +171,8 @@ class PackRun:
 
     def _complete(self, reasons: dict[int, str], observer: Observer) -> None:
         for position in reasons:
-            if best := self.members[position].best:
-                self.members[position].module.load_state_dict(best.weights)
-        held_out = {name: self.score(s, reasons) for name, s in self.examples.held_out.items()}
+            self.members[position].go_back_to_best()
+        held_out = {name: self.score(name, reasons) for name in self.examples.held_out}
         self._share_time()
         for position, reason in reasons.items():
             scored = {name: by_member[position] for name, by_member in held_out.items()}

@@ -1,22 +1,68 @@
-"""One training inside a pack: its model, its optimizer and what it has achieved."""
+"""One training inside a pack: its networks, their optimizers and what it has achieved."""
 
 import copy
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from dropscout.models.dropout import Masks, derive_seed
 from dropscout.models.task import Task
 from dropscout.spaces.configuration import Configuration
-from dropscout.spaces.own_dropout import OWN_DROPOUT, OwnDropout
+from dropscout.spaces.own_dropout import OWN_DROPOUT
 from dropscout.training.optimizers import Chain
-from dropscout.training.process import seed_global_generators
-from dropscout.training.protocol import Evaluation, Failure, Outcome
+from dropscout.training.process import precision_in_force, seed_global_generators
+from dropscout.training.protocol import Evaluation, Failure, Outcome, Regime
 from dropscout.training.schedules import Schedule
 from dropscout.training.scoring import Scored
+
+_ODD_STRIDE = 2_654_435_761
+
+
+class Network:
+    """A model with its optimizer. A training has one for each fold."""
+
+    def __init__(
+        self, task: Task, schedule: Schedule, seed: int, fold: int, device: torch.device
+    ) -> None:
+        configuration = schedule.configuration
+        self.schedule, self.fold = schedule, fold
+        self.seed = derive_seed(seed, "fold", fold) if fold else seed
+        self.masks = Masks(configuration, self.seed, device)
+        seed_global_generators(derive_seed(self.seed, "weights"))
+        self.model = task.build(configuration, self.masks)
+        self.module = self.model.module.to(device).train()
+        self.chain = Chain(self.model, configuration.params)
+        self._first_step_seed = derive_seed(self.seed, "step") % 2**62
+        self._installed: Mapping[str, float] | None = None
+
+    def step_seed(self, step: int) -> int:
+        return self._first_step_seed + step * _ODD_STRIDE
+
+    def start_step(self, step: int, *, alone: bool) -> None:
+        """`alone`: its module runs by itself, and so must hold the step's rates."""
+        rates = self.schedule.rates(step)
+        self.masks.start_step(step, rates)
+        if alone and rates is not self._installed and self.model.set_rates:
+            self.model.set_rates(rates)
+            self._installed = rates
+        if not self.module.training:
+            self.module.train()
+
+    def start_evaluation(self) -> None:
+        self.masks.switch_off()
+        if self.module.training:
+            self.module.eval()
+
+    def copy_of_weights(self) -> dict[str, Any]:
+        # A deep copy of a view would copy all the rows of its stack.
+        return {
+            name: value.clone() if isinstance(value, Tensor) else copy.deepcopy(value)
+            for name, value in self.module.state_dict().items()
+        }
 
 
 @dataclass(frozen=True)
@@ -24,64 +70,66 @@ class Best:
     """The checkpoint that is best on validation."""
 
     step: int
-    score: float
-    examples: Tensor
-    weights: dict[str, Any]
+    validation: Scored
+    weights: list[dict[str, Any]]
 
 
 class Member:
     def __init__(
         self,
         task: Task,
+        regime: Regime,
         configuration: Configuration,
         seed: int,
         total_steps: int,
         device: torch.device,
-        own_dropout: OwnDropout | None = None,
     ) -> None:
-        if own_dropout:
-            rates = {**own_dropout.kept, **configuration.dropout}
-            configuration = replace(configuration, dropout=rates)
+        kept = regime.own_dropout.kept if regime.own_dropout else {}
+        configuration = replace(configuration, dropout={**kept, **configuration.dropout})
         self.configuration = configuration
-        self.masks = Masks(configuration, seed, device)
-        seed_global_generators(derive_seed(seed, "weights"), device)
-        self.model = task.build(configuration, self.masks)
-        self.module = self.model.module.to(device).train()
-        self.chain = Chain(self.model, configuration.params)
+        self.key = f"{seed} {configuration.key}"
         self.schedule = Schedule(configuration, total_steps)
+        self.networks = [
+            Network(task, self.schedule, seed, fold, device) for fold in range(regime.folds or 1)
+        ]
         self.curve: list[Evaluation] = []
         self.best: Best | None = None
         self.seconds = 0.0
-        self._device = device
-        self._own_dropout = own_dropout or self.model.own_dropout
-        self._sign = -1 if task.regression else 1
-        self._rates: Mapping[str, float] | None = None
+        self.stacked = False
+        """Whether it runs as a row of one computation."""
+        self._task, self._regime, self._device = task, regime, device
 
-    def start_step(self, step: int) -> None:
-        rates = self.schedule.rates(step)
-        self.masks.start_step(step, rates)
-        if self.model.set_rates and rates != self._rates:
-            self.model.set_rates(rates)
-        self._rates = rates
-        if not self.module.training:
-            self.module.train()
+    @property
+    def module(self) -> nn.Module:
+        return self.networks[0].module
 
-    def start_evaluation(self) -> None:
-        self.masks.switch_off()
-        self.module.eval()
+    @property
+    def chain(self) -> Chain:
+        """All folds change their optimizer at the same step."""
+        return self.networks[0].chain
+
+    def record_validation_loss(self, loss: float, step: int) -> None:
+        for network in self.networks:
+            network.chain.record_validation_loss(loss, step)
 
     def record(self, evaluation: Evaluation, validation: Scored) -> None:
         self.curve.append(evaluation)
-        self.chain.record_validation_loss(validation.loss, evaluation.step)
-        score = validation.score
+        self.record_validation_loss(validation.loss, evaluation.step)
+        score, best = validation.score, self.best.validation.score if self.best else math.nan
+        gain = score - best if self._task.goal.measure.maximize else best - score
         needed = self.configuration.params["min_improvement"] * abs(score)
-        if self.best is None or self._sign * (score - self.best.score) > needed:
-            weights = copy.deepcopy(self.module.state_dict())
-            self.best = Best(evaluation.step, score, torch.from_numpy(validation.examples), weights)
+        if not math.isfinite(best) or gain > needed:
+            weights = [network.copy_of_weights() for network in self.networks]
+            self.best = Best(evaluation.step, validation, weights)
 
     @property
     def evaluations_since_best(self) -> int:
         return sum(point.step > self.best.step for point in self.curve) if self.best else 0
+
+    def go_back_to_best(self) -> None:
+        assert self.best is not None, "members end only at an evaluation"
+        for network, weights in zip(self.networks, self.best.weights, strict=True):
+            network.module.load_state_dict(weights)
 
     def outcome(
         self,
@@ -92,50 +140,62 @@ class Member:
         with_weights: bool,
     ) -> Outcome:
         assert self.best is not None, "members end only at an evaluation"
-        weights = None
+        splits, measure = {"validation": self.best.validation, **held_out}, self._task.goal.measure
+        for name, scored in splits.items():
+            if name != "test" and not math.isfinite(scored.score):
+                message = f"the {measure.name} on the {name} examples is {scored.score}"
+                return self._failed(step, stopped_by, Failure("no_score", message))
+        as_run, weights = self._as_run(step, stopped_by), None
         if with_weights:
-            weights = {name: tensor.cpu().numpy() for name, tensor in self.best.weights.items()}
+            self.go_back_to_best()
+            tensors = self._task.weights(self.module)
+            weights = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
         return Outcome(
             state,
             self.seconds,
             tuple(self.curve),
             self.best.step,
-            scores={"validation": self.best.score} | {n: s.score for n, s in held_out.items()},
-            examples={"validation": self.best.examples.numpy()}
-            | {name: scored.examples for name, scored in held_out.items()},
-            as_run=self._as_run(step, stopped_by),
+            scores={name: scored.score for name, scored in splits.items()},
+            examples={n: s.examples(measure, in_every_fold=n == "test") for n, s in splits.items()},
+            folds=tuple(self.best.validation.scores) if self._regime.folds else (),
+            as_run=as_run,
             weights=weights,
         )
 
     def divergence(self, step: int, what: str) -> Outcome:
-        return Outcome(
-            "failed",
-            self.seconds,
-            tuple(self.curve),
-            failure=Failure("diverged", f"diverged: the {what} was not finite by step {step}"),
-            as_run=self._as_run(step, "divergence"),
-        )
+        message = f"diverged: the {what} was not finite by step {step}"
+        return self._failed(step, "divergence", Failure("diverged", message))
 
     def state_dict(self) -> dict[str, Any]:
         return {
-            "weights": self.module.state_dict(),
-            "chain": self.chain.state_dict(),
-            "tallies": self.masks.tallies,
+            "networks": [
+                (network.module.state_dict(), network.chain.state_dict(), network.masks.tallies)
+                for network in self.networks
+            ],
             "curve": [asdict(point) for point in self.curve],
-            "best": self.best and vars(self.best),
+            "best": self.best and (self.best.step, vars(self.best.validation), self.best.weights),
             "seconds": self.seconds,
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
-        self.module.load_state_dict(saved["weights"])
-        self.chain.load_state_dict(saved["chain"])
-        self.masks.tallies = {site: t.to(self._device) for site, t in saved["tallies"].items()}
+        for network, (weights, chain, tallies) in zip(
+            self.networks, saved["networks"], strict=True
+        ):
+            network.module.load_state_dict(weights)
+            network.chain.load_state_dict(chain)
+            network.masks.tallies = {site: t.to(self._device) for site, t in tallies.items()}
         self.curve = [Evaluation(**point) for point in saved["curve"]]
-        self.best = saved["best"] and Best(**saved["best"])
+        if saved["best"]:
+            step, validation, weights = saved["best"]
+            self.best = Best(step, Scored(**validation), weights)
         self.seconds = saved["seconds"]
 
+    def _failed(self, step: int, stopped_by: str, failure: Failure) -> Outcome:
+        as_run = self._as_run(step, stopped_by)
+        return Outcome("failed", self.seconds, tuple(self.curve), failure=failure, as_run=as_run)
+
     def _as_run(self, step: int, stopped_by: str) -> dict[str, Any]:
-        measured = self.masks.as_run()
+        measured = self.networks[0].masks.as_run()
         last_rates = self.schedule.rates(step - 1)
         sites = {
             site: {
@@ -145,6 +205,7 @@ class Member:
             }
             for site, rate in self.configuration.dropout.items()
         }
+        own_dropout = self._regime.own_dropout or self.networks[0].model.own_dropout
         return {
             "sites": {
                 site: {**sites.get(site, {}), **measured.get(site, {})}
@@ -154,4 +215,7 @@ class Member:
             "steps": step,
             "planned_steps": self.schedule.total_steps,
             "stopped_by": stopped_by,
-        } | ({OWN_DROPOUT: asdict(self._own_dropout)} if self._own_dropout else {})
+            "stacked": self.stacked,
+            **precision_in_force(self._device, self._regime.precision),
+            **self._task.as_run(self.module),
+        } | ({OWN_DROPOUT: asdict(own_dropout)} if own_dropout else {})

@@ -1,11 +1,13 @@
-"""One member's updates: penalties, clipping and a chain of optimizers.
+"""A network's updates: penalties, clipping and a chain of optimizers.
 
 These use torch's functional optimizers, which can update a few rows of a table, and which spare
 each worker the import of torch's compiler that the classes bring.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import torch
@@ -13,6 +15,7 @@ from torch import Tensor
 from torch.optim.adadelta import adadelta
 from torch.optim.adagrad import adagrad
 from torch.optim.adam import adam
+from torch.optim.sgd import sgd
 
 from dropscout.models.task import Model
 from dropscout.spaces.configuration import Params
@@ -29,16 +32,64 @@ CONSTANTS: dict[str, dict[str, Any]] = {
 _MOMENTS = {"adam": 2, "adamw": 2, "adadelta": 2, "adagrad": 1, "sgd": 0}
 
 
-@dataclass
-class _Part:
-    """The part of a parameter that a step updates: all of it, or some rows."""
+Amount = float | Tensor
+"""One for all, or for stacked weights [K, ...] one for each row, [K]."""
 
-    index: int
-    rows: Tensor | None
-    gradient: Tensor
 
-    def of(self, whole: Tensor) -> Tensor:
-        return whole if self.rows is None else whole[self.rows]
+@dataclass(frozen=True)
+class Updated:
+    """Weights with their optimizer's state."""
+
+    weights: list[Tensor]
+    penalised: list[bool]
+    counts: list[Tensor]
+    moments: list[list[Tensor]]
+    """By moment, then by weight."""
+    stacked: bool = False
+
+    def part(self, indices: Sequence[int], rows: Sequence[Tensor | None] = ()) -> "Updated":
+        """Some of the weights. Of one with `rows`, a copy of those."""
+
+        def of(tensors: list[Tensor]) -> list[Tensor]:
+            pairs = zip_longest(indices, rows)
+            return [tensors[i] if some is None else tensors[i][some] for i, some in pairs]
+
+        penalised, counts = [self.penalised[i] for i in indices], [self.counts[i] for i in indices]
+        return Updated(of(self.weights), penalised, counts, [*map(of, self.moments)], self.stacked)
+
+    def step(
+        self, optimizer: str, gradients: list[Tensor], rate: Amount, l2: Amount, clip_norm: Amount
+    ) -> None:
+        if isinstance(l2, Tensor) or l2:
+            for weight, gradient, penalised in zip(
+                self.weights, gradients, self.penalised, strict=True
+            ):
+                if penalised and optimizer == "adamw":
+                    weight.mul_(_by_row(1 - rate * l2, weight))
+                elif penalised:
+                    _add(gradient, weight, l2)
+        if isinstance(clip_norm, Tensor) or clip_norm:
+            self._clip(gradients, clip_norm)
+        if not isinstance(rate, Tensor):
+            _update(optimizer, rate, self.weights, gradients, self.moments, self.counts)
+            return
+        # Each optimizer's change is in proportion to its rate, and blind to the weights.
+        changes = [torch.zeros_like(weight) for weight in self.weights]
+        _update(optimizer, 1.0, changes, gradients, self.moments, self.counts)
+        for weight, change in zip(self.weights, changes, strict=True):
+            _add(weight, change, rate)
+
+    def _clip(self, gradients: list[Tensor], limit: Amount) -> None:
+        if self.stacked:
+            norms = [gradient.reshape(len(gradient), -1).norm(dim=1) for gradient in gradients]
+            norm = torch.stack(norms).norm(dim=0)
+        else:
+            norm = torch.nn.utils.get_total_norm(gradients)
+        coefficient = (limit / norm).clamp(max=1)
+        if isinstance(limit, Tensor):
+            coefficient = coefficient.where(limit > 0, 1)
+        for gradient in gradients:
+            gradient.mul_(_by_row(coefficient, gradient))
 
 
 class Chain:
@@ -48,15 +99,14 @@ class Chain:
         self.phases = optimizer_phases(params)
         self.switches: list[int] = []
         """The steps after which a phase ended."""
-        self._parameters = [p for p in model.module.parameters() if p.requires_grad]
-        matrices = [p for p in self._parameters if p.ndim > 1]
+        self.clip_norm: float = params["clip_norm"]
+        self.add_penalty_gradients = model.add_penalty_gradients
+        self.parameters = {n: p for n, p in model.module.named_parameters() if p.requires_grad}
+        matrices = [p for p in self.parameters.values() if p.ndim > 1]
         self._penalised = set(matrices if model.penalised is None else model.penalised)
-        self._add_penalty_gradients = model.add_penalty_gradients
-        self._params = params
         self._lowest_loss = math.inf
         self._stalled = 0
-        self._state: dict[int, list[Tensor]] = {}
-        """By parameter: its count of updates, then its moments."""
+        self._start_phase()
 
     @property
     def exhausted(self) -> bool:
@@ -66,41 +116,38 @@ class Chain:
         """Moves on to the next optimizer if this one has run out of patience."""
         self._stalled = 0 if loss < self._lowest_loss else self._stalled + 1
         self._lowest_loss = min(self._lowest_loss, loss)
-        if 0 < self.phases[len(self.switches)].patience <= self._stalled:
+        if 0 < self.phase.patience <= self._stalled:
             self.switches.append(step)
-            self._stalled, self._state = 0, {}
+            self._stalled = 0
+            if not self.exhausted:
+                self._start_phase()
 
     @torch.no_grad()
-    def step(self, l2: float) -> None:
+    def step(self, l2: float, learning_share: float = 1.0) -> None:
         """Uses up the parameters' gradients."""
-        phase = self.phases[len(self.switches)]
-        if self._add_penalty_gradients:
-            self._add_penalty_gradients()
-        parts = self._take_gradients()
-        weights = [part.of(self._parameters[part.index]) for part in parts]
-        gradients = [part.gradient for part in parts]
-        for part, weight in zip(parts, weights, strict=True):
-            if l2 and self._parameters[part.index] in self._penalised:
-                if phase.optimizer == "adamw":
-                    weight.mul_(1 - phase.learning_rate * l2)
-                else:
-                    part.gradient.add_(weight, alpha=l2)
-        if limit := self._params["clip_norm"]:
-            clip_coefficient = (limit / torch.nn.utils.get_total_norm(gradients)).clamp(max=1)
-            for gradient in gradients:
-                gradient.mul_(clip_coefficient)
-
-        states = [self._state_of(part.index, phase) for part in parts]
-        moments = [
-            [part.of(state[1 + moment]) for part, state in zip(parts, states, strict=True)]
-            for moment in range(_MOMENTS[phase.optimizer])
-        ]
-        _update(phase, weights, gradients, moments, [state[0] for state in states])
-        for part, state, *updated in zip(parts, states, weights, *moments, strict=True):
-            if part.rows is not None:
-                wholes = self._parameters[part.index], *state[1:]
-                for whole, rows in zip(wholes, updated, strict=True):
-                    whole[part.rows] = rows
+        if self.add_penalty_gradients:
+            self.add_penalty_gradients()
+        whole, settings = (
+            self.state,
+            (self.phase.learning_rate * learning_share, l2, self.clip_norm),
+        )
+        found = take_gradients(whole.weights)
+        gradients = list(found.values())
+        if len(found) == len(whole.weights) and not any(g.is_sparse for g in gradients):
+            whole.step(self.phase.optimizer, gradients, *settings)
+            return
+        gradients = [g.coalesce() if g.is_sparse else g for g in gradients]
+        rows = [g.indices()[0] if g.is_sparse else None for g in gradients]
+        part = whole.part(list(found), rows)
+        part.step(
+            self.phase.optimizer, [g.values() if g.is_sparse else g for g in gradients], *settings
+        )
+        for wholes, parts in zip(
+            [whole.weights, *whole.moments], [part.weights, *part.moments], strict=True
+        ):
+            for index, some, updated in zip(found, rows, parts, strict=True):
+                if some is not None:
+                    wholes[index][some] = updated
 
     def as_run(self) -> list[dict[str, Any]]:
         """The phases that were reached, each with the step at which it took over."""
@@ -114,53 +161,67 @@ class Chain:
         return {
             "switches": self.switches,
             "plateau": (self._lowest_loss, self._stalled),
-            "state": self._state,
+            "state": [self.state.counts, *self.state.moments],
         }
 
     def load_state_dict(self, saved: dict[str, Any]) -> None:
         self.switches = saved["switches"]
         self._lowest_loss, self._stalled = saved["plateau"]
-        for index, tensors in saved["state"].items():
-            state = self._state_of(index, self.phases[len(self.switches)])
-            for ours, theirs in zip(state, tensors, strict=True):
-                ours.copy_(theirs)
+        self._start_phase()
+        for ours, theirs in zip(
+            [self.state.counts, *self.state.moments], saved["state"], strict=True
+        ):
+            for tensor, value in zip(ours, theirs, strict=True):
+                tensor.copy_(value)
 
-    def _take_gradients(self) -> list[_Part]:
-        parts = []
-        for index, parameter in enumerate(self._parameters):
-            gradient, parameter.grad = parameter.grad, None
-            if gradient is None:
-                continue
-            if gradient.is_sparse:
-                gradient = gradient.coalesce()
-                parts.append(_Part(index, gradient.indices()[0], gradient.values()))
-            else:
-                parts.append(_Part(index, None, gradient))
-        return parts
+    def _start_phase(self) -> None:
+        self.phase: Phase = self.phases[len(self.switches)]
+        weights: list[Tensor] = list(self.parameters.values())
+        # Fused Adam counts on the device; the others read their count on the host.
+        is_fused = self.phase.optimizer in ("adam", "adamw")
+        self.state = Updated(
+            weights,
+            [weight in self._penalised for weight in weights],
+            [torch.zeros((), device=weight.device if is_fused else "cpu") for weight in weights],
+            [[torch.zeros_like(w) for w in weights] for _ in range(_MOMENTS[self.phase.optimizer])],
+        )
 
-    def _state_of(self, index: int, phase: Phase) -> list[Tensor]:
-        if index not in self._state:
-            parameter = self._parameters[index]
-            # Fused Adam counts on the device; the others read their count on the host.
-            counter = parameter.device if phase.optimizer in ("adam", "adamw") else "cpu"
-            moments = (torch.zeros_like(parameter) for _ in range(_MOMENTS[phase.optimizer]))
-            self._state[index] = [torch.zeros((), device=counter), *moments]
-        return self._state[index]
+
+def take_gradients(weights: Sequence[Tensor]) -> dict[int, Tensor]:
+    """By position, for the weights that the step used."""
+    gradients = {}
+    for index, weight in enumerate(weights):
+        if (gradient := weight.grad) is not None:
+            gradients[index], weight.grad = gradient, None
+    return gradients
+
+
+def _by_row(amount: Amount, like: Tensor) -> Amount:
+    is_vector = isinstance(amount, Tensor) and amount.ndim
+    return amount.view(-1, *[1] * (like.ndim - 1)) if is_vector else amount  # type: ignore[union-attr]
+
+
+def _add(total: Tensor, values: Tensor, amount: Amount) -> None:
+    if isinstance(factor := _by_row(amount, values), Tensor):
+        total.addcmul_(values, factor)
+    else:
+        total.add_(values, alpha=factor)
 
 
 def _update(
-    phase: Phase,
+    optimizer: str,
+    rate: float,
     weights: list[Tensor],
     gradients: list[Tensor],
     moments: list[list[Tensor]],
     counts: list[Tensor],
 ) -> None:
-    options: dict[str, Any] = CONSTANTS[phase.optimizer] | {
-        "lr": phase.learning_rate,
+    options: dict[str, Any] = CONSTANTS[optimizer] | {
+        "lr": rate,
         "weight_decay": 0,
         "maximize": False,
     }
-    match phase.optimizer:
+    match optimizer:
         case "adam" | "adamw":
             first, second = moments
             adam(
@@ -171,5 +232,5 @@ def _update(
         case "adagrad":
             adagrad(weights, gradients, moments[0], counts, **options)
         case "sgd":
-            for weight, gradient in zip(weights, gradients, strict=True):
-                weight.sub_(gradient, alpha=phase.learning_rate)
+            buffers: list[Tensor | None] = [None] * len(weights)
+            sgd(weights, gradients, buffers, momentum=0, dampening=0, nesterov=False, **options)

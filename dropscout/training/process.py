@@ -5,6 +5,7 @@ import platform
 import random
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,15 +29,21 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def borrowed_process(device: torch.device) -> Iterator[None]:
+def borrowed_process(device: torch.device, precision: str = "float32") -> Iterator[None]:
     """Sets the process up for training until it exits. Any lack of memory is a MemoryError."""
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
-        stack.enter_context(torch.random.fork_rng([device] if device.type == "cuda" else []))
+        accelerators = [] if device.type == "cpu" else [device]
+        kind = device.type if accelerators else "cuda"
+        stack.enter_context(torch.random.fork_rng(accelerators, device_type=kind))
         stack.enter_context(torch.enable_grad())
         if device.type == "cuda":
             stack.enter_context(torch.cuda.device(device))
+            if precision != "float32":
+                before = torch.get_float32_matmul_precision()
+                stack.callback(torch.set_float32_matmul_precision, before)
+                torch.set_float32_matmul_precision("high")
         # Weights that L2 drives towards zero become denormal, which many CPUs compute slowly.
         stack.callback(torch.set_flush_denormal, _flushes_denormals())
         torch.set_flush_denormal(True)
@@ -61,13 +68,20 @@ def torch_threads(threads: int) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def seed_global_generators(seed: int, device: torch.device) -> None:
-    """Users' models and datasets draw from these. Seeding each step leaves no state to save."""
+def precision_in_force(device: torch.device, precision: str) -> dict[str, Any]:
+    """JSON for the record. Torch lets cuDNN use TF32 unless it is told otherwise."""
+    backends = {"matmul": torch.backends.cuda.matmul, "cudnn": torch.backends.cudnn.conv}  # type: ignore[attr-defined]
+    tf32 = [name for name, backend in backends.items() if backend.fp32_precision == "tf32"]
+    return {"precision": precision, "tf32": tf32 if device.type == "cuda" else []}
+
+
+def seed_global_generators(seed: int, device: torch.device | None = None) -> None:
+    """Users' models and datasets draw from these. Without a device, only those of the CPU."""
     random.seed(seed)
     np.random.seed(seed % 2**32)
     torch.default_generator.manual_seed(seed)
-    if device.type == "cuda":
-        torch.cuda.manual_seed(seed)
+    if device and device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)
 
 
 def _flushes_denormals() -> bool:

@@ -1,6 +1,6 @@
 """What the search asks of a training, and what it gets back."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -30,20 +30,35 @@ class Regime:
     """Picks the reserved examples and the `train_size` subsample."""
     own_dropout: OwnDropout | None = None
     """A built-in model's. The rates that it keeps join every placement."""
+    folds: int = 0
+    """Cross-validate on the training split; 0: score on the validation split."""
+    precision: str = "float32"
 
 
 @dataclass(frozen=True)
 class Pack:
-    """Trainings that run as one computation, on one seed, with the same batches."""
+    """Trainings that run as one computation. Those on one seed have the same batches."""
 
     members: tuple[Configuration, ...]
     seed: int
+    """The first member's."""
     number: int = 0
     """The first member's trial number."""
     folder: Path | None = None
     """That trial's folder, which outlives a kill and may not exist yet. None: a temporary one."""
     threads: int = 1
     """For a program that the training starts."""
+    seeds: tuple[int, ...] = ()
+    """Each member's. Left out, they all have `seed`."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "seeds", self.seeds or (self.seed,) * len(self.members))
+
+    @classmethod
+    def of(cls, trainings: Iterable[tuple[Configuration, int]], **fields: Any) -> "Pack":
+        """From each member with its seed."""
+        members, seeds = zip(*trainings, strict=True)
+        return cls(members, seeds[0], seeds=seeds, **fields)
 
 
 @dataclass(frozen=True)
@@ -128,6 +143,8 @@ class Footprint:
     shared_bytes: int
     member_bytes: int
     largest_useful_pack: int
+    mixes_seeds: bool = False
+    """Whether its members may have different seeds."""
 
 
 class Trainer(Protocol):

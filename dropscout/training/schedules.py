@@ -1,6 +1,7 @@
 """Settings that change in the course of a training."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dropscout.spaces.configuration import Configuration
@@ -17,17 +18,28 @@ class Schedule:
     configuration: Configuration
     total_steps: int
 
+    def learning_share(self, step: int) -> float:
+        """Of the optimizer's learning rate. Neither the first step nor the last is wasted at 0."""
+        warmup, decay = self.configuration.params["warmup"], self.configuration.params["lr_decay"]
+        rising = self._warmup_steps() if warmup else 0
+        if step < rising:
+            return (step + 1) / rising
+        if decay == "none":
+            return 1.0
+        progress = (step - rising) / max(1, self.total_steps - rising)
+        return 1 - progress if decay == "linear" else (1 + math.cos(math.pi * progress)) / 2
+
     def l2(self, step: int) -> float:
-        l2, ramp = (self.configuration.params[key] for key in ("l2", "l2_ramp"))
+        l2, ramp = self.configuration.params["l2"], self.configuration.params["l2_ramp"]
         if not ramp:
             return float(l2)
         return float(l2 / (1 + math.exp(8 - 16 * self._clock(step) / ramp)))
 
-    def rates(self, step: int) -> dict[str, float]:
+    def rates(self, step: int) -> Mapping[str, float]:
         """Under a ramp the keep rate decays exponentially from 1, through 1 - rate at its end."""
         rates, ramp = self.configuration.dropout, self.configuration.params["dropout_ramp"]
         if not ramp:
-            return dict(rates)
+            return rates
         progress = self._clock(step) / ramp
         return {
             site: min(1 - (1 - rate) ** progress, max(rate, HIGHEST_RATE))
@@ -37,7 +49,7 @@ class Schedule:
     def notices(self) -> list[str]:
         """A sentence for each ramp that the training is too short to climb."""
         params, end = self.configuration.params, self._clock(self.total_steps)
-        return [
+        notices = [
             f"Training ends after {self.total_steps:,} steps, {end / params[key]:.1%} of the way "
             f"along {key}, so {what}; schedule_steps = {params[key]} fits the ramp to the training."
             for key, what in [
@@ -46,6 +58,16 @@ class Schedule:
             ]
             if end < params[key]
         ]
+        if self._warmup_steps() > self.total_steps:
+            notices.append(
+                f"Training ends after {self.total_steps:,} steps, before its warmup does; "
+                "a warmup below 1 is a share of the steps."
+            )
+        return notices
+
+    def _warmup_steps(self) -> int:
+        warmup: float = self.configuration.params["warmup"]
+        return round(warmup * self.total_steps if warmup < 1 else warmup)
 
     def _clock(self, step: int) -> float:
         nominal: int = self.configuration.params["schedule_steps"]

@@ -1,26 +1,29 @@
 """The `Trainer` for every model that our own loop trains."""
 
-import time
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from dropscout.errors import InputError
 from dropscout.models.task import Task
-from dropscout.spaces.configuration import Configuration, Params
+from dropscout.spaces.configuration import STANDARD, Configuration, Params
 from dropscout.spaces.recipe import faster_evaluations, optimizer_phases
-from dropscout.training.examples import Subset
+from dropscout.training.examples import Examples, Subset
 from dropscout.training.loop import PackRun
 from dropscout.training.process import borrowed_process
 from dropscout.training.protocol import Footprint, Metric, Observer, Pack, Regime
+from dropscout.training.timing import measured_pack_size, seconds_per_call
 
 CPU = torch.device("cpu")
 RUNTIME_BYTES = 400 * 2**20
 """What torch itself takes: its libraries in a CPU worker, or its context on a GPU."""
 WEIGHT_COPIES = 8
 """Weights, gradients, two moments and the best checkpoint; most of them again while saving."""
+FROZEN_COPIES = 3
 ACTIVATION_COPIES = 2.5
 """What the forward pass saves, its gradients, and room for a batch of longer examples."""
 
@@ -29,12 +32,11 @@ ACTIVATION_COPIES = 2.5
 class LoopTrainer:
     task: Task
     regime: Regime
+    _pack_sizes: dict[Hashable, int] = field(default_factory=dict, compare=False)
 
     @property
     def metric(self) -> Metric:
-        if self.task.regression:
-            return Metric("mean squared error", maximize=False)
-        return Metric("accuracy", maximize=True)
+        return Metric(self.task.goal.measure.name, self.task.goal.measure.maximize)
 
     def train(
         self, pack: Pack, device: str, observer: Observer, checkpoint: bytes | None = None
@@ -42,7 +44,7 @@ class LoopTrainer:
         keys = {self.pack_key(configuration) for configuration in pack.members}
         if len(pack.members) > 1 and (len(keys) > 1 or None in keys):
             raise ValueError("these configurations cannot share a pack")
-        with borrowed_process(torch.device(device)):
+        with borrowed_process(torch.device(device), self.regime.precision):
             run = PackRun(self.task, self.regime, pack, torch.device(device))
             if checkpoint is not None:
                 run.restore(checkpoint)
@@ -53,7 +55,11 @@ class LoopTrainer:
         shape = self.task.pack_key(params)
         if shape is None or optimizer_phases(params)[0].patience or faster_evaluations(params):
             return None
-        return shape, params["batch_size"], params["train_size"], params["evaluate_every"]
+        if self.regime.folds and not self.task.mixes_seeds(CPU):
+            return None
+        shared = ("batch_size", "train_size", "evaluate_every", "label_smoothing")
+        kinds = () if self.task.mixes_kinds else _kinds_key(configuration)
+        return shape, kinds, *(params[key] for key in shared)
 
     def footprint(self, configuration: Configuration, device: str) -> Footprint:
         saved: dict[int, int] = {}
@@ -64,57 +70,92 @@ class LoopTrainer:
                 saved[storage.data_ptr()] = storage.nbytes()
             return tensor.detach()
 
-        # Sizes are the same on any device, and the caller may not have the workers' one.
+        # A ramp's first step has no masks. Sizes are the same on any device, and the caller may
+        # not have the workers' one.
+        full = replace(configuration, params={**configuration.params, "dropout_ramp": 0})
         with borrowed_process(CPU):
-            run = PackRun(self.task, self.regime, Pack((configuration,), seed=0), CPU)
+            run = PackRun(self.task, self.regime, Pack((full,), seed=0), CPU)
             with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
                 run.train_step()
-        parameters = list(run.members[0].module.parameters())
+        parameters = [p for network in run.members[0].networks for p in network.module.parameters()]
         for parameter in parameters:
             saved.pop(parameter.untyped_storage().data_ptr(), None)
-        weights = sum(parameter.nbytes for parameter in parameters)
+        weights = sum(
+            p.nbytes * (WEIGHT_COPIES if p.requires_grad else FROZEN_COPIES) for p in parameters
+        )
+        activations = sum(saved.values())
         useful = self.task.largest_useful_pack(configuration.params, torch.device(device))
+        if self.pack_key(configuration) is None:
+            useful = 1
+        elif useful is None:
+            # Settings that leave the sizes alone share a measurement.
+            key = device, weights, configuration.params["batch_size"], _kinds_key(configuration)
+            if key not in self._pack_sizes:
+                self._pack_sizes[key] = measured_pack_size(
+                    self.task, self.regime, full, device, activations
+                )
+            useful = self._pack_sizes[key]
         return Footprint(
             shared_bytes=RUNTIME_BYTES,
-            member_bytes=WEIGHT_COPIES * weights + int(ACTIVATION_COPIES * sum(saved.values())),
-            largest_useful_pack=1 if self.pack_key(configuration) is None else useful,
+            member_bytes=weights + int(ACTIVATION_COPIES * activations),
+            largest_useful_pack=useful,
+            mixes_seeds=self.task.mixes_seeds(torch.device(device)),
         )
 
     def time_pack(self, pack: Pack, device: str) -> float:
         """For a pack that runs to its last epoch, and never starts to evaluate faster."""
         params = pack.members[0].params
-        with borrowed_process(torch.device(device)):
+        with borrowed_process(torch.device(device), self.regime.precision):
             run = PackRun(self.task, self.regime, pack, torch.device(device))
             examples = run.examples
-            step = _seconds_per_call(lambda: run.train_step().tolist(), budget=0.6)
+            step = seconds_per_call(lambda: torch.as_tensor(run.train_step()).tolist(), budget=0.6)
             # One batch from the middle of the scoring order, where examples are of typical cost.
-            indices = examples.validation.indices
-            ordered = indices[self.task.evaluation_order("validation", indices)]
-            size = self.task.evaluation_batch_size(params, len(pack.members))
-            batch = Subset("validation", ordered[max(0, len(ordered) - size) // 2 :][:size])
-            scoring = _seconds_per_call(lambda: run.score(batch, run.members), budget=0.2)
+            validation = examples.folds[0].scored["validation"]
+            indices = validation.indices[self.task.evaluation_order(*vars(validation).values())]
+            networks = [member.networks[0] for member in run.members.values()]
+            size = run.steps.scorer.batch_size(validation, len(networks))
+            batch = Subset(validation.split, indices[max(0, len(indices) - size) // 2 :][:size])
+            scoring = seconds_per_call(lambda: run.steps.score(networks, batch), budget=0.2)
         evaluations = -(-examples.total_steps // (params["evaluate_every"] or examples.epoch_steps))
-        scored = evaluations * (len(indices) + len(examples.train_sample.indices))
-        scored += sum(len(subset.indices) for subset in examples.held_out.values())
+        scored = evaluations * (examples.count("validation") + examples.count("train"))
+        scored += sum(map(examples.count, examples.held_out))
         return float(step * examples.total_steps + scoring * scored / len(batch.indices))
 
     def describe(self, params: Params) -> Mapping[str, Any]:
+        self.task.goal.check(params)
         with borrowed_process(CPU):
             run = PackRun(self.task, self.regime, Pack((Configuration({}, params),), seed=0), CPU)
         examples = run.examples
+        self._check_classes(examples)
         description = self.task.describe(params, run.members[0].module)
         return {
             **description,
             "notices": [*description.get("notices", ()), *run.members[0].schedule.notices()],
-            "selection": self._selection_rule(params, len(examples.validation.indices)),
+            "selection": self._selection_rule(params, examples.count("validation")),
             "evaluation": _evaluation_rule(params, examples.epoch_steps),
             "steps": examples.total_steps,
         }
+
+    def _check_classes(self, examples: Examples) -> None:
+        """A metric that sets classes against each other means nothing on one class."""
+        if not self.task.goal.measure.compares_classes:
+            return
+        for fold, name in product(examples.folds, ["validation", *examples.held_out]):
+            subset = fold.scored[name]
+            classes = self.task.classes(subset.split)
+            if classes is not None and len(set(classes[subset.indices])) < 2:
+                cure = "use fewer data.folds" if self.regime.folds else "try data.folds"
+                raise InputError(
+                    f"{self.metric.name} needs two classes, but the {len(subset.indices):,} {name} "
+                    f"examples{' of a fold' * bool(self.regime.folds)} have one; {cure}"
+                )
 
     def _selection_rule(self, params: Params, examples: int) -> str:
         extreme = "highest" if self.metric.maximize else "lowest"
         rule = f"the first checkpoint with the {extreme} {self.metric.name}"
         rule += f" on {examples:,} validation examples"
+        if self.regime.folds:
+            rule += f", as a mean over {self.regime.folds} folds"
         if gain := params["min_improvement"]:
             rule += f", counting only relative gains above {gain:g}"
         if self.regime.patience:
@@ -130,14 +171,7 @@ def _evaluation_rule(params: Params, epoch_steps: int) -> str:
     return rule + ", and after the last step"
 
 
-def _seconds_per_call(work: Callable[[], object], budget: float) -> float:
-    start = time.perf_counter()
-    work()
-    # The first call pays for allocations, so it counts only if there is no time for another.
-    warm, calls = time.perf_counter(), 0
-    if warm - start > 3 * budget:
-        return warm - start
-    while not calls or time.perf_counter() - start < budget:
-        work()
-        calls += 1
-    return (time.perf_counter() - warm) / calls
+def _kinds_key(configuration: Configuration) -> Hashable:
+    """Two placements with one key never have different kinds at a site."""
+    kinds = {configuration.kind(site) for site in configuration.dropout}
+    return frozenset(configuration.kinds.items() if len(kinds) > 1 else kinds - {STANDARD})

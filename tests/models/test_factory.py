@@ -64,14 +64,14 @@ def outcome(task, dropout=None, epochs=6, **params):
 )
 def test_learns_classes_however_they_are_written(outputs, labels):
     classes = task(mlp(outputs), labels)
-    assert not classes.regression
+    assert classes.goal.problem.has_classes
     assert classes.summary.majority < 0.65 < 0.85 < outcome(classes).scores["validation"]
 
 
 @pytest.mark.parametrize("labels", [X[:, 0], X[:, :2], (3 * X[:, 0]).long()])
 def test_learns_regression(labels):
     regression = task(mlp(labels[0].numel()), labels)
-    assert regression.regression
+    assert regression.goal.problem.kind == "regression"
     assert outcome(regression).scores["validation"] < 0.1 * labels.float().var()
 
 
@@ -154,10 +154,10 @@ def test_a_rate_searched_through_build_is_reported():
         ({"train": []}, "train is empty"),
         ({"train": [(X[0], 1)] * 2}, "too few"),
         ({"train": [(X[0], "cat")]}, "labels of train must be class indices"),
-        ({"train": [(X[0], 1), (X[0, :2], 0)]}, "cannot be stacked"),
+        ({"train": [(X[:2], 1), (X[:2, :2], 0)]}, "cannot be stacked"),
         ({"train": TensorDataset(X.log(), CLASSES)}, "contains NaN"),
         ({"train": TensorDataset(X, CLASSES + 1)}, "labels run from 1 to 3"),
-        ({"train": TensorDataset(X, X[:, 0])}, "neither one class per example nor regression"),
+        ({"train": TensorDataset(X, X[:, 0])}, "neither classes, nor .* give model.loss"),
         ({"train": TensorDataset(X[:, :2], CLASSES)}, "cannot run on the example batch"),
     ],
 )

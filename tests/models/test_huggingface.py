@@ -67,7 +67,7 @@ def test_batches_are_the_tokenizers_own(task, folder):
 def test_a_pair_scores_the_same_alone_and_beside_a_long_one(task):
     module = task.new_module(PARAMS).eval()
     alone, beside = (
-        task.forward([module], task.batch("train", np.array(rows), PARAMS, CPU)[0])[0, 0]
+        task.forward(module, task.batch("train", np.array(rows), PARAMS, CPU)[0]).logits[0]
         for rows in ([0], [0, 20])
     )
     torch.testing.assert_close(alone, beside)

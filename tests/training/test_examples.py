@@ -15,16 +15,18 @@ def examples(data_seed=0, reserve=True, **params):
 
 
 def test_smaller_training_sets_lie_within_larger_ones_and_follow_the_seed():
-    small = set(examples(train_size=20).train)
+    small = set(examples(train_size=20).folds[0].train)
     assert len(small) == 20
-    assert small < set(examples(train_size=40).train)
-    assert small != set(examples(train_size=20, data_seed=1).train)
+    assert small < set(examples(train_size=40).folds[0].train)
+    assert small != set(examples(train_size=20, data_seed=1).folds[0].train)
 
 
 def test_half_of_validation_is_reserved_whatever_the_settings():
-    reserved = examples().held_out["reserved"].indices
+    reserved = examples().folds[0].scored["reserved"].indices
     assert len(reserved) == 20
-    assert sorted([*reserved, *examples(train_size=9).validation.indices]) == list(range(41))
+    assert sorted(
+        [*reserved, *examples(train_size=9).folds[0].scored["validation"].indices]
+    ) == list(range(41))
     assert "reserved" not in examples(reserve=False).held_out
 
 

@@ -78,7 +78,8 @@ def test_scores_and_weights_are_those_of_the_best_checkpoint():
     plain = plain_bilstm.PlainBiLSTM(CORPUS.vectors, 5, 3)
     plain.load_state_dict(tensors(outcome), strict=False)
     examples = Examples(loop.task, loop.regime, config.params)
-    for name, subset in {"validation": examples.validation, **examples.held_out}.items():
+    for name in ("validation", "reserved", "test"):
+        subset = examples.folds[0].scored[name]
         premises, hypotheses, labels = next(iter(plain_bilstm.loader(CORPUS, subset.split, 99)))
         right = (plain(premises, hypotheses).argmax(1) == labels).numpy()[subset.indices]
         np.testing.assert_array_equal(outcome.examples[name], right, strict=True)
@@ -87,7 +88,8 @@ def test_scores_and_weights_are_those_of_the_best_checkpoint():
 
 def test_reserved_and_test_labels_change_nothing_but_their_own_scores():
     loop = trainer(reserve=True)
-    reserved = Examples(loop.task, loop.regime, MEMBERS[0].params).held_out["reserved"].indices
+    [fold] = Examples(loop.task, loop.regime, MEMBERS[0].params).folds
+    reserved = fold.scored["reserved"].indices
     splits = dict(CORPUS.splits)
     for name, rows in [("validation", reserved), ("test", slice(None))]:
         splits[name] = replace(splits[name], labels=splits[name].labels.copy())

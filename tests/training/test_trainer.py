@@ -9,6 +9,8 @@ from torch import nn
 
 from dropscout.errors import InputError
 from dropscout.models.bilstm.task import BiLSTMTask
+from dropscout.models.goal import Goal, Wishes
+from dropscout.models.outputs import Problem
 from dropscout.models.task import Model, Task
 from dropscout.training import trainer as trainer_module
 from dropscout.training.protocol import Metric, Pack, Regime
@@ -21,7 +23,7 @@ BILSTM = LoopTrainer(BiLSTMTask(tiny_corpus()), Regime(2))
 class NoisyRegression(Task):
     """Has buffers, and draws from all three global generators."""
 
-    regression = True
+    goal = Goal.of(Problem("regression"), 0, Wishes())
     inputs = torch.linspace(-1, 1, 66).view(33, 2).sin()
 
     @property
@@ -78,7 +80,7 @@ def test_training_leaves_no_global_state_behind():
 
 def test_a_pack_that_does_not_fit_raises_memory_error():
     class Enormous(NoisyRegression):
-        def forward(self, modules, inputs):
+        def forward(self, module, inputs):
             return torch.empty(2**58)
 
     with pytest.raises(MemoryError):
@@ -129,7 +131,7 @@ def test_the_time_estimate_counts_every_step_and_every_example_scored(monkeypatc
         work()
         return 1.0
 
-    monkeypatch.setattr(trainer_module, "_seconds_per_call", a_second_each)
+    monkeypatch.setattr(trainer_module, "seconds_per_call", a_second_each)
     # Ten steps; validation and as many training examples twice; test once; 41 examples a call.
     expected = 10 + (2 * (41 + 41) + 20) / 41
     assert BILSTM.time_pack(Pack((configuration(),), 0), "cpu") == pytest.approx(expected)

@@ -21,6 +21,8 @@ LEARNED_SPREAD = 0.4
 
 
 class BiLSTMTask(Task):
+    draws_globally = False
+
     def __init__(self, corpus: Corpus) -> None:
         self.corpus = corpus
         self._vocabulary_size = len(corpus.vocabulary())
@@ -53,7 +55,10 @@ class BiLSTMTask(Task):
         ]
         return Model(module, penalised)
 
-    def forward(self, modules: Sequence[nn.Module], inputs: NDArray[np.int32]) -> Tensor:
+    def forward(self, module: nn.Module, inputs: NDArray[np.int32]) -> Tensor:
+        return self.forward_all([module], inputs)[0]
+
+    def forward_all(self, modules: Sequence[nn.Module], inputs: NDArray[np.int32]) -> Tensor:
         members = cast(Sequence[BiLSTM], modules)
         device = members[0].output.weight.device
         layout = lay_out(self.corpus, inputs, not members[0].training, device)
@@ -74,7 +79,7 @@ class BiLSTMTask(Task):
         units = 2**20 if device.type == "cuda" else 19_200
         return int(np.clip(units // (params["batch_size"] * params["hidden_size"]), 1, 64))
 
-    def evaluation_batch_size(self, params: Params, members: int) -> int:
+    def evaluation_batch_size(self, params: Params, members: int, device: torch.device) -> int:
         # Larger batches are faster until their states outgrow the processor's cache.
         units_per_sentence = members * params["hidden_size"] * self._long_sentence
         return int(max(params["batch_size"], 1_300_000 // units_per_sentence))

@@ -23,6 +23,8 @@ from dropscout.spaces.diin import check_diin
 
 
 class DIINTask(Task):
+    draws_globally = False
+
     def __init__(self, corpus: Corpus, match_classes: NDArray[np.int32]) -> None:
         """Words with the same number in `match_classes` are an exact match."""
         self.corpus = corpus

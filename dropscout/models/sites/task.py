@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from dropscout.data.summary import DataSummary
-from dropscout.errors import InputError
 from dropscout.models.dropout import Masks
 from dropscout.models.sites.placement import apply, own_dropout
 from dropscout.models.sites.probe import call_model, seeded
@@ -55,8 +54,8 @@ class SitesTask(Task):
         applied = apply(module, rates, configuration.kinds, others=self.others)
         return Model(module, set_rates=applied.set_rates, own_dropout=own)
 
-    def forward(self, modules: Sequence[nn.Module], inputs: Any) -> Tensor:
-        return torch.stack([predictions(call_model(module, inputs)) for module in modules])
+    def forward(self, module: nn.Module, inputs: Any) -> Any:
+        return call_model(module, inputs)
 
     def example(self, params: Params) -> Any:
         indices = np.arange(min(EXAMPLE_BATCH, self.sizes["train"]))
@@ -109,19 +108,3 @@ def _in_common(surveys: Sequence[Survey], names: Sequence[str], others: Others) 
         )
     mistakes = {guard: text for found in surveys for guard, text in found.mistakes.items()}
     return Survey(tuple(sites[0] for sites in common), tuple(notices), mistakes)
-
-
-def predictions(output: object) -> Tensor:
-    """The tensor itself, the `logits` of a mapping or an object, or the first of a tuple."""
-    if isinstance(output, Mapping):
-        found = output.get("logits")
-    elif hasattr(output, "logits") or not isinstance(output, tuple | list):
-        found = getattr(output, "logits", output)
-    else:
-        found = next(iter(output), None)
-    if not isinstance(found, Tensor):
-        raise InputError(
-            "the model must return a tensor, a tuple that starts with one, or something with "
-            f"`logits`; it returned {type(output).__name__}"
-        )
-    return found

@@ -1,6 +1,6 @@
 """The `[training]` table."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import (
     Field,
@@ -16,3 +16,4 @@ class TrainingSection(Section):
     patience: CountOrZero = 0
     timeout: Seconds | None = None
     """For one training."""
+    precision: Literal["float32", "tf32", "bfloat16"] = "float32"

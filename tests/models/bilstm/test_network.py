@@ -38,7 +38,7 @@ def build(config, device="cpu", weights_seed=0):
 
 def logits_of(modules, indices=range(16), device="cpu"):
     inputs, labels = TASK.batch("train", np.array(indices), {}, torch.device(device))
-    logits = TASK.forward(modules, inputs)
+    logits = TASK.forward_all(modules, inputs)
     sum(F.cross_entropy(member, labels) for member in logits).backward()
     return logits.detach()
 
@@ -139,7 +139,7 @@ def test_locked_drops_a_unit_through_a_sentence_and_word_drops_whole_words(kind,
     words = np.arange(30, dtype=np.int32)
     task = BiLSTMTask(replace(CORPUS, tokens=words, offsets=np.array([0, 29, 30])))
     module = build(configuration({"embedding": 0.4}, {"embedding": kind}, tune_embeddings=True))
-    task.forward([module], np.array([[0], [1]])).sum().backward()
+    task.forward(module, np.array([[0], [1]])).sum().backward()
     dropped = module.word_embedding.grad[:29] == 0
     assert dropped.any()
     assert (dropped == dropped[:, :1]).all() == by_word
