@@ -87,6 +87,8 @@ class ObjectiveTrainer:
         if ending["state"] != "failed" and configuration.dropout:
             self._trainings += 1
             self._sites_watched.update(configuration.dropout)
+        if ending["state"] != "failed" and trial._journal:
+            trial._journal.take()
         seconds = time.perf_counter() - started
         observer.finished(0, Outcome(seconds=seconds, curve=tuple(trial._notes.curve), **ending))
         observer.progressed(1.0)
@@ -116,7 +118,9 @@ class ObjectiveTrainer:
         notes = trial._notes
         try:
             with recorder:
-                result = self._result(self.function(trial), trial)
+                returned = self.function(trial)
+            trial._resume_curve()
+            result = self._result(returned, trial)
             if self.sites and not (notes.dropout_was_read or notes.applied):
                 raise InputError(
                     "the objective neither read trial.dropout nor called trial.apply(model), "
@@ -137,14 +141,22 @@ class ObjectiveTrainer:
 
     def _result(self, returned: object, trial: Trial, select: Select | None = None) -> Result:
         notes = trial._notes
+        # `return trainer.train()` gives the training loss, and means "the score is reported".
+        if returned is not None and not hasattr(returned, "training_loss"):
+            return self.scoring.returned(returned).with_test(notes.test)
         points = {None: notes.kept or notes.last, "last": notes.last, "best": notes.best}
-        point = points[select or self.scoring.select] if returned is None else None
-        return (point or self.scoring.returned(returned)).with_test(notes.test)
+        if not (point := points[select or self.scoring.select]):
+            raise TrainingError(
+                "no_score",
+                "the objective returned no score and reported none. Return the validation score; "
+                "with a callback, let the trainer validate",
+            )
+        return point.with_test(notes.test)
 
 
 def _mistakes(trial: Trial, result: Result, resumes: bool) -> Mistakes:
     notes, score = trial._notes, result.given
-    mistakes = dict(notes.mistakes)
+    mistakes = {}
     idle = [site for site in trial._dropout if site not in notes.sites_run]
     # One that resumes may have had only its evaluation left.
     if notes.applied and idle and not resumes:
@@ -169,7 +181,7 @@ def _mistakes(trial: Trial, result: Result, resumes: bool) -> Mistakes:
             f"The objective returned {score:.6g}, which it reported as its training score. "
             "That always favours less dropout: return the validation score."
         )
-    return mistakes
+    return mistakes | notes.mistakes
 
 
 def _scored(

@@ -18,6 +18,7 @@ Select = Literal["last", "best"]
 MEAN_TOLERANCE = 0.02
 """Relative. A mean over batches differs a little from the mean over examples."""
 MOST_METRICS = 50
+_HELD_OUT = "val|valid|validation|eval|dev"
 _NOT_A_METRIC = re.compile(r"epoch|step|.*_(runtime|per_second|preparation_time)")
 
 
@@ -93,7 +94,7 @@ class Scoring:
             folds = tuple(map(float, _several(folds, "folds")))
             given = float(np.mean(folds)) if given is None and examples is None else given
         result = self._validation(given, examples, "the validation score")
-        result = result.with_test(finite(test if test is not None else self.test_in(rest)))
+        result = result.with_test(self.test_in(rest) if test is None else finite(test))
         return replace(result, folds=folds or (), metrics=_metrics(rest))
 
     def reported(self, step: int, validation: Any, metrics: Mapping[str, Any]) -> Result:
@@ -104,14 +105,15 @@ class Scoring:
     def key_in(self, metrics: Mapping[str, Any]) -> str | None:
         """The study's metric among a framework's, which may have put `eval_` or `val_` first."""
         name = self.metric.name
-        names = (name, *(prefix + name for prefix in ("eval_", "val_", "val/", "valid_")))
-        return next((key for key in names if key in metrics), None)
+        held_out = re.compile(f"({_HELD_OUT}) {re.escape(words(name))}")
+        found = (key for key in metrics if held_out.fullmatch(words(str(key))))
+        return next(found, name if name in metrics else None)
 
-    def test_in(self, metrics: Mapping[str, Any]) -> Any:
+    def test_in(self, metrics: Mapping[str, Any]) -> float | None:
         """The study's metric on test data, such as `test_f1` for `eval_f1`."""
-        wanted = re.sub(r"^(val|valid|validation|eval|dev) ", "", words(self.metric.name))
+        wanted = re.sub(f"^({_HELD_OUT}) ", "", words(self.metric.name))
         found = (v for key, v in metrics.items() if words(str(key)) == f"test {wanted}")
-        return None if is_test_score(self.metric.name) else next(found, None)
+        return None if is_test_score(self.metric.name) else finite(next(found, None))
 
     def _validation(self, given: Any, examples: Any, what: str) -> Result:
         if examples is None:
@@ -164,6 +166,12 @@ def number(value: Any, what: str) -> float:
     if (found := finite(value)) is None:
         raise TrainingError("no_score", f"{what} must be a finite number, not {value!r:.80}")
     return found
+
+
+def as_array(validation: Any) -> NDArray[Any]:
+    """A score, or a score for each example, that `Scoring.reported` has accepted."""
+    several = _is_several(validation)
+    return _several(validation, "examples") if several else np.array(float(validation))
 
 
 def _metrics(values: Mapping[Any, Any]) -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import math
 import tempfile
 import uuid
 from collections.abc import Callable, Mapping, Sequence
@@ -14,8 +15,9 @@ from numpy.typing import ArrayLike
 from dropscout.errors import InputError
 from dropscout.spaces.configuration import Configuration, Others
 from dropscout.spaces.own_dropout import OwnDropout
+from dropscout.training.journal import Journal, Point
 from dropscout.training.protocol import Evaluation, Metric
-from dropscout.training.result import Result, Scoring, number
+from dropscout.training.result import Result, Scoring, as_array, number
 
 if TYPE_CHECKING:
     from torch import nn
@@ -93,6 +95,8 @@ class Trial:
         self._should_prune = should_prune
         self._scoring = scoring
         self._folder = folder
+        self._journal: Journal | None = None
+        """Only a loop that has asked for its folder can resume."""
         self._identity = uuid.uuid4().int
         self._notes = Notes()
 
@@ -116,6 +120,7 @@ class Trial:
             self._temporary = tempfile.TemporaryDirectory(prefix="dropscout-trial-")
             self._folder = Path(self._temporary.name) / str(self.number)
         self._folder.mkdir(parents=True, exist_ok=True)
+        self._journal = self._journal or Journal(self._folder)
         return self._folder
 
     def apply(self, model: ModelT) -> ModelT:
@@ -145,7 +150,10 @@ class Trial:
             validation: The study's metric on validation data, or a score for each example.
             train: The same metric on training data, which shows overfitting in the report.
         """
+        self._resume_curve(before=step)
         self._report(step, validation, train, {})
+        if self._journal:
+            self._journal.add(Point(int(step), as_array(validation), self._notes.curve[-1].train))
 
     def suggest_float(
         self, name: str, low: float, high: float, *, step: float | None = None, log: bool = False
@@ -175,6 +183,15 @@ class Trial:
             "trial.should_prune: remove it. trial.report(step, validation), with the step first, "
             "itself ends a training that is pruned"
         )
+
+    def _resume_curve(self, before: float = math.inf) -> None:
+        """Begins the curve with the points of an interrupted attempt, so that its best counts."""
+        if self._journal and not self._notes.curve:
+            earlier = [point for point in self._journal.take() if point.step < before]
+            for point in earlier:
+                self._journal.add(point)
+            for point in earlier:
+                self._report(*point, {})
 
     def _report(self, step: int, validation: Any, train: Any, metrics: Mapping[str, Any]) -> Result:
         notes, result = self._notes, self._scoring.reported(step, validation, metrics)

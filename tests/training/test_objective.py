@@ -56,7 +56,7 @@ def test_each_member_is_seeded_as_if_alone():
     [
         (lambda: 1 / 0, "ZeroDivisionError: division by zero\nTraceback"),
         (lambda: sys.exit(3), "SystemExit: 3"),
-        (lambda: None, "must be a finite number, not None"),
+        (lambda: None, "returned no score and reported none"),
         (lambda: float("nan"), "not nan"),
         (lambda: "0.5", "not '0.5'"),
         (lambda: torch.ones(2), "not tensor"),

@@ -1,6 +1,7 @@
 """What an objective may return, and what else its trial gives it."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -118,6 +119,28 @@ def test_a_training_finds_what_it_saved_and_one_without_a_folder_leaves_none(tmp
     assert outcome(objective, pack=pack).scores == {"validation": 7}
     assert outcome(objective).state == "failed"
     assert not folders[-1].exists()
+
+
+@pytest.mark.parametrize("resumed_at", [0, 2, 4])
+@pytest.mark.parametrize("shape", [np.mean, torch.tensor], ids=["score", "examples"])
+def test_a_resumed_loop_keeps_its_earlier_points_and_their_best(tmp_path, resumed_at, shape):
+    def objective(trial, start=0, fails=False):
+        assert trial.folder.is_dir()
+        for epoch in range(start, 4):
+            trial.report(epoch, shape(LOSSES + abs(epoch - 1)), train=epoch or None)
+        assert not fails
+
+    def attempt(**options):
+        pack = (7, tmp_path / "7")
+        return outcome(partial(objective, **options), "loss", pack, select="best", reserve_seed=0)
+
+    whole = attempt()
+    assert attempt(fails=True).state == "failed"
+    with (tmp_path / "7.curve").open("ab") as journal:
+        journal.write(np.array([4000.0, 4]).tobytes() + b"cut")
+    resumed = attempt(start=resumed_at)
+    assert (resumed.curve, resumed.scores, resumed.best_step) == (whole.curve, whole.scores, 1)
+    assert [path.name for path in tmp_path.iterdir()] == ["7"]
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,7 @@ class _Curve:
         self._seen = len(points)
         for point in new:
             if math.isfinite(point.value):
-                self._trial.report(point.step, point.value, finite(point.train))
+                self._trial._report(point.step, point.value, finite(point.train), {})
 
     def _before(self, first: Point, metric: str, role: Role) -> list[Point]:
         earlier: list[Point] = []
