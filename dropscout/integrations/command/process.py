@@ -64,16 +64,19 @@ class Process:
             with suppress(psutil.Error):
                 descendants = psutil.Process(self._process.pid).children(recursive=True)
         try:
-            self._signal(signal.SIGTERM)
+            self._signal(kill=False)
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(GRACE_SECONDS)
         finally:
-            self._signal(signal.SIGKILL)
+            self._signal(kill=True)
             for descendant in descendants:
                 with suppress(psutil.Error):
                     descendant.kill()
             self._process.wait()
 
-    def _signal(self, number: int) -> None:
+    def _signal(self, *, kill: bool) -> None:
         with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, number)
+            if os.name == "posix":
+                os.killpg(self._process.pid, signal.SIGKILL if kill else signal.SIGTERM)
+            else:
+                self._process.kill()
