@@ -41,6 +41,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "integrations":
+        return import_module("dropscout.integrations")
     if name not in __all__:
         raise AttributeError(f"module 'dropscout' has no attribute {name!r}")
     return getattr(import_module(f"dropscout.{_MODULES.get(name, 'api')}"), name)
