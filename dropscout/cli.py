@@ -44,19 +44,25 @@ Storage = Annotated[
 ]
 
 
-@app.command(epilog="Example: dropscout init paper-snli")
+@app.command(epilog="Example: dropscout init train.py")
 def init(
-    preset: Annotated[str | None, typer.Argument(help="The preset to start from.")] = None,
+    preset: Annotated[
+        str | None,
+        typer.Argument(metavar="[FROM]", help="Your script, a kind of code, or a preset."),
+    ] = None,
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("study.toml"),
 ) -> None:
-    """Write a commented study file to edit, and list the presets."""
+    """Write a commented study file to edit, and list what it can start from."""
     from dropscout import api
     from dropscout.spaces.presets import preset_summary, presets
+    from dropscout.spaces.starters import starters
 
     if preset is None:
-        print("Presets:")
-        for name, path in presets().items():
-            print(f"  {name:<18} {preset_summary(path)}")
+        own = "For your own code, give its script (dropscout init train.py) or one of:"
+        for heading, files in ((own, starters()), ("Presets:", presets())):
+            print(heading)
+            for name, path in files.items():
+                print(f"  {name:<18} {preset_summary(path)}")
     preset = preset or api.DEFAULT_PRESET
     print(f"Wrote {api.init(preset, out)} from {preset}. Edit it, then: dropscout plan {out}")
 

@@ -43,7 +43,7 @@ def test_bad_input_is_one_line_and_status_2_before_anything_starts(tmp_path, mis
 
 def test_init_lists_the_presets_and_never_overwrites(tmp_path):
     listing = dropscout("init", cwd=tmp_path).stdout
-    assert all(name in listing for name in presets())
+    assert all(name in listing for name in (*presets(), "lightning", "command"))
     (tmp_path / "study.toml").write_text("mine")
     assert "exists already" in dropscout("init", "quickstart", cwd=tmp_path, status=2).stderr
     assert (tmp_path / "study.toml").read_text() == "mine"

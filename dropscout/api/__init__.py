@@ -1,10 +1,9 @@
 """The verbs of the command line, for Python. Each imports only what it needs."""
 
 from dropscout.api.reports import report
+from dropscout.api.starting import DEFAULT_PRESET, init
 from dropscout.api.studies import (
-    DEFAULT_PRESET,
     dashboard,
-    init,
     plan,
     rerun,
     run,

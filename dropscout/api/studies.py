@@ -8,10 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dropscout.api.reports import PathLike, report
-from dropscout.errors import InputError, unknown_name
-from dropscout.files import write_atomically
 from dropscout.spaces.loading import format_override, load_study
-from dropscout.spaces.presets import presets
 from dropscout.spaces.study import Study
 
 if TYPE_CHECKING:
@@ -22,26 +19,6 @@ if TYPE_CHECKING:
     from dropscout.search.resources import Plan
 
 Overrides = Mapping[str, Any] | None
-
-DEFAULT_PRESET = "snli-small"
-
-
-def init(preset: str = DEFAULT_PRESET, out: PathLike = "study.toml") -> Path:
-    """Write a commented study file to edit, and return its path.
-
-    Args:
-        preset: The preset to copy.
-        out: The file to write, which must not exist yet.
-
-    Example:
-        dropscout.init("quickstart", "study.toml")
-    """
-    if preset not in presets():
-        raise InputError(unknown_name("preset", preset, presets()))
-    if Path(out).exists():
-        raise InputError(f"{out} exists already; name another file with --out")
-    write_atomically(Path(out), presets()[preset].read_bytes())
-    return Path(out)
 
 
 def plan(study: Study | PathLike, *, overrides: Overrides = None) -> "Plan":

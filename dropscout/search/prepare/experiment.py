@@ -1,5 +1,6 @@
 """A study made ready to train: its data loaded, its model built and its space resolved."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -138,11 +139,22 @@ def _users_loop(study: Study, code: UserCode) -> _Parts:
         function: Function = Program(command, directory, gpus)
     else:
         function = code.load("model.objective", model.objective)
+        _check_takes_trial(function)
     reserve_seed = study.search.seed if study.search.confirm_seeds else None
     trainer = ObjectiveTrainer(
         function, sites, metric, study.epochs, study.dropout.others, model.select, reserve_seed
     )
     return _Parts(trainer, sites, notices=notices)
+
+
+def _check_takes_trial(function: Function) -> None:
+    try:
+        inspect.signature(function, follow_wrapped=False).bind("trial")
+    except TypeError:
+        name = getattr(function, "__name__", "train")
+        raise InputError(
+            f"model.objective: it is called with the trial alone, so write `def {name}(trial):`"
+        ) from None
 
 
 def _with_command(experiment: Experiment, command: Command) -> Experiment:
