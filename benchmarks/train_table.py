@@ -1,13 +1,9 @@
 """Trains the table that `benchmarks.trained_table` reads: about a minute a seed on one core.
 
     python -m benchmarks.train_table [--seeds 8] [--out TABLE.npz]
-
-The BiLSTM learns the synthetic corpus from generated word vectors. With learned vectors, a model
-this small misses a whole class on some seeds, and no number of seeds at hand would give its mean.
 """
 
 import argparse
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +11,12 @@ import torch
 
 from benchmarks.trained_table import FILE, TABLES, configurations
 from dropscout import Study
-from dropscout.data import synthetic
 from dropscout.search.prepare import prepare
 from dropscout.spaces.configuration import Configuration
 from dropscout.training.process import keep_freed_memory
 from dropscout.training.protocol import Outcome, Pack, Trainer
 
 PACK_SIZE = 16
-VECTOR_WIDTH = 12
 
 
 class Collector:
@@ -42,19 +36,6 @@ class Collector:
 
     def checkpoint_due(self):
         return False
-
-
-def write_vectors(path: Path) -> None:
-    """The words for one trait scatter around its centre, and names around zero."""
-    random = np.random.default_rng(0)
-    centres = 0.35 * random.choice([-1, 1], (len(synthetic.TRAITS), VECTOR_WIDTH))
-    groups = [*zip(synthetic.TRAITS, centres, strict=True), (synthetic.NAMES, 0)]
-    lines = []
-    for words, centre in groups:
-        for word in words:
-            vector = centre + 0.4 * random.standard_normal(VECTOR_WIDTH)
-            lines.append(" ".join([word.lower(), *(f"{value:.3f}" for value in vector)]))
-    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 def train(trainer: Trainer, members: list[Configuration], seed: int) -> list[Outcome]:
@@ -96,11 +77,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     keep_freed_memory()
-    with tempfile.TemporaryDirectory() as folder:
-        vectors = Path(folder) / "vectors.txt"
-        write_vectors(vectors)
-        data = TABLES["data"] | {"embeddings": str(vectors)}
-        experiment = prepare(Study(**TABLES | {"data": data}))
+    experiment = prepare(Study(**TABLES))
     defaults = experiment.space.extremes()[0].params
     members = [Configuration(c.dropout, {**defaults, **c.params}) for c in configurations()]
     by_seed = []

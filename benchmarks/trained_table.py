@@ -18,13 +18,12 @@ from dropscout.training.protocol import Evaluation, Outcome
 FILE = Path(__file__).with_suffix(".npz")
 SITES = ["embedding", "recurrent", "inter_attention", "mlp"]
 TABLES: dict[str, dict[str, Any]] = {
-    "data": {"synthetic": 1000},
+    "data": {"synthetic": 1000, "synthetic_vectors": True},
     "model": {"name": "bilstm"},
     "training": {"epochs": 12},
     "space": {"hidden_size": 12, "batch_size": 100, "learning_rate": [0.005, 0.015, 0.045]},
     "dropout": {"sites": SITES, "rates": [0.1, 0.3, 0.5]},
 }
-"""The study, but for its word vectors, which are generated."""
 HALVES = ("validation", "reserved")
 EXAMPLES = 1000
 """In each half."""

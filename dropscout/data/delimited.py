@@ -15,7 +15,7 @@ from dropscout.data.fields import (
 from dropscout.data.labels import is_usual_label
 from dropscout.data.layouts import Layout, Selection, Table, pick, plain_name
 from dropscout.errors import InputError
-from dropscout.spaces.data_section import ROLES
+from dropscout.spaces.data_section import PAIR_ROLES
 
 HEADER_SEARCH_LINES = 30
 
@@ -83,7 +83,10 @@ def _find_start(lines: Sequence[str], selection: Selection, origin: str) -> Head
 
 
 def _positions(selection: Selection) -> Layout:
-    return tuple(int(selection.columns.get(role, usual)) for usual, role in enumerate(ROLES))
+    given = {role: int(position) for role, position in selection.columns.items()}
+    if "text" in given:
+        return given["text"], None, given.get("label", 0 if given["text"] else 1)
+    return tuple(given.get(role, usual) for usual, role in enumerate(PAIR_ROLES))
 
 
 def _skip_unnamed_header(table: Table) -> None:

@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from dropscout.data.downloads import brief
 from dropscout.data.layouts import Selection, Table, listed
 from dropscout.data.readers import read_arrow, read_table
-from dropscout.data.sources import Source, brief
+from dropscout.data.sources import Source
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.data_section import SPLITS, DataSection
 
@@ -32,13 +33,10 @@ def hub_identity(hub: str) -> object:
 
 def read_hub(hub: str, section: DataSection, selection: Selection) -> dict[str, Table]:
     """The splits that no file in `section` replaces."""
-    import datasets
-    from huggingface_hub.utils import httpx  # type: ignore[attr-defined]
-
-    failures = (OSError, ValueError, RuntimeError, datasets.exceptions.DatasetsError)
     try:
         available, features = _fetch(hub, section.config)
-    except (*failures, httpx.HTTPError) as error:
+    # Each major version of the hub's client raises the errors of another HTTP library.
+    except Exception as error:
         raise InputError(
             f"data.hub: cannot load {hub!r} ({brief(error.__cause__ or error)}); check the name, "
             "data.config and the connection, or point data.train, data.validation and data.test "

@@ -1,4 +1,4 @@
-"""Which columns hold the premise, the hypothesis and the label."""
+"""Which columns hold the premise, the hypothesis and the label. A single text is a premise."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,6 +16,7 @@ SENTENCE_COLUMNS = (
     ("#1 String", "#2 String"),  # MRPC
     ("text1", "text2"),
 )
+TEXT_COLUMNS = ("sentence", "text", "review", "tweet", "content", "document")
 LABEL_COLUMNS = (
     "gold_label",
     "entailment_judgment",
@@ -24,6 +25,7 @@ LABEL_COLUMNS = (
     "label",
     "labels",
     "Quality",
+    "sentiment",
 )
 
 
@@ -78,13 +80,24 @@ class Selection:
 
         labels = [self.columns["label"]] if "label" in self.columns else LABEL_COLUMNS
         label = next((found for found in map(position, labels) if found is not None), None)
+        if "text" in self.columns:
+            text = position(self.columns["text"])
+            return None if text is None else (text, None, label)
         for usual_premise, usual_hypothesis in SENTENCE_COLUMNS:
             premise = position(self.columns.get("premise", usual_premise))
             hypothesis = position(self.columns.get("hypothesis", usual_hypothesis))
             if premise is not None and hypothesis is not None:
                 parses = [position(f"{names[at]}_parse") for at in (premise, hypothesis)]
                 return (premise, hypothesis, label, *(parses if self.parses else ()))
-        return None
+        # One word alone on a line is more likely a title than a header.
+        if len(names) < 2 or self.columns.keys() & {"premise", "hypothesis"}:
+            return None
+        text = next((found for found in map(position, TEXT_COLUMNS) if found is not None), None)
+        return None if text is None else (text, None, label)
+
+    def is_single(self, names: Sequence[str]) -> bool:
+        layout = self.find(names)
+        return "text" in self.columns or (layout is not None and layout[1] is None)
 
     def require(self, names: Sequence[str], origin: str) -> Layout:
         layout = self.find(names)
@@ -101,9 +114,9 @@ class Selection:
         if self.columns:
             return InputError(f"{origin}: data.columns is {dict(self.columns)}, but {found}")
         return InputError(
-            f"{origin}: no pair of sentences is recognised: {found}; set data.columns = "
-            '{ premise = "...", hypothesis = "...", label = "..." } (positions from 0 if there is '
-            "no header), or load single sentences with your own function in data.factory"
+            f"{origin}: no column of sentences is recognised: {found}; set data.columns = "
+            '{ premise = "...", hypothesis = "...", label = "..." }, or for single sentences '
+            '{ text = "...", label = "..." } (positions from 0 if there is no header)'
         )
 
 

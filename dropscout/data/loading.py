@@ -18,6 +18,7 @@ from dropscout.data.readers import read_table
 from dropscout.data.sources import Source
 from dropscout.data.summary import DataSummary, SplitSummary
 from dropscout.data.vectors import read_vectors
+from dropscout.errors import InputError
 from dropscout.spaces.data_section import FILE_KEYS, SPLITS, DataSection
 
 SPLIT_ARRAYS = ("premises", "hypotheses", "labels")
@@ -43,7 +44,7 @@ def load_corpus(
 
 
 def load_pairs(section: DataSection) -> tuple[dict[str, Pairs], DataSummary]:
-    """The splits as text, for models that bring their own tokeniser."""
+    """The splits as text, for models that bring their own tokeniser: pairs or single texts."""
     splits, summary = _read_splits(section, parses=False)
     return {
         split: Pairs(
@@ -69,21 +70,42 @@ def _read_splits(section: DataSection, parses: bool) -> tuple[dict[str, list[Row
     tables = {split: read_table(files[split], selection) for split in SPLITS if split in files}
     if section.hub is not None:
         tables |= read_hub(section.hub, section, selection)
-    return prepare_splits({s: tables[s] for s in SPLITS if s in tables}, section.labels)
+    single = {split for split, table in tables.items() if selection.is_single(table.columns)}
+    for split, table in tables.items():
+        if (split in single) != ("train" in single):
+            raise InputError(f"{table.origin}: one split has pairs, and another single sentences")
+    if single and "text" not in section.columns:
+        train = tables["train"]
+        column = train.columns[selection.require(train.columns, train.origin)[0] or 0]
+        train.notices.append(f"read as single sentences, from the column {column!r}")
+    ordered = {split: tables[split] for split in SPLITS if split in tables}
+    return prepare_splits(ordered, section.labels, single=bool(single))
 
 
 def _prepare(section: DataSection, keep_case: bool, with_tags: bool) -> tuple[Corpus, DataSummary]:
     splits, summary = _read_splits(section, parses=with_tags)
+    if not splits["train"][0].hypothesis:
+        raise InputError(
+            "data: these are single sentences, and the built-in models compare two; use a Hugging "
+            'Face model, as in model.name = "hf:NAME", or name a premise and a hypothesis in '
+            "data.columns"
+        )
     corpus = encode(splits, summary.labels, keep_case=keep_case)
-    if section.embeddings is None:
+    if section.embeddings is not None:
+        vectors, found = read_vectors(Source("embeddings", section.embeddings), corpus.vocabulary())
+    elif section.synthetic_vectors:
+        vectors = synthetic.vectors(corpus.vocabulary())
+        found = np.ones(len(vectors), bool)
+    else:
         return corpus, summary
-    vectors, found = read_vectors(Source("embeddings", section.embeddings), corpus.vocabulary())
     hashes = {**summary.hashes, "embeddings": hashlib.sha256(vectors.data).hexdigest()}
-    coverage = (
-        f"The word vectors cover {found.sum():,} of {len(found):,} words, "
-        f"and {found[corpus.tokens].mean():.1%} of the tokens."
-    )
-    summary = _noting(replace(summary, hashes=hashes), coverage)
+    summary = replace(summary, hashes=hashes)
+    if section.embeddings is not None:
+        coverage = (
+            f"The word vectors cover {found.sum():,} of {len(found):,} words, "
+            f"and {found[corpus.tokens].mean():.1%} of the tokens."
+        )
+        summary = _noting(summary, coverage)
     return replace(corpus, vectors=vectors, has_vector=found), summary
 
 

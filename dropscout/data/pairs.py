@@ -19,6 +19,8 @@ from dropscout.data.tokens import LEAF
 from dropscout.errors import InputError
 
 MAX_SENTENCE_CHARACTERS = 10_000
+MAX_SINGLE_CHARACTERS = 100_000
+"""A single text may be a whole review or article."""
 VALIDATION_SHARE = 0.1
 MAX_VALIDATION_CUT = 10_000
 CUT_SEED = 0
@@ -26,7 +28,7 @@ CUT_SEED = 0
 
 @dataclass(frozen=True)
 class Pairs:
-    """One split as text. Labels index `DataSummary.labels`."""
+    """One split as text. Labels index `DataSummary.labels`. Single texts have empty hypotheses."""
 
     premises: list[str]
     hypotheses: list[str]
@@ -37,9 +39,10 @@ class Pairs:
 
 
 def prepare_splits(
-    tables: Mapping[str, Table], declared: Sequence[str]
+    tables: Mapping[str, Table], declared: Sequence[str], single: bool = False
 ) -> tuple[dict[str, list[Row]], DataSummary]:
     """Rows with clean sentences and integer labels. Parses are kept only if every row has them."""
+    noun = "text" if single else "pair"
     for table in tables.values():
         if not table.rows:
             raise InputError(f"{table.origin}: there are no rows")
@@ -57,15 +60,15 @@ def prepare_splits(
 
     splits, dropped = {}, {}
     for split, labels in names.items():
-        splits[split], reasons = _usable_rows(tables[split], labels, classes)
+        splits[split], reasons = _usable_rows(tables[split], labels, classes, single)
         dropped[split] = len(labels) - len(splits[split])
-        notices += [f"{split}: {reason}." for reason in reasons]
+        notices += [f"{split}: dropped {count:,} {noun}(s) {why}." for count, why in reasons]
     if "validation" not in splits:
         train, validation = _cut_validation(splits.pop("train"), tables["train"].origin)
         splits = {"train": train, "validation": validation, **splits}
         notices.append(
-            f"There is no validation split, so {len(validation):,} training pairs were set aside "
-            f"for it (seed {CUT_SEED})."
+            f"There is no validation split, so {len(validation):,} training {noun}s were set "
+            f"aside for it (seed {CUT_SEED})."
         )
     if not all(r.premise_parse and r.hypothesis_parse for rows in splits.values() for r in rows):
         splits = {split: [Row(*row[:4]) for row in rows] for split, rows in splits.items()}
@@ -77,30 +80,32 @@ def prepare_splits(
         {split: _hash(rows, classes) for split, rows in splits.items()},
         classes,
         sum(row.label == commonest for row in validation) / len(validation),
-        (*notices, *_overlaps(splits)),
+        (*notices, *_overlaps(splits, noun)),
     )
 
 
 def _usable_rows(
-    table: Table, labels: Sequence[str | None], classes: Sequence[str]
-) -> tuple[list[Row], list[str]]:
+    table: Table, labels: Sequence[str | None], classes: Sequence[str], single: bool
+) -> tuple[list[Row], list[tuple[int, str]]]:
+    """The rows that are kept, and how many were dropped for each reason."""
+    limit = MAX_SINGLE_CHARACTERS if single else MAX_SENTENCE_CHARACTERS
     index = {name: position for position, name in enumerate(classes)}
     kept = []
     lost: dict[str, list[int]] = {}
     for row, label in zip(table.rows, labels, strict=True):
-        premise = _sentence(row.premise, row, table)
-        hypothesis = _sentence(row.hypothesis, row, table)
+        premise = _sentence(row.premise, row, table, limit)
+        hypothesis = "" if single else _sentence(row.hypothesis, row, table, limit)
         if label is None:
             lost.setdefault(_why_unlabelled(row, table), []).append(row.number)
-        elif not (premise and hypothesis):
+        elif not (premise and (hypothesis or single)):
             lost.setdefault("with an empty sentence", []).append(row.number)
         else:
             parses = [_parse(value, row, table) for value in row[4:] if value]
             kept.append(Row(row.number, premise, hypothesis, index[label], *parses))
     if not kept:
-        raise InputError(f"{table.origin}: every labelled pair has an empty sentence")
+        raise InputError(f"{table.origin}: every labelled row has an empty sentence")
     return kept, [
-        f"dropped {len(numbers):,} pair(s) {reason}, first at {table.unit} {numbers[0]}"
+        (len(numbers), f"{reason}, first at {table.unit} {numbers[0]}")
         for reason, numbers in lost.items()
     ]
 
@@ -112,16 +117,13 @@ def _why_unlabelled(row: Row, table: Table) -> str:
     return "without a gold label"
 
 
-def _sentence(value: Any, row: Row, table: Table) -> str:
+def _sentence(value: Any, row: Row, table: Table, limit: int) -> str:
     if value is None:
         return ""
     if not isinstance(value, str) or not is_text(value):
         raise table.error(row, f"a sentence must be text, not {ascii(value)[:60]}")
-    if len(value) > MAX_SENTENCE_CHARACTERS:
-        raise table.error(
-            row,
-            f"a sentence has {len(value):,} characters; the limit is {MAX_SENTENCE_CHARACTERS:,}",
-        )
+    if len(value) > limit:
+        raise table.error(row, f"a sentence has {len(value):,} characters; the limit is {limit:,}")
     return unicodedata.normalize("NFC", value).strip()
 
 
@@ -136,7 +138,7 @@ def _cut_validation(rows: Sequence[Row], origin: str) -> tuple[list[Row], list[R
     size = min(int(len(rows) * VALIDATION_SHARE), MAX_VALIDATION_CUT)
     if size == 0:
         raise InputError(
-            f"{origin}: {len(rows)} pairs are too few to set some aside; give data.validation"
+            f"{origin}: {len(rows)} rows are too few to set some aside; give data.validation"
         )
     counts = Counter(row.premise for row in rows)
     groups: dict[str, list[int]] = {}
@@ -153,13 +155,13 @@ def _cut_validation(rows: Sequence[Row], origin: str) -> tuple[list[Row], list[R
     return train, [rows[position] for position in sorted(chosen)]
 
 
-def _overlaps(splits: Mapping[str, Sequence[Row]]) -> Iterable[str]:
+def _overlaps(splits: Mapping[str, Sequence[Row]], noun: str) -> Iterable[str]:
     earlier: dict[str, set[tuple[str, str]]] = {}
     for split, rows in splits.items():
         pairs = [(row.premise.casefold(), row.hypothesis.casefold()) for row in rows]
         for other, seen in earlier.items():
             if shared := sum(pair in seen for pair in pairs):
-                yield f"{split}: {shared:,} pair(s) are also in {other}, and are kept."
+                yield f"{split}: {shared:,} {noun}(s) are also in {other}, and are kept."
         earlier[split] = set(pairs)
 
 

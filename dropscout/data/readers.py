@@ -7,8 +7,9 @@ from itertools import chain
 from typing import Any
 
 from dropscout.data.delimited import read_delimited
+from dropscout.data.downloads import brief
 from dropscout.data.layouts import Layout, Row, Selection, Table, pick
-from dropscout.data.sources import Source, brief
+from dropscout.data.sources import Source
 from dropscout.errors import InputError
 
 # Numbers stay as typed, and NaN is how pandas writes a missing value.

@@ -3,19 +3,18 @@
 import bz2
 import gzip
 import io
-import logging
 import lzma
 import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
-from urllib.parse import urlsplit
 
-from dropscout.data.cache import cache_folder, digest, file_digest, writing
+from dropscout.data.cache import file_digest
+from dropscout.data.downloads import brief, download
 from dropscout.errors import InputError
 from dropscout.spaces.data_section import is_url
 
@@ -25,6 +24,12 @@ DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
     ".xz": lzma.open,
 }
 BUFFER_BYTES = 1 << 20
+SMALL_BYTES = 1 << 20
+WEB_PAGE = re.compile(rb"\W*<(!doctype html|html)", re.IGNORECASE)
+
+
+class _UnreadableError(InputError):
+    """The bytes are at fault, and not what the study asks of them."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,29 @@ class Source:
     def open(self) -> Iterator[io.BufferedReader]:
         """The decompressed bytes."""
         file, member = self._file_and_member()
-        path = self._download(file) if is_url(file) else Path(file)
+        if not is_url(file):
+            with self._opened(Path(file), member) as stream:
+                yield stream
+            return
+        path = download(self.key, file, member, lambda archive: self._choose(archive, member))
+        try:
+            with self._reading(), path.open("rb") as raw:
+                start = raw.read(1000)
+            if WEB_PAGE.match(start):
+                raise _UnreadableError(
+                    f"{self}: the answer is a web page, such as a proxy's login, and not the file"
+                )
+            with self._opened(path, member) as stream:
+                yield stream
+        except InputError as error:
+            # A small file may be a server's apology. A large one that opens is worth keeping.
+            with suppress(OSError):
+                if isinstance(error, _UnreadableError) or path.stat().st_size < SMALL_BYTES:
+                    path.unlink()
+            raise
+
+    @contextmanager
+    def _opened(self, path: Path, member: str) -> Iterator[io.BufferedReader]:
         with self._reading(), ExitStack() as stack:
             stream: Any = stack.enter_context(path.open("rb", buffering=0))
             suffix = path.suffix.lower()
@@ -77,7 +104,7 @@ class Source:
             lzma.LZMAError,
         ) as error:
             cause = getattr(error, "strerror", None) or brief(error)
-            raise InputError(f"{self}: cannot be read: {cause}") from error
+            raise _UnreadableError(f"{self}: cannot be read: {cause}") from error
 
     def _choose(self, archive: zipfile.ZipFile, member: str) -> str:
         names = [
@@ -94,26 +121,3 @@ class Source:
         if archive.getinfo(matches[0]).flag_bits & 1:
             raise InputError(f"{self}: the zip needs a password; unpack it first")
         return matches[0]
-
-    def _download(self, url: str) -> Path:
-        import pooch
-
-        name = PurePosixPath(urlsplit(url).path).name
-        path = cache_folder() / "downloads" / f"{digest(url)[:16]}-{name[-100:]}"
-        # pooch otherwise logs advice that is meant for package authors.
-        pooch.get_logger().setLevel(logging.WARNING)
-        with writing(path):
-            try:
-                pooch.retrieve(url, None, fname=path.name, path=path.parent, progressbar=True)
-            except (OSError, ValueError) as error:
-                raise InputError(
-                    f"{self}: the download failed ({brief(error)}); check the address and the "
-                    f"connection, or point data.{self.key} at a local file"
-                ) from error
-        return path
-
-
-def brief(error: BaseException) -> str:
-    """A library's error as part of a one-line message."""
-    text = " ".join(str(error).split()) or type(error).__name__
-    return text if len(text) <= 300 else f"{text[:300]}..."

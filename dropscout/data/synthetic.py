@@ -5,8 +5,12 @@ premise's trait (entailment), its opposite (contradiction) or an unrelated one (
 is rare, some are misleading and some training labels are wrong, so a model can overfit.
 """
 
+from collections.abc import Sequence
 from itertools import product
 from random import Random
+
+import numpy as np
+from numpy.typing import NDArray
 
 from dropscout.data.labels import NLI_CLASSES
 from dropscout.data.layouts import Row, Table
@@ -21,6 +25,7 @@ STRAY_WORDS = 0.1
 """The share of words drawn from any trait."""
 LABEL_NOISE = 0.25
 """The share of training labels drawn at random."""
+VECTOR_WIDTH = 12
 
 _WORDS = ["".join(letters) for letters in product("bdklm", "aeiou", "nprst", "aeiou")]
 NAMES = [word.capitalize() for word in _WORDS[-100:]]
@@ -37,6 +42,21 @@ def generate(training_pairs: int) -> dict[str, Table]:
         rows = [_pair(number, noise, random) for number in range(1, size + 1)]
         tables[split] = Table("data.synthetic", "row", rows)
     return tables
+
+
+def vectors(words: Sequence[str]) -> NDArray[np.float32]:
+    """A row per word. Those for one trait scatter around its centre, and names around zero.
+
+    A small model that must learn its own misses a whole class on some seeds.
+    """
+    random = np.random.default_rng(0)
+    centres = 0.35 * random.choice([-1, 1], (len(TRAITS), VECTOR_WIDTH))
+    table = {
+        word.lower(): centre + 0.4 * random.standard_normal(VECTOR_WIDTH)
+        for group, centre in (*zip(TRAITS, centres, strict=True), (NAMES, 0))
+        for word in group
+    }
+    return np.array([table[word.lower()] for word in words]).round(3).astype(np.float32)
 
 
 def _pair(number: int, noise: float, random: Random) -> Row:

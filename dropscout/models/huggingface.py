@@ -1,4 +1,4 @@
-"""Fine-tuning a Hugging Face encoder on sentence pairs."""
+"""Fine-tuning a Hugging Face encoder on single texts or pairs of them."""
 
 import hashlib
 import itertools
@@ -148,7 +148,7 @@ def _tokenise(pairs: "Pairs", tokenizer: Any, limit: int) -> Tokenised:
         part = slice(start, start + TOKENISING_BATCH)
         encoded = tokenizer(
             pairs.premises[part],
-            pairs.hypotheses[part],
+            pairs.hypotheses[part] if pairs.hypotheses[0] else None,
             truncation=True,
             max_length=limit,
             return_attention_mask=False,

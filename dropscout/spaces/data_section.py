@@ -11,7 +11,9 @@ from dropscout.errors import unknown_name
 SOURCES = ("train", "hub", "factory", "synthetic")
 SPLITS = ("train", "validation", "test")
 FILE_KEYS = (*SPLITS, "embeddings")
-ROLES = ("premise", "hypothesis", "label")
+PAIR_ROLES = ("premise", "hypothesis", "label")
+ROLES = (*PAIR_ROLES, "text")
+HUB_SCHEME = "hf://"
 MAX_CLASSES = 1000
 MAX_SYNTHETIC_PAIRS = 1_000_000
 
@@ -22,13 +24,14 @@ USED_WITH = {
     "columns": ("train", "hub"),
     "labels": ("train", "hub"),
     "embeddings": ("train", "hub", "synthetic"),
+    "synthetic_vectors": ("synthetic",),
     "config": ("hub",),
     "splits": ("hub",),
 }
 
 
 def is_url(location: str) -> bool:
-    return location.lower().startswith(("http://", "https://"))
+    return location.lower().startswith(("http://", "https://")) or location.startswith(HUB_SCHEME)
 
 
 class DataSection(BaseModel):
@@ -48,6 +51,8 @@ class DataSection(BaseModel):
     factory: str | Callable[..., Any] | None = None
     synthetic: int | None = Field(None, strict=True, ge=30, le=MAX_SYNTHETIC_PAIRS)
     """Generate this many training pairs."""
+    synthetic_vectors: bool = False
+    """Generate word vectors for them too, unless `embeddings` names some."""
     embeddings: str | None = None
     columns: dict[str, str | int] = {}
     """Names, or positions from 0."""
@@ -67,7 +72,7 @@ class DataSection(BaseModel):
                     f"{written!r} has a control character; put a Windows path in 'single quotes'"
                 )
             if "://" in written and not is_url(written):
-                raise ValueError(f"{written!r} is neither a path nor an HTTP(S) URL")
+                raise ValueError(f"{written!r} is neither a path nor an HTTP(S) or hf:// URL")
         return written
 
     @field_validator("splits")
@@ -88,6 +93,8 @@ class DataSection(BaseModel):
                 raise ValueError(unknown_name("key", role, ROLES))
             if isinstance(column, int) and not 0 <= column < 10_000:
                 raise ValueError(f"{role} is {column}, but positions run from 0 to 9,999")
+        if "text" in columns and columns.keys() & {"premise", "hypothesis"}:
+            raise ValueError("give text for single sentences, or premise and hypothesis for pairs")
         if len(set(columns.values())) < len(columns):
             raise ValueError("one column cannot serve twice")
         if len({type(column) for column in columns.values()}) > 1:

@@ -1,5 +1,6 @@
 import http.server
 import json
+import re
 import socket
 import threading
 from types import SimpleNamespace
@@ -76,8 +77,11 @@ def contacted(monkeypatch):
 
 @pytest.fixture
 def server():
-    """Serves `files`, a path -> bytes table, on loopback. Paths in `cut_short` lose their end."""
-    state = SimpleNamespace(files={}, cut_short=set(), requests=[])
+    """Serves `files`, a path -> bytes table, on loopback.
+
+    Paths in `cut_short` lose their end, and so do the answers whose numbers are in `drops`.
+    """
+    state = SimpleNamespace(files={}, cut_short=set(), drops=set(), requests=[], sent=[])
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def answer(self):
@@ -85,16 +89,23 @@ def server():
             path = self.path.partition("?")[0]
             state.requests.append(path)
             content = state.files.get(path, b"")
-            self.send_response(200 if path in state.files else 404)
+            etag = abs(hash(content))
+            if span := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
+                content = content[int(span[1]) : int(span[2] or len(content)) + 1]
+            self.send_response((206 if span else 200) if path in state.files else 404)
             self.send_header("Content-Length", str(len(content)))
             # What the Hugging Face client expects of a hub.
-            self.send_header("ETag", f'"{abs(hash(content))}"')
+            self.send_header("ETag", f'"{etag}"')
             self.send_header("X-Repo-Commit", "a" * 40)
             if path not in state.files:
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             if self.command != "HEAD":
-                self.wfile.write(content[:-3] if path in state.cut_short else content)
+                is_file = not path.startswith("/api/")
+                if path in state.cut_short or (is_file and len(state.sent) in state.drops):
+                    content = content[:-3]
+                state.sent += [len(content)] * is_file
+                self.wfile.write(content)
 
         do_GET = do_HEAD = do_POST = answer  # noqa: N815
 
@@ -106,3 +117,16 @@ def server():
         state.url = f"http://127.0.0.1:{listening.server_port}"
         yield state
         listening.shutdown()
+
+
+@pytest.fixture
+def hub_server(tmp_path, monkeypatch, server):
+    """The hub's client reads its environment on import, so its settings are changed in place."""
+    from huggingface_hub import constants
+
+    files = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(constants, "ENDPOINT", server.url)
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+    return server

@@ -2,7 +2,6 @@ import json
 from pathlib import Path
 
 import datasets
-import huggingface_hub
 import pytest
 
 from dropscout.data.loading import load_corpus
@@ -26,19 +25,13 @@ configs:
 
 
 @pytest.fixture(autouse=True)
-def private_hub(tmp_path, monkeypatch, server):
-    """Both libraries read their environment on import, so their settings are changed in place."""
-    files = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+def private_hub(tmp_path, monkeypatch, server, hub_server):
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "datasets")
     monkeypatch.setattr(datasets.config, "HF_ENDPOINT", server.url)
     monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
     monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", True)
     monkeypatch.setattr(datasets.config, "S3_DATASETS_BUCKET_PREFIX", server.url)
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setattr(huggingface_hub.constants, "ENDPOINT", server.url)
-    monkeypatch.setattr(huggingface_hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
 
 
 def dataset(rows):

@@ -87,6 +87,20 @@ def test_synthetic_data_is_seeded_balanced_and_declared():
     assert len(summary.notices) == 1 and "synthetic" in summary.notices[0]
 
 
+def test_synthetic_pairs_and_vectors_never_change():
+    """Stored studies can grow only on the same data."""
+    plain = load_corpus(DataSection(synthetic=300))[1].hashes
+    corpus, summary = load_corpus(DataSection(synthetic=300, synthetic_vectors=True))
+    assert {name: text[:8] for name, text in summary.hashes.items()} == {
+        "train": "940ca52c",
+        "validation": "acf4ea60",
+        "test": "6af53c8f",
+        "embeddings": "61ce7b0f",
+    }
+    assert plain == {split: summary.hashes[split] for split in corpus.splits}
+    assert corpus.has_vector.all()
+
+
 def test_the_corpus_types_need_only_numpy_and_loading_no_heavy_library():
     script = """
 import sys

@@ -64,6 +64,13 @@ def test_batches_are_the_tokenizers_own(task, folder):
     assert "train: 3 pair(s) reach the limit of 26 tokens" in task.summary.notices[0]
 
 
+def test_a_single_text_gets_no_empty_partner(folder):
+    texts = Pairs(PAIRS.premises, [""] * len(PAIRS), PAIRS.labels)
+    task = HuggingFaceTask(str(folder), dict.fromkeys(SUMMARY.splits, texts), SUMMARY)
+    inputs, _ = task.batch("train", np.array([1]), PARAMS, CPU)
+    assert inputs["input_ids"].tolist() == [[2, 5, 5, 3]]
+
+
 def test_a_pair_scores_the_same_alone_and_beside_a_long_one(task):
     module = task.new_module(PARAMS).eval()
     alone, beside = (
