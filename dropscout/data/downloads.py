@@ -56,7 +56,7 @@ def _by_http(key: str, url: str, scratch: Path) -> Path:
 
     # pooch otherwise logs advice that is meant for package authors.
     pooch.get_logger().setLevel(logging.WARNING)
-    _announce(key, url)
+    announce(key, url)
     return Path(pooch.retrieve(url, None, fname="file", path=scratch, progressbar=True))
 
 
@@ -67,9 +67,9 @@ def _from_hub(key: str, url: str, choose: Choose | None, scratch: Path) -> Path:
     if choose:
         with hub.open(url, block_size=BLOCK_BYTES) as remote, zipfile.ZipFile(remote) as archive:
             entry = archive.getinfo(choose(archive))
-            _announce(key, f"{_size(entry.compress_size)} of {url}")
+            announce(key, f"{shown_size(entry.compress_size)} of {url}")
             return _extract(archive, entry, scratch / "file")
-    _announce(key, f"{_size(hub.info(url)['size'])} from {url}")
+    announce(key, f"{shown_size(hub.info(url)['size'])} from {url}")
     place: Any = hub.resolve_path(url)
     repository = {"repo_type": place.repo_type, "revision": place.revision}
     return Path(hf_hub_download(place.repo_id, place.path_in_repo, local_dir=scratch, **repository))
@@ -89,14 +89,14 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> Pa
     return path
 
 
-def _announce(key: str, what: str) -> None:
+def announce(key: str, what: str) -> None:
     text = f"Downloading {what} for data.{key}, once."
     if key == "embeddings":
         text += " To learn the word vectors instead, remove that key or add --set data.embeddings="
     print(printable(text), file=sys.stderr)
 
 
-def _size(count: int) -> str:
+def shown_size(count: int) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{max(1, round(count / 1e6))} MB"
 
 

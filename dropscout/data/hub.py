@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from dropscout.data.downloads import brief
+from dropscout.data.downloads import announce, brief, shown_size
 from dropscout.data.layouts import Selection, Table, listed
 from dropscout.data.readers import read_arrow, read_table
 from dropscout.data.sources import Source
@@ -70,6 +70,9 @@ def _fetch(hub: str, config: str | None) -> tuple[Mapping[str, Any], Mapping[str
     if Path(hub, "state.json").is_file():
         return {"train": datasets.load_from_disk(hub)}, {}
     builder = datasets.load_dataset_builder(hub, config)
+    if not (Path(hub).exists() or Path(builder.cache_dir).exists()):
+        size = builder.info.download_size
+        announce("hub", f"{shown_size(size)} from {hub}" if size else hub)
     if builder.name == "csv":
         # `datasets` would read `n/a` as missing, and join rows after an unclosed quotation mark.
         files = {str(name): list(paths) for name, paths in builder.config.data_files.items()}

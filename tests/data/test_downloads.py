@@ -65,7 +65,7 @@ def test_the_size_is_said_before_a_whole_file_is_fetched(hub_server, monkeypatch
     publish(hub_server, zipped(only=VECTORS + b"\n" * 3_000_000))
     said = []
     monkeypatch.setattr(
-        downloads, "_announce", lambda _, what: said.append((what, *hub_server.sent))
+        downloads, "announce", lambda _, what: said.append((what, *hub_server.sent))
     )
     with Source("embeddings", "hf://someone/vectors/v.zip").open() as stream:
         assert stream.readline() == b"cat 1 2\n"

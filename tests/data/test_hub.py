@@ -103,7 +103,9 @@ def test_a_folder_of_tsv_files_keeps_every_row_as_typed_and_is_cached_by_content
     assert "ajar" in load_corpus(DataSection(hub=folder))[0].vocabulary()
 
 
-def test_a_hub_dataset_is_fetched_once(folder, server):
+def test_a_hub_dataset_is_fetched_once(folder, server, capsys):
+    sizes = "dataset_info:\n- {config_name: first, download_size: 20400000}\nconfigs:"
+    (folder / "README.md").write_text(CARD.replace("configs:", sizes))
     commit, api = "a" * 40, "/api/datasets/someone/corpus"
     listing = [
         {"type": "file", "path": file.name, "size": file.stat().st_size, "oid": "0"}
@@ -118,7 +120,9 @@ def test_a_hub_dataset_is_fetched_once(folder, server):
             server.files[path] = file.read_bytes()
     section = DataSection(hub="someone/corpus", config="first")
     fetched = load_corpus(section)[1]
+    assert "Downloading 20 MB from someone/corpus for data.hub" in capsys.readouterr().err
     assert fetched == load_corpus(DataSection(hub=str(folder), config="first"))[1]
+    assert "Downloading" not in capsys.readouterr().err
     server.requests.clear()
     assert load_corpus(section)[1] == fetched
     assert not server.requests
