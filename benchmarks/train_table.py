@@ -1,6 +1,8 @@
 """Trains the table that `benchmarks.trained_table` reads: about a minute a seed on one core.
 
     python -m benchmarks.train_table [--seeds 8] [--out TABLE.npz]
+
+The BiLSTM learns the synthetic corpus from its generated word vectors.
 """
 
 import argparse
