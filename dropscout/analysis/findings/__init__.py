@@ -1,6 +1,6 @@
 """What a report concludes: the recommendation, a finding for each question, diagnostics."""
 
-from dropscout.analysis.findings.assemble import TITLES, analyse, recommendation_for
+from dropscout.analysis.findings.assemble import TITLES, analyse, heading, recommendation_for
 from dropscout.analysis.findings.paper import paper_name, studies_paper
 
-__all__ = ["TITLES", "analyse", "paper_name", "recommendation_for", "studies_paper"]
+__all__ = ["TITLES", "analyse", "heading", "paper_name", "recommendation_for", "studies_paper"]

@@ -23,6 +23,9 @@ class Answer(ABC):
 
     key: ClassVar[str]
     title: ClassVar[str]
+    yes: ClassVar[str]
+    no: ClassVar[str]
+    """The title's answer in a few words, for either reply."""
     not_tested: ClassVar[str]
     """The finding's text where the study lacks the comparison."""
     paper_claim: ClassVar[str]

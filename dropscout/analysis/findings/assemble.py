@@ -17,7 +17,7 @@ from dropscout.analysis.findings.rate_range import RateRange
 from dropscout.analysis.findings.recommendation import recommend
 from dropscout.analysis.findings.settings import Settings
 from dropscout.analysis.findings.single_site import SingleSite
-from dropscout.analysis.results import Analysis, Recommendation
+from dropscout.analysis.results import Analysis, Finding, Recommendation
 from dropscout.analysis.statistics import Comparisons, ResponseModel, Rows, ablate, decide, explored
 from dropscout.analysis.table import TrialTable
 from dropscout.errors import InputError
@@ -32,6 +32,13 @@ QUESTIONS: tuple[type[Answer], ...] = (
 )
 """In the order of the report. A new finding needs its own file and an entry here."""
 TITLES = {question.key: question.title for question in QUESTIONS}
+
+
+def heading(finding: Finding) -> str:
+    """Its question, and the answer in a few words."""
+    asked = next(question for question in QUESTIONS if question.key == finding.question)
+    answer = {"yes": asked.yes, "no": asked.no, "open": "Not settled."}[finding.answer]
+    return f"{asked.title} {'Not tested.' if finding.status == 'not_tested' else answer}"
 
 
 def analyse(tables: Sequence[TrialTable]) -> Analysis:

@@ -13,6 +13,7 @@ from dropscout.analysis.wording import (
     plain,
     sentences,
     settings_name,
+    some,
 )
 from dropscout.spaces.columns import RATE_PREFIX
 from dropscout.spaces.configuration import Configuration
@@ -135,10 +136,11 @@ def _edges(means: Means, recommendation: Recommendation) -> Iterator[Diagnostic]
             for (setting, value, side), sites in edges.items()
         )
         text = f"Recommended values on the edge of what was tried: {listed(shown)}."
+        names = some(list(dict.fromkeys(setting for setting, _, _ in edges)), 3)
         yield Diagnostic(
             "edge",
             f"{text} Better ones may lie beyond.",
-            "a recommended value is at the edge of the range tried",
+            f"better values of {names} may lie beyond the range tried",
         )
 
 
@@ -165,7 +167,7 @@ def _cut_short(
                 f"With {_name(means, score.configuration)}, {late} of "
                 f"{counted(score.trainings, 'training')} peaked in the last {1 - _LATE:.0%} of "
                 "the steps. It may still have been improving: more epochs could change the result.",
-                "more epochs could change the result",
+                "scores were still improving, so more epochs could change the result",
             )
 
 

@@ -17,6 +17,7 @@ _IN_SUMMARY = 2
 class Interplay(Answer):
     key = "interplay"
     title = "Do the factors interact?"
+    yes, no = "Yes.", "No."
     not_tested = "No two factors were trained together, each alone and both off."
 
     reply: Reply

@@ -23,6 +23,7 @@ _SIZE_NAME = re.compile(
 class ModelSize(Answer):
     key = "model_size"
     title = "Is dropout enough, or must the model shrink?"
+    yes, no = "Shrink it.", "Keep its size."
     not_tested = "No setting for the model's size, such as hidden_size, was varied."
     paper_claim = "found that with little data the model must shrink as well"
 

@@ -37,6 +37,7 @@ class Everywhere:
 class MultiSite(Answer):
     key = "multi_site"
     title = "Which combination of sites?"
+    yes, no = "One helps.", "None is worth having."
     not_tested = "No combination of sites was trained."
     paper_claim = (
         "advise embedding or recurrent together with inter_attention and mlp, and not every site"

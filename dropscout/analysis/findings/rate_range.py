@@ -19,6 +19,7 @@ from dropscout.spaces.configuration import Scalar
 class RateRange(Answer):
     key = "rate_range"
     title = "Which rates are safe?"
+    yes, no = "The rate matters.", "The rate matters little."
     not_tested = "No placement was trained at several rates."
     paper_claim = "advise 0.2 to 0.4, and not 0.5"
 
@@ -88,7 +89,8 @@ class RateRange(Answer):
         harmful = [plain(rate) for rate in _rates(curve, "harmful")]
         if not self.chosen:
             # Beside advice to leave dropout out, a best rate would read as advice to use it.
-            return f"For {curve.name}, {_harm(harmful)}." if harmful else ""
+            avoid = f"avoid rate{'s' * (len(harmful) > 1)} {listed(harmful)}" if harmful else ""
+            return avoid and f"If you do use dropout at {curve.name}, {avoid}."
         lead = (
             f"the recommended rate is {about}{best}"
             if self.recommended
@@ -96,13 +98,11 @@ class RateRange(Answer):
         )
         clauses = [f"For {curve.name}, {lead}"]
         if safe:
-            clauses.append(
-                f"{listed(safe)} {_verb(safe, 'lose')} less than {units.amount(self.margin)}"
-            )
+            clauses.append(f"{_do(safe)} as well, to within {units.amount(self.margin)}")
         if harmful:
-            clauses.append(_harm(harmful))
+            clauses.append(f"{_do(harmful)} worse")
         if not safe and not harmful:
-            clauses.append("whether other rates do as well is open")
+            clauses.append("other rates may do as well")
         return "; ".join(clauses) + "."
 
     def describe(self, units: Units) -> str:
@@ -153,12 +153,8 @@ class RateRange(Answer):
         return Comparison(agrees, here)
 
 
-def _harm(rates: list[str]) -> str:
-    return f"rate{'s' * (len(rates) > 1)} {listed(rates)} {_verb(rates, 'worsen')} the score"
-
-
-def _verb(subjects: list[str], verb: str) -> str:
-    return verb + "s" * (len(subjects) == 1)
+def _do(rates: list[str]) -> str:
+    return f"{listed(rates)} {'do' if rates[1:] else 'does'}"
 
 
 def _effects(curve: Response) -> dict[float, Interval]:

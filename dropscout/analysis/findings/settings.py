@@ -15,6 +15,7 @@ _MOST_NAMED = 6
 class Settings(Answer):
     key = "settings"
     title = "Which settings mattered?"
+    yes, no = "Some did.", "None did."
     not_tested = "No setting was tuned."
 
     reply: Reply

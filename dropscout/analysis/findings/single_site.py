@@ -20,6 +20,7 @@ _MUCH_DATA = 100_000
 class SingleSite(Answer):
     key = "single_site"
     title = "Which one site?"
+    yes, no = "One helps.", "None is worth having."
     not_tested = "No site was trained alone."
     paper_claim = "advise embedding with much data and recurrent with little"
 

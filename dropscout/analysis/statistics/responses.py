@@ -49,12 +49,15 @@ def setting_response(comparisons: Comparisons, name: str) -> Response:
     margin = comparisons.margin
 
     def judge(found: Level, _: Mask) -> Standing:
-        """The average is the sharper measure, but counts only where the tuned estimate agrees."""
-        if found.tuned is None:
+        """The average is the sharper measure, but counts only where the tuned one agrees."""
+        tuned, average = found.tuned, found.average
+        if tuned is None:
             return "safe"
-        tuned, average = (_standing([effect], margin) for effect in (found.tuned, found.average))
-        agrees = (found.tuned.estimate > -margin) == (average == "safe")
-        return average if tuned == "unknown" and agrees else tuned
+        if (standing := _standing([tuned], margin)) != "unknown" or average is None:
+            return standing
+        standing = _standing([average], margin)
+        same_side = (tuned.estimate > -margin) == (standing == "safe")
+        return standing if same_side and tuned.low <= average.estimate <= tuned.high else "unknown"
 
     if any(factor.name == name for factor in comparisons.trainings.table.ablated):
         return _response(comparisons, name, groups, [name], binned)

@@ -36,9 +36,9 @@ def ablation_table(analysis: Analysis) -> Table | None:
     ]
     apart = any(row.against and row.against != rows[0].score for row in rows)
     caption = (
-        f"Mean and standard deviation (SD) of {scored(analysis)}. Differences are from the first "
+        f"{scored(analysis, (row.score for row in rows))} Differences are from the first "
         f"row{', or the nearest above that has none' * apart}{', in points' * units.accuracy} "
-        f"(95% interval){', adjusted for chance' * adjusted}."
+        f"(95% interval){', adjusted because the best results are partly luck' * adjusted}."
     )
     header = ["Model", "Factor", "Trainings", "Mean", "SD", "Raw difference", "Difference"]
     chosen = analysis.recommendation.configuration

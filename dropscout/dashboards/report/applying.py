@@ -29,15 +29,13 @@ def applying(analysis: Analysis) -> Iterator[Block]:
         yield Paragraph("Train with these settings, which best.toml holds too.")
         yield Code(f"params = {dict(chosen.params)!r}", "python")
         return
-    rest, elsewhere = (
-        "The call switches off any other dropout that the model has.",
-        ", and 0 elsewhere",
+    keeps = others(table) == "keep"
+    rest = "This call gives a PyTorch model the recommended dropout. " + (
+        "It leaves any other dropout as the model has it, as the study did."
+        if keeps
+        else "It switches off any other dropout that the model has."
     )
-    if others(table) == "keep":
-        rest, elsewhere = (
-            "The call leaves any other dropout as the model has it, as the study did.",
-            "",
-        )
+    elsewhere = ", and 0 elsewhere" * (not keeps)
     by_hand = None
     if table.study is None or model.get("objective"):
         by_hand = f"If the sites are not module paths, set these rates yourself{elsewhere}."

@@ -1,7 +1,7 @@
 """The scores that a verdict rests on."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dropscout.analysis.results import Analysis, Contender, Score
 from dropscout.analysis.wording import counted, plain, settings_name
@@ -36,11 +36,13 @@ def _name(analysis: Analysis, configuration: Configuration, settings: Sequence[s
     return analysis.units.dropout(configuration) + f" ({values})" * bool(values)
 
 
-def scored(analysis: Analysis) -> str:
-    """What the means behind the verdict are of."""
-    found = analysis.recommendation
-    held_out = " on held-out validation examples" * (found.column == "reserved")
-    return f"{analysis.units.metric}{held_out}"
+def scored(analysis: Analysis, scores: Iterable[Score]) -> str:
+    """The first sentence of a caption over means that a verdict rests on."""
+    found, units = analysis.recommendation, analysis.units
+    spread = any(score.deviation is not None for score in scores)
+    text = f"Mean {'and standard deviation (SD) of ' * spread}{units.metric}"
+    text += " (lower is better)" * (not units.maximize)
+    return text + " on held-out validation examples" * (found.column == "reserved") + "."
 
 
 def measured(analysis: Analysis, score: Score) -> list[str]:
@@ -72,10 +74,14 @@ def contenders(analysis: Analysis, most: int | None = None) -> Table | None:
             shown, names(analysis, [each.score.configuration for each in shown]), raw, strict=True
         )
     ]
-    caption = f"Mean and standard deviation (SD) of {scored(analysis)}."
+    caption = scored(analysis, (each.score for each in shown))
     if any(raw):
-        caption += f" Gain is over no dropout{', in points' * units.accuracy} (95% interval)"
-        caption += ": the raw difference, adjusted for chance" * adjusted + "."
+        caption += f" Gain is the improvement over no dropout{', in points' * units.accuracy}"
+        caption += (
+            " (95% interval)"
+            + ", adjusted because the best results are partly luck" * adjusted
+            + "."
+        )
     header = ["Configuration", "Trainings", "Mean", "SD", "Raw difference", "Gain", "Test"]
     chosen = [
         at for at, each in enumerate(shown) if each.score.configuration == found.configuration

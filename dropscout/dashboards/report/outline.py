@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from dropscout.analysis.findings import TITLES
-from dropscout.analysis.results import Analysis, Finding
+from dropscout.analysis.findings import heading
+from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import sentences
 from dropscout.dashboards.report import tables
 from dropscout.dashboards.report.applying import applying
@@ -14,7 +14,6 @@ from dropscout.dashboards.report.record import record_of
 from dropscout.dashboards.report.summary import summary
 
 _OPEN = ("studies", "apply")
-_ANSWERS = {"yes": "A clear effect.", "no": "No worthwhile effect.", "open": "Not settled."}
 
 
 def document(analysis: Analysis) -> Document:
@@ -53,9 +52,4 @@ def document(analysis: Analysis) -> Document:
 
 def _findings(analysis: Analysis) -> Iterator[Block]:
     for finding in analysis.findings:
-        label = f"{TITLES[finding.question]} {_answer(finding)}"
-        yield Paragraph(sentences(finding.text, finding.paper), label, finding.question)
-
-
-def _answer(finding: Finding) -> str:
-    return "Not tested." if finding.status == "not_tested" else _ANSWERS[finding.answer]
+        yield Paragraph(sentences(finding.text, finding.paper), heading(finding), finding.question)

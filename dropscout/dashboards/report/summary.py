@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dropscout.analysis.results import Analysis
-from dropscout.analysis.wording import listed
 from dropscout.dashboards.report import evidence
 from dropscout.dashboards.report.ablation_table import ablation_table
 from dropscout.dashboards.report.blocks import Block, Bullets, Code, Document, Paragraph, Section
@@ -66,8 +65,8 @@ def verdict(analysis: Analysis, rows: int | None = None) -> Iterator[Block | Non
             "Best guess:" if found.verdict == "inconclusive" else "Recommended:",
         ),
         evidence.best_observed(analysis) if analysis.table.sites and not found.gain else None,
-        Paragraph(found.original or "", "As it came:"),
-        Paragraph(f"{listed(cautions)}." if cautions else "", "Caution:"),
+        Paragraph(found.original or "", "Your current dropout:"),
+        Paragraph(f"{'; '.join(cautions)}." if cautions else "", "Caution:"),
         Paragraph(found.next_step or "", "Next step:"),
     ]
     yield Bullets([fact for fact in facts if fact and fact.text])
