@@ -34,51 +34,54 @@ def _scope(means: Means) -> str:
     tuned = [name for name in design.params if design.varies(name) and name not in factors]
     clauses = []
     if sites := [units.site(site) for site in design.used_sites]:
-        where = listed(sites) if len(sites) <= _MOST_NAMES else counted(len(sites), "site")
         rates = np.unique(design.rates[design.active]).tolist()
-        span = (
-            f"rates {plain(rates[0])} to {plain(rates[-1])}"
-            if rates[1:]
-            else f"rate {plain(rates[0])}"
-        )
-        clauses.append(f"tested dropout at {where} ({span})")
+        span = f"rate {plain(rates[0])}"
+        if len(rates) > 1:
+            span = f"rates {plain(rates[0])} to {plain(rates[-1])}"
+        names = f"{listed(sites)}; " * (len(sites) <= _MOST_NAMES)
+        clauses.append(f"tested dropout at {counted(len(sites), 'site')} ({names}{span})")
     if factors:
         controls = "their controls" if factors[1:] else "its control"
         clauses.append(f"tested {some(factors, _MOST_NAMES)} against {controls}")
     if tuned:
         clauses.append(f"tuned {some(tuned, _MOST_NAMES, 'other settings')}")
     verb = "Using dropscout, we" if table.study is not None else "We"
-    return f"{verb} {', and '.join(clauses) or 'trained one configuration'}."
+    return f"{verb} {', and '.join(clauses)}." * bool(clauses)
 
 
 def _search(means: Means) -> str:
     trainings, table = means.trainings, means.trainings.table
-    source = {True: "An adaptive search", False: "The search", None: "The study"}[table.adaptive]
-    text = f"{source} made {counted(len(means.rows), 'training')}"
-    text += f" of {counted(len(means.mean), 'configuration')}" * (len(means.mean) > 1)
+    source = "An adaptive search" if table.adaptive else "We"
+    text = f"{source} trained {counted(len(means.mean), 'configuration')}"
+    if np.ptp(means.count):
+        text += f" {means.count.min():,} to {means.count.max():,} times each"
+    else:
+        text += " once" if means.count[0] == 1 else f" {means.count[0]:,} times"
+        text += " each" * (len(means.mean) > 1)
     examples = training_examples(table, trainings.train_size[means.rows[0]])
     if examples and (epochs := table.setting("training", "epochs")):
         text += f" (up to {counted(epochs, 'epoch')} on {counted(examples, 'example')})"
     unsaid = table.column == "validation" and not is_held_out(table.metric)
-    text += f", scored by {'validation ' * unsaid}{table.metric}"
+    text += f", scoring them by {'validation ' * unsaid}{table.metric}"
     lost = [
         f"{count:,} {state}"
         for state in ("pruned", "failed")
         if (count := int((trainings.state == state).sum()))
     ]
-    return f"{text}; unfinished ones ({listed(lost)}) were not candidates." if lost else f"{text}."
+    return f"{text}; unfinished trainings ({listed(lost)}) were not candidates." if lost else f"{text}."
 
 
 def _confirmation(means: Means) -> str | None:
     if not means.fresh:
         return None
     seeds = "up to " * bool(np.ptp(means.count)) + counted(int(means.count.max()), "new seed")
-    text = f"The best {'were' if len(means.mean) > 1 else 'was'} then retrained with {seeds}"
+    finalists = counted(len(means.mean), "finalist") if len(means.mean) > 1 else "the best"
+    text = f"We then retrained {finalists} with {seeds}"
     if means.column != "reserved":
         return f"{text}."
     size = means.trainings.table.examples.get("reserved")
     examples = counted(size, "validation example") if size else "validation examples"
-    return f"{text} and scored on {examples} held out from the search."
+    return f"{text}, scoring on {examples} held out from the search."
 
 
 def _intervals(means: Means) -> str:
@@ -98,4 +101,4 @@ def _intervals(means: Means) -> str:
     scope += "; variation between seeds is unknown" * (means.seed_source == "unknown")
     first, *corrections = filter(None, allowances)
     corrected = f", and are corrected for {listed(corrections)}" if corrections else ""
-    return f"The 95% confidence intervals cover {first}{corrected}{scope}."
+    return f"The 95% confidence intervals reflect {first}{corrected}{scope}."
