@@ -68,7 +68,11 @@ def _search(means: Means) -> str:
         for state in ("pruned", "failed")
         if (count := int((trainings.state == state).sum()))
     ]
-    return f"{text}; unfinished trainings ({listed(lost)}) were not candidates." if lost else f"{text}."
+    return (
+        f"{text}; unfinished trainings ({listed(lost)}) were not candidates."
+        if lost
+        else f"{text}."
+    )
 
 
 def _confirmation(means: Means) -> str | None:

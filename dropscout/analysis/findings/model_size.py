@@ -8,7 +8,7 @@ from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.findings.best import reply_to
 from dropscout.analysis.findings.paper import Comparison
 from dropscout.analysis.interval import Interval, positive
-from dropscout.analysis.results import Reply, Response
+from dropscout.analysis.results import Level, Reply, Response
 from dropscout.analysis.statistics import Comparisons, setting_levels
 from dropscout.analysis.wording import Units, listed, plain, sentences, trainings_of
 from dropscout.spaces.configuration import Scalar
@@ -29,6 +29,8 @@ class ModelSize(Answer):
 
     reply: Reply
     response: Response
+    best: Level
+    """By estimate. A recommendation that is only a guess may have another size."""
     shrinking: Interval
     """The best smaller model against the best of the largest size."""
     trainings: tuple[int, int]
@@ -52,12 +54,15 @@ class ModelSize(Answer):
         response = next((size for size in sizes if size.name == "hidden_size"), sizes[0])
         groups, none = setting_levels(comparisons, response.name)[0], comparisons.no_dropout
         top = groups[response.levels[-1].value]
-        if (shrinking := comparisons.gain(~top, top)) is None:
+        if (found := comparisons.compare(~top, top)) is None:
             return None
+        shrinking = found.gain
+        leading = found.winner if shrinking.estimate > 0 else found.rival
         at_size = {} if response.binned else groups
         return cls(
             reply=reply_to(shrinking, comparisons.margin),
             response=response,
+            best=next(level for level in response.levels if groups[level.value][leading]),
             shrinking=shrinking,
             trainings=(comparisons.count(~top), comparisons.count(top)),
             largest_had_dropout=comparisons.count(top & ~none) > 0,
@@ -75,7 +80,7 @@ class ModelSize(Answer):
     def evidence(self) -> dict[str, Any]:
         return {
             "setting": self.response.name,
-            "best_size": self.response.reference,
+            "best_size": self.best.value,
             "largest_size": self.largest,
             "scores": self.response.scores(),
             "shrinking": self.shrinking,
@@ -91,12 +96,16 @@ class ModelSize(Answer):
         return "A smaller model is not shown to be better"
 
     def summarise(self, units: Units) -> str:
-        size = "about " * self.response.binned + self._size(self.response.reference)
-        return f"{self._answer()}; {self.response.name} {size} did best."
+        size = self.best.value if self.reply == "yes" else self.largest
+        named = f"{self.response.name} {'about ' * self.response.binned}{self._size(size)}"
+        return {
+            "yes": f"{self._answer()}; {named} did best.",
+            "no": f"{self._answer()} from {named}.",
+            "open": f"{self._answer()} than {named}.",
+        }[self.reply]
 
     def describe(self, units: Units) -> str:
-        response, name = self.response, self.response.name
-        best = next(level.best for level in response.levels if level.value == response.reference)
+        response, name, best = self.response, self.response.name, self.best.best
         large = f"{name} {'around ' * response.binned}{self._size(self.largest)}"
         by_size = [f"{units.gain(g)} at {self._size(size)}" for size, g in self.gains.items() if g]
         return sentences(
@@ -108,6 +117,6 @@ class ModelSize(Answer):
         )
 
     def beside_paper(self, comparisons: Comparisons) -> Comparison:
-        if self.response.reference != self.largest:
+        if self.best.value != self.largest:
             return Comparison(True, "a smaller model leads", positive(self.shrinking))
         return Comparison(None, "the largest model tried leads")

@@ -155,9 +155,9 @@ def _responses(
                 ]
             )
     caption += (
-        f" against the best one (bold){_in_points(analysis)}. On average: using it in place of the "
-        "bold one, in the configurations that had it. Best against best: the best configuration of "
-        f"each.{_single(analysis, responses)}"
+        f" against the recommended one (bold){_in_points(analysis)}. On average: using it in place "
+        "of the bold one, in the configurations that had it. Best against best: the best "
+        f"configuration of each.{_single(analysis, responses)}"
     )
     header = [*header, "Trainings", "Best score", "On average", "Best against best", "Standing"]
     return filled_table(caption, header, rows, 2, strong)
