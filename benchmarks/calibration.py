@@ -148,14 +148,15 @@ class World:
     def judge(self) -> dict[str, float]:
         """The verdict against the truth, beside simply taking the best trial."""
         decision = decide(Rows(self.table()))
-        lead, means = decision.lead, decision.means
+        judgement, means = decision.judgements[0], decision.means
+        lead = judgement.lead
         assert lead
         truth = self.truth[[self.rows[row]["configuration"] for row in means.rows]]
         truth = np.bincount(means.configuration, truth) / means.count
         # The interval must hold both the true gain of its winner and that of the truly best.
         gains = truth - truth[means.no_dropout].max()
         least, most = gains[lead.winner], gains[~means.no_dropout].max()
-        used = decision.verdict == "use_dropout"
+        used = judgement.worth == "helps"
         explored = [row for row in self.rows if row["stage"] == "explore"]
         best, plain = (
             max(

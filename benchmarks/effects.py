@@ -6,7 +6,6 @@ Each study goes through the real planner at the default budget.
 """
 
 import argparse
-import pickle
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.simulation import ACCURACY, SimulatedStudy
+from benchmarks.simulation import ACCURACY, SimulatedStudy, kept
 from benchmarks.world import SITES, SPACES, Rates, World
 from dropscout.analysis.findings import analyse
 from dropscout.analysis.interval import Interval, positive
@@ -142,17 +141,8 @@ def _effects(world: World, analysis: Analysis) -> Iterator[tuple[str, Interval |
 
 
 def planned(world: World, name: str, keep: Path | None) -> TrialTable:
-    """Planning takes most of the time, so `keep` holds the tables for the next analysis."""
-    path = keep and keep / f"{name}-{world.seed}.pickle"
-    if path and path.exists():
-        table: TrialTable = pickle.loads(path.read_bytes())
-        return table
     study = SimulatedStudy(world.train, SITES, SPACES["usual"], {}, metric=ACCURACY)
-    table = study.run(seed=world.seed)
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(pickle.dumps(table))
-    return table
+    return kept(keep and keep / f"{name}-{world.seed}.pickle", lambda: study.run(seed=world.seed))
 
 
 TRUTHS = {

@@ -2,8 +2,10 @@
 
 import heapq
 import math
+import pickle
 import random
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from dropscout.analysis.table import TrialTable
@@ -11,12 +13,11 @@ from dropscout.search.proposals.planner import Planner
 from dropscout.search.record import Header, StoredOutcome
 from dropscout.search.record.tabulate import tabulate
 from dropscout.search.record.training import Training
-from dropscout.spaces.catalogue import Site
+from dropscout.spaces.catalogue import Catalogue, Site
 from dropscout.spaces.configuration import Configuration
-from dropscout.spaces.dimensions import parse_dimension
-from dropscout.spaces.placements import resolve_dropout
-from dropscout.spaces.sections import DropoutSection, SearchSection
-from dropscout.spaces.space import Space
+from dropscout.spaces.space import resolve_space
+from dropscout.spaces.study import Study
+from dropscout.spaces.values import written_value
 from dropscout.training.protocol import Metric, Outcome
 
 Objective = Callable[[Configuration, int], float | Outcome]
@@ -29,19 +30,17 @@ def make_planner(
     dropout: dict[str, Any],
     search: dict[str, Any],
     *,
+    ablation: dict[str, Any] | None = None,
     metric: Metric = LOSS,
     workers: int = 2,
     pack_size: int = 1,
     pack_key: Callable[[Configuration], Hashable | None] = lambda _: 0,
 ) -> Planner:
-    """`space`, `dropout` and `search` are the tables of a study file."""
-    section = SearchSection(**search)
+    """`space`, `dropout`, `search` and `ablation` are the tables of a study file."""
+    tables = {"space": space, "ablation": ablation or {}, "dropout": dropout, "search": search}
+    study = Study(model={"objective": "simulated.py:objective"}, **tables)
     offered = [Site(site) if isinstance(site, str) else site for site in sites]
-    resolved = Space(
-        resolve_dropout(DropoutSection(**dropout), offered, section.baseline),
-        {key: parse_dimension(key, written) for key, written in space.items()},
-        {},
-    )
+    section, resolved = study.search, resolve_space(study, Catalogue({}), offered)
     return Planner(
         resolved,
         section,
@@ -105,6 +104,19 @@ def _as_outcome(result: float | Outcome) -> Outcome:
     return Outcome("complete", 1.0, scores={"validation": result})
 
 
+def kept(path: Path | None, make: Callable[[], TrialTable]) -> TrialTable:
+    """Planning takes most of the time, so `path` holds the table for the next analysis."""
+    if path and path.exists():
+        table: TrialTable = pickle.loads(path.read_bytes())
+        return table
+    table = make()
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_suffix(".part").write_bytes(pickle.dumps(table))
+        path.with_suffix(".part").replace(path)
+    return table
+
+
 class SimulatedStudy:
     """A study through the real planner, to the table that its report would be made from."""
 
@@ -138,7 +150,7 @@ class SimulatedStudy:
         header = Header(
             identity={},
             study={"search": search},
-            effective={},
+            effective={"ablation": written_value(self._options.get("ablation") or {})},
             command="dropscout run study.toml",
             metric=planner.scope.metric,
             sites=list(space.dropout.used_sites()),

@@ -25,6 +25,13 @@ class Interval:
             Interval(estimate, *bounds) if self.bounded else Interval(estimate, self.low, self.high)
         )
 
+    def below(self, other: "Interval") -> "Interval":
+        """Widened so that it claims no more than `other` does."""
+        if not other.bounded:
+            return Interval(self.estimate, other.low, other.high)
+        low = self.low if other.low > 0 else min(self.low, 0.0)
+        return Interval(self.estimate, low, self.high)
+
     def scaled(self, by: float) -> "Interval":
         return Interval(self.estimate * by, self.low * by, self.high * by)
 

@@ -14,6 +14,7 @@ from dropscout.analysis.wording import Units, plain
 from dropscout.spaces.configuration import Configuration, Scalar, Sites
 
 Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
+Worth = Literal["helps", "no_gain", "inconclusive"]
 Status = Literal["supported", "inconclusive", "not_tested"]
 Reply = Literal["yes", "no", "open"]
 Standing = Literal["safe", "harmful", "unknown"]
@@ -45,10 +46,12 @@ class Contender:
 
 @dataclass(frozen=True)
 class Recommendation:
-    verdict: Verdict
+    verdict: Verdict | None
+    """On dropout. None in a study without sites."""
     configuration: Configuration
     expected: float
     """The score to expect from it, with the luck of having been picked taken out."""
+    expected_interval: Interval
     gain: Interval | None
     """The leader's over the baseline. None unless both were trained."""
     leader: Score | None
@@ -84,7 +87,7 @@ class FactorVerdict:
     best: Any
     """Its best value other than the control. For dropout, the rate of each site."""
     gain: Interval | None
-    verdict: Literal["helps", "no_gain", "inconclusive"]
+    verdict: Worth
     text: str
     with_it: Score | None
     without: Score | None

@@ -60,6 +60,8 @@ class TrialTable:
     stopping: Stopping = "fixed"
     ablated: tuple[Factor, ...] = ()
     """The settings to decide on, each with its control value."""
+    structured: Mapping[str, Mapping[Any, Any]] = field(default_factory=dict)
+    """Column -> text -> the list, table or None that the text stands for."""
     source: Path | None = None
     """The file that it was read from, which no export may replace."""
 

@@ -11,6 +11,7 @@ from dropscout.analysis.table import TrialTable
 from dropscout.spaces.configuration import Configuration, Placement
 from dropscout.spaces.direction import words
 from dropscout.spaces.factors import Factor
+from dropscout.spaces.values import cell
 
 _SHARE = re.compile(
     r"\b(accuracy|acc|f1|fscore|auc|auroc|aupr|auprc|precision|recall|m?iou|dice)\b"
@@ -78,6 +79,11 @@ class Units:
         bounds = f"95% interval {self._bounds(gain)}" if gain.bounded else "no interval"
         return f"{self.signed(gain.estimate)}{self._unit} ({bounds})"
 
+    def estimate(self, score: Interval) -> str:
+        """A score with its interval, for a sentence."""
+        bounds = f"95% interval {self.score(score.low)} to {self.score(score.high)}"
+        return f"{self.score(score.estimate)} ({bounds if score.bounded else 'no interval'})"
+
     def brief(self, gain: Interval | None) -> str:
         """For a table."""
         if gain is None:
@@ -117,7 +123,7 @@ def plain(value: Any) -> str:
         return f"[{', '.join(map(plain, value))}]"
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() and abs(value) < 1e15 else _rounded(value, 4)
-    return str(value)
+    return str(cell(value) if isinstance(value, list | dict) else value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,13 +1,15 @@
 """The values that one key may take: a list, or a range."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from decimal import Decimal
+from typing import Any
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Setting
 from dropscout.spaces.configuration import Scalar
+from dropscout.spaces.values import NONE, Value, cell, is_number, read_value
 
 MOST_VALUES = 10_000
 LARGEST_INTEGER = 2**63 - 1
@@ -21,31 +23,56 @@ class Range:
     low: float
     high: float
     log: bool = False
+    control: tuple[Value, ...] = ()
+    """Of an ablated key: the one value that is tried beside the range."""
 
     @property
     def integer(self) -> bool:
         return isinstance(self.low, int) and isinstance(self.high, int)
 
     def __contains__(self, value: object) -> bool:
-        return isinstance(value, int | float) and self.low <= value <= self.high
+        return value in self.control or (is_number(value) and self.low <= value <= self.high)
 
 
-Dimension = tuple[Scalar, ...] | Range
+Dimension = tuple[Any, ...] | Range
+"""A tuple holds any `Value`, and only scalars for a setting of the catalogue."""
 
 
-def ends(dimension: Dimension) -> tuple[Scalar, ...]:
-    """The two ends of a range, or all the values of a list."""
-    return (dimension.low, dimension.high) if isinstance(dimension, Range) else dimension
+def ends(dimension: Dimension) -> tuple[Any, ...]:
+    """The two ends of a range and its control, or all the values of a list."""
+    if isinstance(dimension, Range):
+        return distinct([dimension.low, dimension.high, *dimension.control])
+    return dimension
+
+
+def distinct(values: Iterable[Value]) -> tuple[Value, ...]:
+    by_cell: dict[object, Value] = {}
+    for value in values:
+        by_cell.setdefault((isinstance(value, Scalar), cell(value)), value)
+    return tuple(by_cell.values())
+
+
+def with_control(dimension: Dimension, control: Value) -> Dimension:
+    if isinstance(dimension, Range):
+        return replace(dimension, control=(control,))
+    return distinct([*dimension, control])
 
 
 def parse_dimension(key: str, written: object, setting: Setting | None = None) -> Dimension:
     """Reads a value, a list or a range. A range with a step becomes the list of its values."""
-    if isinstance(written, Mapping):
+    if isinstance(written, Mapping) and written != NONE:
         return _parse_range(key, written, setting)
     values = written if isinstance(written, list | tuple | range) else [written]
     if not 0 < len(values) <= MOST_VALUES:
         raise InputError(f"{key}: give between 1 and {MOST_VALUES:,} values, not {len(values):,}")
-    return tuple(dict.fromkeys(parse_value(key, value, setting) for value in values))
+    return distinct(parse_any(key, value, setting) for value in values)
+
+
+def parse_any(key: str, value: object, setting: Setting | None) -> Value:
+    """A key that only the user's code reads may also have lists, tables and None as values."""
+    if setting is None and not isinstance(value, Scalar):
+        return read_value(key, value)
+    return parse_value(key, None if value == NONE else value, setting)
 
 
 def parse_value(key: str, value: object, setting: Setting | None) -> Scalar:
@@ -77,7 +104,8 @@ def parse_value(key: str, value: object, setting: Setting | None) -> Scalar:
 def _parse_range(key: str, written: Mapping[str, object], setting: Setting | None) -> Dimension:
     for name in written:
         if name not in RANGE_KEYS:
-            raise InputError(f"{key}: {unknown_name('range key', name, RANGE_KEYS)}")
+            hint = "; put a table that is a value in a list, as in [{ ... }]" * (setting is None)
+            raise InputError(f"{key}: {unknown_name('range key', name, RANGE_KEYS)}{hint}")
     if "low" not in written or "high" not in written:
         raise InputError(f"{key}: a range needs both low and high")
     low, high = (parse_value(f"{key}.{end}", written[end], setting) for end in ("low", "high"))

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 
-from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Scalar
+from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.values import Value
 
 
 @dataclass(frozen=True)
 class Factor:
     name: str
-    control: Scalar | None = None
+    control: Value = None
     """The value of the setting `name` that means doing without. Dropout's is no dropout."""
 
     @property
@@ -19,14 +20,6 @@ class Factor:
         if self.is_dropout:
             return bool(configuration.dropout)
         return bool(configuration.params.get(self.name) != self.control)
-
-    def twin(self, configuration: Configuration) -> Configuration:
-        """The same configuration without this factor."""
-        if self.is_dropout:
-            return NO_DROPOUT.with_params(configuration.params)
-        return configuration.placement.with_params(
-            {**configuration.params, self.name: self.control}
-        )
 
 
 DROPOUT = Factor("dropout")

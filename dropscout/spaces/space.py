@@ -3,18 +3,34 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Catalogue, Site
 from dropscout.spaces.columns import SITE_PREFIXES, is_own_column
-from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement, Scalar
-from dropscout.spaces.dimensions import Dimension, Range, ends, parse_dimension
+from dropscout.spaces.conditions import (
+    Conditions,
+    applicable,
+    resolve_conditions,
+    without_condition,
+)
+from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement
+from dropscout.spaces.dimensions import (
+    Dimension,
+    Range,
+    ends,
+    parse_any,
+    parse_dimension,
+    with_control,
+)
+from dropscout.spaces.factors import DROPOUT, Factor
 from dropscout.spaces.placements import DropoutSpace, resolve_dropout
 from dropscout.spaces.recipe import check_recipe, settle_recipe
 from dropscout.spaces.study import Study
 
 MOST_VARIED_KEYS = 50
+MOST_FACTORS = 20
 
 
 @dataclass(frozen=True)
@@ -24,21 +40,36 @@ class Space:
     """The keys of `[space]`."""
     defaults: Params
     """The model's settings, for the keys that `[space]` leaves out. An objective has none."""
+    ablated: tuple[Factor, ...] = ()
+    conditions: Conditions = field(default_factory=dict)
 
     def configuration(self, placement: Placement, params: Params) -> Configuration:
         """`placement` with `params`, completed by the defaults."""
-        settings = {**self.defaults, **params}
+        settings = {**self.defaults, **self.applicable(params)}
         if self.defaults:
             settings = settle_recipe(settings)
         return placement.with_params(settings)
 
-    def declared(self, configuration: Configuration) -> dict[str, Scalar]:
+    def applicable(self, params: Params) -> dict[str, Any]:
+        return applicable(params, self.conditions, self.defaults)
+
+    def declared(self, configuration: Configuration) -> dict[str, Any]:
         """Its value of each `[space]` key; the key's first value where it has no valid one."""
         given = configuration.params
         return {
-            key: given[key] if given.get(key) in values else ends(values)[0]
+            key: given[key] if key in given and given[key] in values else ends(values)[0]
             for key, values in self.params.items()
         }
+
+    def changed(
+        self, configuration: Configuration, factor: Factor, like: Configuration | None
+    ) -> Configuration:
+        """`configuration` with the factor as it is in `like`; at its control if that is None."""
+        params = self.declared(configuration)
+        if factor.is_dropout:
+            return (like.placement if like else NO_DROPOUT).with_params(configuration.params)
+        params[factor.name] = like.params[factor.name] if like else factor.control
+        return self.configuration(configuration.placement, params)
 
     def varied_keys(self) -> list[str]:
         return [key for key, values in self.params.items() if len(ends(values)) > 1]
@@ -47,7 +78,7 @@ class Space:
         """Without dropout, the first and the greatest value of every key: likely the costliest."""
         first = {key: ends(values)[0] for key, values in self.params.items()}
         greatest = {
-            key: max(ends(values), key=lambda v: 0 if isinstance(v, str) else v)
+            key: max(ends(values), key=lambda v: v if isinstance(v, int | float) else 0)
             for key, values in self.params.items()
         }
         return [self.configuration(NO_DROPOUT, params) for params in (first, greatest)]
@@ -72,7 +103,7 @@ class Space:
         return configuration.placement in self.dropout and rebuilt == configuration
 
 
-def combinations(dimensions: Mapping[str, Dimension]) -> Iterator[dict[str, Scalar]]:
+def combinations(dimensions: Mapping[str, Dimension]) -> Iterator[dict[str, Any]]:
     """Every combination of the listed values, and of the two ends of each range."""
     lists = map(ends, dimensions.values())
     return (dict(zip(dimensions, values, strict=True)) for values in itertools.product(*lists))
@@ -80,10 +111,9 @@ def combinations(dimensions: Mapping[str, Dimension]) -> Iterator[dict[str, Scal
 
 def resolve_params(study: Study, catalogue: Catalogue) -> dict[str, Dimension]:
     """`[space]`, checked. A user's own code may take keys that the catalogue lacks."""
-    if study.space is None:
-        return dict(catalogue.usual_space)
-    params = {}
-    for key, written in study.space.items():
+    params: dict[str, Dimension] = dict(catalogue.usual_space) if study.space is None else {}
+    for key, entry in (study.space or {}).items():
+        written = without_condition(entry)
         if key == "keep_prob" or key.startswith(SITE_PREFIXES):
             raise InputError(
                 f"space.{key}: rates go in dropout.rates, as probabilities of dropping"
@@ -93,16 +123,37 @@ def resolve_params(study: Study, catalogue: Catalogue) -> dict[str, Dimension]:
         if study.model.name and key not in catalogue.settings:
             raise InputError(f"space.{key}: {unknown_name('key', key, catalogue.settings)}")
         params[key] = parse_dimension(f"space.{key}", written, catalogue.settings.get(key))
+    for factor in resolve_ablation(study, catalogue):
+        if factor.name not in params:
+            unknown = unknown_name("key of [space]", factor.name, params)
+            raise InputError(f"ablation.{factor.name}: {unknown}; list the values to try there")
+        params[factor.name] = with_control(params[factor.name], factor.control)
+        if len(ends(params[factor.name])) < 2:
+            raise InputError(f"space.{factor.name}: list a value besides the control to try")
     if sum(len(ends(values)) > 1 for values in params.values()) > MOST_VARIED_KEYS:
         raise InputError(f"space: at most {MOST_VARIED_KEYS} keys may have more than one value")
     return params
 
 
+def resolve_ablation(study: Study, catalogue: Catalogue) -> tuple[Factor, ...]:
+    if DROPOUT.name in study.ablation:
+        raise InputError("ablation.dropout: dropout always gets a verdict; put it under [dropout]")
+    if len(study.ablation) > MOST_FACTORS:
+        raise InputError(f"ablation: at most {MOST_FACTORS} keys can be decided on in one study")
+    return tuple(
+        Factor(key, parse_any(f"ablation.{key}", control, catalogue.settings.get(key)))
+        for key, control in study.ablation.items()
+    )
+
+
 def resolve_space(study: Study, catalogue: Catalogue, sites: Sequence[Site]) -> Space:
+    params = resolve_params(study, catalogue)
     return Space(
         resolve_dropout(study.dropout, sites, study.search.baseline),
-        resolve_params(study, catalogue),
+        params,
         catalogue.defaults,
+        resolve_ablation(study, catalogue),
+        resolve_conditions(study, params),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.catalogue import Site
@@ -19,6 +19,7 @@ from dropscout.spaces.sections import (
     Section,
     TrainingSection,
 )
+from dropscout.spaces.values import written_value
 
 CODE_KEYS = (("model", "factory"), ("model", "objective"), ("data", "factory"))
 SECTIONS: Mapping[str, type[BaseModel]] = {
@@ -43,7 +44,9 @@ class Study(Section):
             and `command`.
         data: One of `train`, `hub`, `synthetic` and `factory`. An objective loads its own data.
         training: `epochs` and `patience`.
-        space: Setting -> a value, a list or a range. Without it, the model's usual space.
+        space: Setting -> a value, a list, a range or an Optuna distribution. Without it, the
+            model's usual space.
+        ablation: Key of `space` -> its control value, for each setting to decide on.
         dropout: The `sites`, `placements`, `rates` and `kinds` to try.
         search: The `sampler`, `budget`, seeds and `pruner`.
         resources: `cpus`, `gpus` and `pack_size`, if not those found from the machine.
@@ -66,6 +69,7 @@ class Study(Section):
     data: DataSection | None = None
     training: TrainingSection = TrainingSection()
     space: dict[str, Any] | None = None
+    ablation: dict[str, Any] = Field(default_factory=dict)
     dropout: DropoutSection = DropoutSection()
     search: SearchSection = SearchSection()
     resources: ResourcesSection = ResourcesSection()
@@ -75,6 +79,11 @@ class Study(Section):
             super().__init__(**anchor_paths(tables, Path.cwd()))
         except ValidationError as error:
             raise InputError(_first_mistake(error)) from None
+
+    @field_validator("space", "ablation")
+    @classmethod
+    def _as_in_a_file(cls, table: dict[str, Any] | None) -> Any:
+        return table and written_value(table)
 
     @model_validator(mode="after")
     def _data_fits_model(self) -> Self:

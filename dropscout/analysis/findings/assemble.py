@@ -17,6 +17,7 @@ from dropscout.analysis.findings.rate_range import RateRange
 from dropscout.analysis.findings.recommendation import recommend
 from dropscout.analysis.findings.settings import Settings
 from dropscout.analysis.findings.single_site import SingleSite
+from dropscout.analysis.findings.verdicts import factor_verdicts
 from dropscout.analysis.results import Analysis, Finding, Recommendation
 from dropscout.analysis.statistics import Comparisons, ResponseModel, Rows, ablate, decide, explored
 from dropscout.analysis.table import TrialTable
@@ -47,7 +48,7 @@ def analyse(tables: Sequence[TrialTable]) -> Analysis:
         raise InputError("there is no study to analyse")
     # The matrices are small. Beside a running study, BLAS's threads only wait for each other.
     with threadpool_limits(1, "blas"):
-        main, *rest = (_analysed(_with_sites(table)) for table in named_apart(tables))
+        main, *rest = (_analysed(Rows(table)) for table in named_apart(tables))
         others = tuple(_with_findings(*each, [each[1]]) for each in rest)
         analysis = _with_findings(*main, [comparisons for _, comparisons in (main, *rest)])
     return replace(
@@ -60,7 +61,10 @@ def _analysed(main: Rows) -> tuple[Analysis, Comparisons]:
     decision = decide(main)
     recommendation = recommend(decision)
     means = explored(main) if recommendation.confirmed else decision.means
-    comparisons = Comparisons(ResponseModel(main), decision.means.margin(), recommendation)
+    verdicts = factor_verdicts(decision)
+    comparisons = Comparisons(
+        ResponseModel(main), decision.means.margin(), recommendation, verdicts
+    )
     analysis = Analysis(
         tables=(main.table,),
         units=main.units,
@@ -73,6 +77,7 @@ def _analysed(main: Rows) -> tuple[Analysis, Comparisons]:
         data_sizes=(),
         diagnostics=diagnose(means, recommendation),
         methods=methods(means, decision.means),
+        verdicts=verdicts,
     )
     return analysis, comparisons
 
@@ -88,10 +93,4 @@ def _with_findings(
 
 def recommendation_for(table: TrialTable) -> Recommendation:
     """The recommendation of `analyse`, without the cost of the rest."""
-    return recommend(decide(_with_sites(table)))
-
-
-def _with_sites(table: TrialTable) -> Rows:
-    if not table.sites:
-        raise InputError(f"{table.name} has no dropout.<site> column")
-    return Rows(table)
+    return recommend(decide(Rows(table)))

@@ -1,13 +1,21 @@
 """What would settle an open verdict, and how likely that is to work."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 from dropscout.analysis.results import Recommendation
-from dropscout.analysis.statistics import Lead, Means, difference_variance, dunnett, tail_at_look
-from dropscout.analysis.wording import counted, sentences
+from dropscout.analysis.statistics import (
+    Judgement,
+    Lead,
+    Means,
+    difference_variance,
+    dunnett,
+    tail_at_look,
+)
+from dropscout.analysis.wording import counted, lacking, sentences
 
 MOST_SEEDS = 200
 SEEDS_TO_START = 5
@@ -15,7 +23,10 @@ AIMS = (0.8, 0.5)
 """The chance of a verdict that the seeds asked for should give, and the least worth asking for."""
 
 
-def with_next_step(recommendation: Recommendation, means: Means, found: Lead) -> Recommendation:
+def with_next_step(
+    recommendation: Recommendation, means: Means, undecided: Sequence[Judgement]
+) -> Recommendation:
+    """For the one of the `undecided` that more seeds are likeliest to settle."""
     table, fresh = means.trainings.table, recommendation.confirmed
     if not fresh and table.setting("search", "confirm_seeds"):
         step = "Finish the study: its confirmation is still to come."
@@ -23,7 +34,16 @@ def with_next_step(recommendation: Recommendation, means: Means, found: Lead) ->
     if means.seed_source in ("identical", "alike"):
         step = "Check that the seed and the placement reach the training, or use a harder task."
         return replace(recommendation, next_step=step)
-    counts, chances = verdict_chances(means, found)
+    outlooks = [
+        (each, each.lead, *_chances(means, each, each.lead)) for each in undecided if each.lead
+    ]
+    judgement, found, counts, chances = max(outlooks, key=lambda outlook: outlook[3].mean())
+    if means.noise_known and not found.gain.bounded:
+        step = (
+            f"Train the best configurations {lacking(judgement.factor)} too, on the same settings."
+        )
+        return replace(recommendation, next_step=step)
+    subject = judgement.factor.name if means.family > 1 else "this"
     aim = next((aim for aim in AIMS if chances.max() >= aim), None)
     if means.noise_known and aim is None:
         return replace(recommendation, next_step=_hopeless(means, found, counts[-1], chances[-1]))
@@ -35,7 +55,7 @@ def with_next_step(recommendation: Recommendation, means: Means, found: Lead) ->
         needed = int(counts[first])
         step = (
             f"{counted(needed - counts[0] + 1, 'more seed')} for each "
-            f"{'finalist' if fresh else 'configuration'} ({needed} in all) would settle this "
+            f"{'finalist' if fresh else 'configuration'} ({needed} in all) would settle {subject} "
             f"with a chance of about {_percent(chances[first])}."
         )
     command = table.command
@@ -49,12 +69,13 @@ def with_next_step(recommendation: Recommendation, means: Means, found: Lead) ->
     return replace(recommendation, next_step=step, seeds_needed=needed, command=command)
 
 
-def verdict_chances(means: Means, found: Lead) -> tuple[np.ndarray, np.ndarray]:
+def _chances(means: Means, judgement: Judgement, found: Lead) -> tuple[np.ndarray, np.ndarray]:
     """Larger numbers of seeds, and for each the predictive chance of either verdict."""
     seeds, examples = _variances(means, found)
     have = int(min(means.count[found.winner], means.count[found.rival]))
     counts = np.arange(have + 1, max(MOST_SEEDS, 2 * have) + 1)
     tail = tail_at_look(means.trainings.look + (means.trainings.table.command is not None))
+    tail /= means.family
     degrees = (counts - 1.0) * min(len(means.mean) - 1, 3)
     error = np.sqrt(seeds * have / counts + examples)
     # More seeds remove the seeds' share of the selection bias. The evaluation set's share stays.
@@ -62,7 +83,7 @@ def verdict_chances(means: Means, found: Lead) -> tuple[np.ndarray, np.ndarray]:
     estimate = found.gain.estimate + (bias * examples / (seeds + examples) if examples else 0)
     # How far the estimate may yet move, as the new seeds join those that it rests on.
     drift = np.sqrt(seeds * (1 - have / counts)) + 1e-100
-    candidates, controls = (int(side.sum()) for side in (~means.no_dropout, means.no_dropout))
+    candidates, controls = (int(side.sum()) for side in (judgement.candidates, judgement.controls))
     gain_from = dunnett(tail, degrees, candidates, 0.5) * error
     none_below = np.minimum(
         means.margin() - dunnett(tail, degrees, controls, 0.5) * error, gain_from

@@ -1,22 +1,23 @@
 """A decision in words, with its evidence and what would settle it."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from dropscout.analysis.findings.next_step import with_next_step
-from dropscout.analysis.results import Contender, Recommendation, Score, Verdict
-from dropscout.analysis.statistics import (
-    Decision,
-    Lead,
-    Means,
-    lead,
-    over_baseline,
-)
+from dropscout.analysis.findings.verdicts import explained, headline, kept_without_gain
+from dropscout.analysis.results import Contender, Recommendation, Verdict, Worth
+from dropscout.analysis.statistics import Decision, Means, lead
 from dropscout.analysis.table import Stopping
-from dropscout.analysis.wording import counted, dropout_name, listed, plain, sentences, trainings_of
+from dropscout.analysis.wording import counted, plain, sentences, some
 from dropscout.spaces.configuration import Placement
 
+_ON_DROPOUT: dict[Worth, Verdict] = {
+    "helps": "use_dropout",
+    "no_gain": "no_dropout",
+    "inconclusive": "inconclusive",
+}
 _SHOWN = 5
 _STOPPING: dict[Stopping, str | None] = {
     "fixed": None,
@@ -28,93 +29,78 @@ _STOPPING: dict[Stopping, str | None] = {
 
 
 def recommend(decision: Decision) -> Recommendation:
-    means, verdict, found, chosen = decision.means, decision.verdict, decision.lead, decision.chosen
-    sides = (found.winner, found.rival) if found else (chosen,)
+    means, chosen, dropout = decision.means, decision.chosen, decision.dropout
+    found, units = dropout.lead if dropout else None, means.trainings.units
+    sides = (found.winner, found.rival) if found else (chosen,) * bool(dropout)
     leader = next((index for index in sides if not means.no_dropout[index]), None)
     rival = next((index for index in sides if means.no_dropout[index]), None)
-    headline, text = _explain(means, verdict, found, chosen)
+    expected = (decision.expected if units.maximize else -decision.expected).within(*units.limits)
+    title, text = _explain(decision, units.estimate(expected))
     recommendation = Recommendation(
-        verdict=verdict,
+        verdict=_ON_DROPOUT[dropout.worth] if dropout else None,
         configuration=means.design.configuration(chosen),
-        expected=means.trainings.sign * decision.expected,
+        expected=expected.estimate,
+        expected_interval=expected,
         gain=found.gain if found else None,
         leader=None if leader is None else means.score(leader),
         baseline=None if rival is None else means.score(rival),
-        contenders=_contenders(means, found, chosen),
+        contenders=_contenders(decision),
         confirmed=means.fresh,
         column=means.column,
-        headline=headline,
+        headline=title,
         text=text,
-        basis=_basis(means),
+        basis=_basis(decision),
         original=_against_original(means, chosen),
     )
-    if verdict != "inconclusive" or found is None:
-        return recommendation
-    return with_next_step(recommendation, means, found)
+    undecided = [each for each in decision.judgements if each.lead and each.worth == "inconclusive"]
+    return with_next_step(recommendation, means, undecided) if undecided else recommendation
 
 
-def _explain(means: Means, verdict: Verdict, found: Lead | None, chosen: int) -> tuple[str, str]:
-    units, name = means.trainings.units, dropout_name(means.design.configuration(chosen))
-    if found is None:
-        missing = "with" if means.no_dropout.all() else "without"
-        return (
-            "Inconclusive: nothing to compare",
-            f"No training {missing} dropout is complete, so the gain from dropout is not tested. "
-            f"The best so far is {name}.",
+def _explain(decision: Decision, expected: str) -> tuple[str, str]:
+    means, judgements = decision.means, decision.judgements
+    units, chosen = means.trainings.units, means.design.configuration(decision.chosen)
+    if compared := [each for each in judgements if each.lead]:
+        main = compared[0] if len(compared) == 1 or compared[0].factor.is_dropout else None
+        text = "Each factor is compared with doing without it, with all else tuned for both."
+        text = explained(decision, main) if main else text
+        return headline(decision), sentences(text, kept_without_gain(decision))
+    trainings = counted(int(means.count[decision.chosen]), "training")
+    if len(means.mean) == 1 and not means.trainings.configuration.any():
+        text = f"The study has one configuration. Over {trainings}, {units.metric} is {expected}."
+        return f"Expected {units.metric}: {units.score(means.score(0).value)}", text
+    if judgements:
+        best = f"The best so far is {units.dropout(chosen)}." * bool(decision.dropout)
+        return "Inconclusive: nothing to compare", sentences(
+            explained(decision, judgements[0]), best
         )
-    ours, theirs = means.score(found.winner), means.score(found.rival)
-    runs = trainings_of(ours.trainings, theirs.trainings)
-    if not units.accuracy:
-        runs = f"{units.metric}, where {'higher' if units.maximize else 'lower'} is better; {runs}"
-    net = " Net of the luck of ranking first, its" if found.shrunk else " Its"
-    measured = (
-        f"The leading configuration with dropout, {dropout_name(ours.configuration)}, scored "
-        f"{units.score(ours.value)} against {units.score(theirs.value)} for the best without "
-        f"({runs}).{net} gain is {units.gain(found.gain)}."
+    source = "new seed" if means.fresh else "training"
+    text = (
+        f"From {counted(int(means.count[decision.chosen]), source)}, and allowing for the luck of "
+        f"being picked, its {units.metric} is {expected}."
     )
-    lost = sentences(_differing(ours, theirs), _caveats(means, [found.winner, found.rival]))
-    margin = units.amount(means.margin())
-    if verdict == "use_dropout":
-        return f"Use dropout: {name}", sentences(measured, lost)
-    if verdict == "no_dropout":
-        scope = "these finalists" if means.fresh else "the configurations tried"
-        ruled_out = f"For {scope}, a gain of {margin} or more is ruled out."
-        return "Use no dropout", sentences(measured, lost, ruled_out)
-    unsure = f"That neither shows a gain nor rules out one of {margin}."
-    if found.gain.bounded:
-        most, worst = (units.amount(bound) for bound in (found.gain.high, found.gain.low))
-        unsure += f" It rules out a gain above {most} and a loss above {worst}."
-    if means.no_dropout[chosen]:
-        unsure += f" The gain is probably below {margin}, so no dropout is the simpler choice."
-    else:
-        unsure += f" The best guess is {name}."
-    return "Inconclusive: dropout may or may not help", sentences(measured, lost, unsure)
+    varied = list(filter(means.trainings.design.varies, chosen.params))
+    settings = some([f"{name} {plain(chosen.params[name])}" for name in varied], _SHOWN)
+    title = "Best configuration" + " found" * (not means.fresh)
+    return f"{title}: {settings}", sentences(text, _ties(decision))
 
 
-def _differing(leader: Score, baseline: Score) -> str | None:
-    ours, theirs = leader.configuration.params, baseline.configuration.params
-    differing = [
-        f"{key} ({plain(ours.get(key, 'unset'))} against {plain(theirs.get(key, 'unset'))})"
-        for key in {**ours, **theirs}
-        if ours.get(key) != theirs.get(key)
+def _ties(decision: Decision) -> str | None:
+    means, rows = decision.means, np.arange(len(decision.means.mean))
+    others = [row for row in np.argsort(-means.mean)[:_SHOWN] if row != decision.chosen]
+    leads = [
+        lead(means, rows == decision.chosen, rows == row, choices=len(rows) - 1) for row in others
     ]
-    return f"The two also differ in {listed(differing)}." if differing else None
+    if not others or not means.noise_known:
+        return None
+    tied = sum(found is not None and found.gain.low <= 0 for found in leads)
+    runners_up = "runner-up" if len(others) == 1 else f"{len(others)} runners-up"
+    if not tied:
+        return f"It is clearly better than the {runners_up}."
+    return f"It is not shown to beat {f'{tied} of ' * (tied < len(others))}the {runners_up}."
 
 
-def _caveats(means: Means, compared: list[int]) -> str:
-    failed = int(means.failed[compared].sum())
-    rows = means.rows[np.isin(means.configuration, compared)]
-    diverged = int(means.trainings.scores(means.column)[1][rows].sum())
-    return sentences(
-        f"{counted(failed, 'more training')} of these two failed." * bool(failed),
-        f"The scores of {counted(diverged, 'diverged training')} are capped." * bool(diverged),
-        "Seed noise is unknown." * (means.seed_source == "unknown"),
-        means.basis() if means.seed_source in ("identical", "alike") else None,
-    )
-
-
-def _basis(means: Means) -> str:
-    trainings = means.trainings
+def _basis(decision: Decision) -> str:
+    means, trainings = decision.means, decision.means.trainings
     if means.fresh:
         unseen = ", scored on examples that the search never saw" * (means.column == "reserved")
         source = sentences(
@@ -125,28 +111,37 @@ def _basis(means: Means) -> str:
         source = "The confirmation is not complete, so this verdict is provisional."
     else:
         source = "The verdict rests on the scores that also picked the winner."
-    choices = int((~means.no_dropout).sum())
-    allowances = [f"picking the best of {choices:,} configurations with dropout"] * (choices > 1)
+    compared = [each for each in decision.judgements if each.lead]
+    choices = max((int(each.candidates.sum()) for each in compared), default=0)
+    allowances = [f"picking the best of {choices:,} candidates"] * (choices > 1)
+    allowances += [f"testing {means.family} factors"] * (means.family > 1)
     allowances += [f"this being look {trainings.look} at the study"] * (trainings.look > 1)
     corrected = f"The interval allows for {' and for '.join(allowances)}." * bool(allowances)
-    compared = means.noise_known and means.no_dropout.any() and not means.no_dropout.all()
-    return sentences(source, means.basis(), corrected if compared else None)
+    return sentences(source, means.basis(), corrected if compared and means.noise_known else None)
 
 
-def _contenders(means: Means, found: Lead | None, chosen: int) -> tuple[Contender, ...]:
-    dropout = np.flatnonzero(~means.no_dropout)
-    best = dropout[np.argsort(-means.mean[dropout], kind="stable")[:_SHOWN]].tolist()
-    shown = {chosen, *best, *((found.winner, found.rival) if found else ())}
+def _contenders(decision: Decision) -> tuple[Contender, ...]:
+    means, dropout = decision.means, decision.dropout
+    rows = np.arange(len(means.mean))
+    among = rows[dropout.candidates] if dropout and dropout.candidates.any() else rows
+    shown = {
+        decision.chosen,
+        *among[np.argsort(-means.mean[among], kind="stable")[:_SHOWN]].tolist(),
+    }
+    for found in (each.lead for each in decision.judgements if each.lead):
+        shown |= {found.winner, found.rival}
     test = means.trainings.optional("test", np.nan)
     contenders = []
     for index in sorted(shown, key=lambda index: -means.mean[index]):
-        own = found
-        if found and index != found.winner:
-            own = over_baseline(means, np.arange(len(means.mean)) == index)
-        over = own.gain if own and not means.no_dropout[index] else None
+        own = dropout.lead if dropout and dropout.candidates[index] else None
+        if dropout and own and index != own.winner:
+            # Held to the verdict's standard, so that no row claims more than it does.
+            choices = int(dropout.candidates.sum())
+            other = lead(means, rows == index, dropout.controls, means.family, choices)
+            own = other and replace(other, gain=other.gain.below(own.gain))
         tested = float(test[means.rows_of(index)].mean())
         contenders.append(
-            Contender(means.score(index), over, None if math.isnan(tested) else tested)
+            Contender(means.score(index), own and own.gain, None if math.isnan(tested) else tested)
         )
     return tuple(contenders)
 
@@ -155,11 +150,14 @@ def _against_original(means: Means, chosen: int) -> str | None:
     original = means.trainings.table.original
     if original is None:
         return None
-    name = f"The model's own placement ({dropout_name(Placement(original))})"
+    kinds = means.trainings.table.original_kinds
+    name = (
+        f"The model's own placement ({means.trainings.units.dropout(Placement(original, kinds))})"
+    )
     rates = [original.get(site, 0.0) for site in means.design.sites]
     same = np.asarray(np.isclose(means.design.rates, rates).all(axis=1))
     same[same] = [
-        not means.design.configuration(int(index)).kinds for index in np.flatnonzero(same)
+        means.design.configuration(int(index)).kinds == kinds for index in np.flatnonzero(same)
     ]
     if same[chosen]:
         return f"{name} is the recommended one: keep it."

@@ -4,17 +4,14 @@ from dropscout.analysis.statistics.ablation import ablate
 from dropscout.analysis.statistics.candidates import Candidates
 from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.critical import dunnett, tail_at_look
-from dropscout.analysis.statistics.decision import Decision, decide, is_decided, verdict_of
+from dropscout.analysis.statistics.decision import Decision, Judgement, decide, is_decided
 from dropscout.analysis.statistics.design import Design
 from dropscout.analysis.statistics.example_noise import smallest_gain
 from dropscout.analysis.statistics.factor_pairs import FactorPair, factor_pairs
 from dropscout.analysis.statistics.leads import (
     Lead,
-    best_of,
     difference_variance,
-    gain,
     lead,
-    over_baseline,
 )
 from dropscout.analysis.statistics.means import Means, example_errors, explored, margin_of
 from dropscout.analysis.statistics.model import ResponseModel
@@ -28,27 +25,24 @@ __all__ = [
     "Decision",
     "Design",
     "FactorPair",
+    "Judgement",
     "Lead",
     "Mask",
     "Means",
     "ResponseModel",
     "Rows",
     "ablate",
-    "best_of",
     "decide",
     "difference_variance",
     "dunnett",
     "example_errors",
     "explored",
     "factor_pairs",
-    "gain",
     "is_decided",
     "lead",
     "margin_of",
-    "over_baseline",
     "setting_levels",
     "shared_rate_response",
     "smallest_gain",
     "tail_at_look",
-    "verdict_of",
 ]

@@ -1,41 +1,140 @@
-"""The verdict: use dropout, do not, or cannot tell yet."""
+"""The verdict on each factor, and the configuration to use."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from dropscout.analysis.interval import Interval
-from dropscout.analysis.results import Verdict
-from dropscout.analysis.statistics.leads import Lead, best_of, over_baseline
+from dropscout.analysis.results import Worth
+from dropscout.analysis.statistics.critical import dunnett, welch_satterthwaite
+from dropscout.analysis.statistics.example_noise import own_variance
+from dropscout.analysis.statistics.leads import Lead, best_of, difference_variance, lead
 from dropscout.analysis.statistics.means import Means, confirmed, explored
+from dropscout.analysis.statistics.model import ResponseModel
 from dropscout.analysis.statistics.rows import Rows
+from dropscout.analysis.statistics.seed_noise import Mask
+from dropscout.spaces.factors import Factor
+
+
+@dataclass(frozen=True)
+class Judgement:
+    factor: Factor
+    worth: Worth
+    lead: Lead | None
+    """Of the best candidate over the best control. None unless both were trained."""
+    candidates: Mask
+    controls: Mask
 
 
 @dataclass(frozen=True)
 class Decision:
     means: Means
     """What it rests on: the confirmation if there is one, else the exploration."""
-    verdict: Verdict
-    lead: Lead | None
-    """Of dropout over none. None unless both were trained."""
+    judgements: tuple[Judgement, ...]
     chosen: int
-    expected: float
+    expected: Interval
+
+    @property
+    def dropout(self) -> Judgement | None:
+        return next((each for each in self.judgements if each.factor.is_dropout), None)
 
 
 def decide(trainings: Rows) -> Decision:
     means = confirmed(trainings) or explored(trainings)
-    found = over_baseline(means, ~means.no_dropout)
-    if found is None:
-        return Decision(means, "inconclusive", None, *best_of(means, means.count > 0))
-    verdict = verdict_of(found.gain, means.margin())
-    if verdict != "use_dropout" and found.gain.estimate < means.margin():
-        return Decision(means, verdict, found, found.rival, found.rival_score)
-    return Decision(means, verdict, found, found.winner, found.rival_score + found.gain.estimate)
+    judgements = tuple(_judge(means, factor) for factor in trainings.table.factors)
+    chosen, score = _choose(means, judgements)
+    return Decision(means, judgements, chosen, _expected(means, chosen, score))
 
 
 def is_decided(trainings: Rows) -> bool:
-    return decide(trainings).verdict != "inconclusive"
+    return all(each.worth != "inconclusive" for each in decide(trainings).judgements if each.lead)
 
 
-def verdict_of(gain: Interval, margin: float) -> Verdict:
-    if gain.low > 0:
-        return "use_dropout"
-    return "no_dropout" if gain.high < margin else "inconclusive"
+def _judge(means: Means, factor: Factor) -> Judgement:
+    on = means.design.having(factor)
+    candidates, controls = _sides(means, factor, on)
+    found = lead(means, candidates, controls, means.family)
+    if found is None:
+        return Judgement(factor, "inconclusive", None, candidates, controls)
+    if not means.fresh:
+        found = _like_with_like(means, factor, found, int(candidates.sum()))
+    gain, margin = found.gain, means.margin()
+    worth: Worth = "helps" if gain.low > 0 else "no_gain" if gain.high < margin else "inconclusive"
+    return Judgement(factor, worth, found, candidates, controls)
+
+
+def _sides(means: Means, factor: Factor, on: Mask) -> tuple[Mask, Mask]:
+    """Finalists that were confirmed for another factor's sake stay out of this comparison.
+
+    A candidate counts if its twin is there. Any control that seems to beat the twins counts too.
+    """
+    if means.family == 1 or not means.fresh or on.all() or not on.any():
+        return on, ~on
+    design = means.design
+    twin_keys = design.lacking(factor).key
+    candidates = on & np.isin(twin_keys, design.key)
+    if not candidates.any():
+        return on, ~on
+    twins = np.isin(design.key, twin_keys[candidates])
+    best = means.top(twins)
+    errors = np.sqrt(sum(difference_variance(means, np.arange(len(on)), np.array([best]))))
+    return candidates, twins | (~on & (means.mean > means.mean[best] + errors[:, 0]))
+
+
+def _like_with_like(means: Means, factor: Factor, found: Lead, choices: int) -> Lead:
+    """Allows for one side having been tuned less than the other.
+
+    Where the winner's twin, or the rival with the winner's value, was never trained, the response
+    model predicts it, and the interval is widened to hold that comparison too.
+    """
+    design, gain = means.design, found.gain
+    winner, rival = (design.take(np.array([row])) for row in (found.winner, found.rival))
+    twin, lifted = winner.lacking(factor), rival.like(winner, 0, design.columns_of(factor))
+    untried = [not np.isin(each.key, design.key).all() for each in (twin, lifted)]
+    if not gain.bounded or not any(untried):
+        return found
+    model = ResponseModel(means.trainings)
+    estimate, low, high = gain.estimate, gain.low, gain.high
+    if untried[0]:
+        matched = model.contrast([winner, twin], [1, -1], means.family * min(choices, 2))
+        low = min(low, matched.low) if matched else -math.inf
+        estimate = min(estimate, matched.estimate) if matched else estimate
+    if untried[1]:
+        matched = model.contrast([lifted, rival], [1, -1], means.family)
+        high = max(high, matched.high) if matched else math.inf
+    if math.isinf(low) or math.isinf(high):
+        low, high = -math.inf, math.inf
+    return replace(found, gain=Interval(estimate, low, high), matched=estimate < gain.estimate)
+
+
+def _choose(means: Means, judgements: tuple[Judgement, ...]) -> tuple[int, float]:
+    """It has each factor that helps. Any other has to be worth the margin, by estimate."""
+    scores: dict[int, float] = {}
+    for found in (each.lead for each in judgements if each.lead):
+        scores.setdefault(found.rival, found.rival_score)
+        scores.setdefault(found.winner, found.rival_score + found.gain.estimate)
+    if not scores:
+        return best_of(means, means.count > 0)
+    having = np.array([means.design.having(each.factor) for each in judgements])
+    helps = np.array([each.worth == "helps" for each in judgements])
+    needed, spare = having[helps].sum(axis=0), having[~helps].sum(axis=0)
+    chosen = max(scores, key=lambda row: (needed[row], scores[row] - means.margin() * spare[row]))
+    return chosen, scores[chosen]
+
+
+def _expected(means: Means, chosen: int, score: float) -> Interval:
+    """The interval allows for the configuration having been picked from all those compared."""
+    if not means.noise_known:
+        return Interval(score, -math.inf, math.inf)
+    seeds = means.variance[[chosen]]
+    total = seeds + own_variance(means.examples, chosen)
+    degrees = welch_satterthwaite(total, seeds, seeds / means.degrees[chosen])
+    if means.seed_source == "paired":
+        # Pairing took out what a seed adds to every score, and a single score does have that.
+        count = means.count[chosen]
+        total += max(0, (means.score(chosen).deviation or 0) ** 2 / count - seeds[0])
+        degrees = np.minimum(degrees, max(count - 1, 1))
+    half_width = float(dunnett(0.025, degrees, len(means.mean), 0)[0] * math.sqrt(total[0]))
+    mean = float(means.mean[chosen])
+    return Interval(score, min(score, mean - half_width), max(score, mean + half_width))

@@ -16,6 +16,7 @@ from dropscout.analysis.table import TrialTable
 from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SITE_PREFIXES
 from dropscout.spaces.configuration import STANDARD, Configuration, Sites
 from dropscout.spaces.factors import Factor
+from dropscout.spaces.values import cell
 
 _MOST_CATEGORIES = 20
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -45,6 +46,8 @@ class Design:
     length: int
     zero_means: Mapping[str, float]
     """Setting -> the size that its value 0 stands for, where that is not 0."""
+    structured: Mapping[str, Mapping[Any, Any]]
+    """As in the table."""
 
     @classmethod
     def of(cls, table: TrialTable) -> "Design":
@@ -61,7 +64,15 @@ class Design:
             off = [] if name in table.params else [_off(name)]
             code, values[name] = numbered(np.append(column, off) if off else column)
             codes[name] = code[: len(frame)]
-        return cls(table.sites, table.params, codes, values, len(frame), zero_means(table))
+        return cls(
+            table.sites,
+            table.params,
+            codes,
+            values,
+            len(frame),
+            zero_means(table),
+            table.structured,
+        )
 
     @staticmethod
     def joined(designs: Sequence["Design"]) -> "Design":
@@ -92,13 +103,21 @@ class Design:
         """The rows in which the factor is not at its control."""
         if factor.is_dropout:
             return np.asarray(self.size > 0)
-        return np.asarray(self.codes[factor.name] != self._code(factor.name, factor.control))
+        return np.asarray(
+            self.codes[factor.name]
+            != self._code(factor.name, self._cell(factor.name, factor.control))
+        )
 
     def lacking(self, factor: Factor) -> "Design":
         """These rows, with the factor at its control, which the table must have."""
         if factor.is_dropout:
             return self.without(self.sites)
-        return self._with({factor.name: self._code(factor.name, factor.control)})
+        return self._with(
+            {factor.name: self._code(factor.name, self._cell(factor.name, factor.control))}
+        )
+
+    def columns_of(self, factor: Factor) -> list[str]:
+        return self.site_columns(self.sites) if factor.is_dropout else [factor.name]
 
     def at_rate(self, rate: float) -> "Design | None":
         """These rows, with every active site at `rate`. None if one of them never had it."""
@@ -114,7 +133,8 @@ class Design:
         """A row for each. None if one has a site or a value that the table lacks."""
         rows = []
         for configuration in configurations:
-            wanted: dict[str, Any] = {name: configuration.params.get(name) for name in self.params}
+            wanted: dict[str, Any] = dict.fromkeys(self.params)
+            wanted |= {name: self._cell(name, v) for name, v in configuration.params.items()}
             for site in self.sites:
                 wanted[RATE_PREFIX + site] = configuration.dropout.get(site, 0.0)
                 wanted[KIND_PREFIX + site] = configuration.kind(site)
@@ -128,6 +148,9 @@ class Design:
     def _with(self, codes: Mapping[str, Any]) -> "Design":
         constant = {name: np.full(len(self), code) for name, code in codes.items()}
         return replace(self, codes={**self.codes, **constant})
+
+    def _cell(self, name: str, value: Any) -> Any:
+        return cell(value) if name in self.structured else value
 
     def _code(self, name: str, value: Any) -> int | None:
         values = self.values[name]
@@ -263,6 +286,10 @@ class Design:
         params = {name: self.value(name, row) for name in self.params}
         return Configuration(
             dict(zip(self.sites, self.rates[row].tolist(), strict=True)),
-            {name: value for name, value in params.items() if value is not None},
+            {
+                name: self.structured.get(name, {}).get(value, value)
+                for name, value in params.items()
+                if value is not None
+            },
             {site: self.value(KIND_PREFIX + site, row) for site in kinded},
         )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dropscout.analysis.statistics.critical import Floats
+from dropscout.analysis.statistics.critical import Floats, student_t
 from dropscout.analysis.statistics.seed_noise import Integers
 
 
@@ -73,6 +73,24 @@ class UnpairedExamples:
 
 
 Examples = PairedExamples | UnpairedExamples
+
+
+def widened_folds(scores: Floats) -> Floats:
+    """Folds' scores, spread out so that they can be treated as independent examples.
+
+    Folds share most of their training data (Nadeau and Bengio 2003), and few tell their variance.
+    """
+    if (count := len(scores)) < 2:
+        return scores
+    variance = (1 / count + 1 / (count - 1)) * count**2 / (count - 1)
+    return scores * math.sqrt(variance) * student_t(0.025, count - 1) / student_t(0.025, math.inf)
+
+
+def own_variance(examples: Examples | None, configuration: int) -> float:
+    """What the evaluation set adds to one score by itself; 0 where that is unknown."""
+    if examples is None or (isinstance(examples, UnpairedExamples) and examples.recorded):
+        return 0.0
+    return examples.of_contrast(np.array([configuration]), np.ones(1))
 
 
 def smallest_gain(examples: int, seeds: int) -> float:

@@ -26,6 +26,8 @@ class Lead:
     """What to expect of the rival."""
     shrunk: bool
     """Whether the estimate is corrected for the winner's curse."""
+    matched: bool = False
+    """Whether it is lowered because the rival's side was tuned less."""
 
 
 def lead(
@@ -54,16 +56,6 @@ def lead(
         low = min(float(lows[winner]), high)
     estimate = float(np.clip(value[winner] - value[rival], low, high))
     return Lead(Interval(estimate, low, high), winner, rival, float(value[rival]), shrunk)
-
-
-def gain(means: Means, these: Mask, those: Mask, comparisons: int = 1) -> Interval | None:
-    found = lead(means, these, those, comparisons)
-    return found.gain if found else None
-
-
-def over_baseline(means: Means, among: Mask) -> Lead | None:
-    """Held to the verdict's standard, so that no part of a report claims more than it does."""
-    return lead(means, among, means.no_dropout, choices=int((~means.no_dropout).sum()))
 
 
 def best_of(means: Means, among: Mask) -> tuple[int, float]:

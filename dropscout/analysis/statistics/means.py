@@ -14,6 +14,7 @@ from dropscout.analysis.statistics.example_noise import (
     PairedExamples,
     UnpairedExamples,
     typical_variance,
+    widened_folds,
 )
 from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.statistics.scatter import scatter
@@ -87,6 +88,12 @@ class Means:
     def no_dropout(self) -> Mask:
         return np.asarray(self.design.size == 0)
 
+    @cached_property
+    def family(self) -> int:
+        """The number of verdicts whose error rates are to hold together."""
+        sides = (self.design.having(factor) for factor in self.trainings.table.factors)
+        return max(1, sum(bool(on.any() and not on.all()) for on in sides))
+
     def top(self, among: Mask) -> int:
         return int(np.argmax(np.where(among, self.mean, -np.inf)))
 
@@ -114,7 +121,9 @@ class Means:
         table = self.trainings.table
         size = table.examples.get(self.column)
         examples = counted(size, f"{self.column} example") if size else "the evaluation examples"
-        if self.examples is not None and not self.examples_unpaired:
+        if self.examples is not None and table.fold_scores and not size:
+            noise = "The luck of the folds is counted, paired by fold."
+        elif self.examples is not None and not self.examples_unpaired:
             noise = f"The luck of {examples} is counted, paired by example."
         elif self.examples is not None and size:
             noise = (
@@ -176,8 +185,11 @@ def confirmed(trainings: Rows) -> Means | None:
         column = "reserved"
     means = _gather(trainings, rows, column)
     # A confirmation that lacks a side of the comparison cannot replace an exploration with both.
-    sides = trainings.design.size[trainings.complete] == 0
-    return means if len(np.unique(means.no_dropout)) == len(np.unique(sides)) else None
+    for factor in trainings.table.factors:
+        sides = trainings.design.having(factor)[trainings.complete]
+        if len(np.unique(means.design.having(factor))) < len(np.unique(sides)):
+            return None
+    return means
 
 
 def example_errors(trainings: Rows) -> Floats:
@@ -187,8 +199,8 @@ def example_errors(trainings: Rows) -> Floats:
     """
     errors = np.full(len(trainings.state), np.nan)
     for means in (explored(trainings), confirmed(trainings)):
-        if means and isinstance(means.examples, PairedExamples) and means.no_dropout.any():
-            baseline = np.array([means.top(means.no_dropout)])
+        if means and isinstance(means.examples, PairedExamples):
+            baseline = np.array([means.top(means.no_dropout | ~means.no_dropout.any())])
             variance = means.examples.of_differences(np.arange(len(means.mean)), baseline)
             errors[means.rows] = np.sqrt(variance[means.configuration, 0]) * (
                 means.configuration != baseline
@@ -244,16 +256,16 @@ def _gather(trainings: Rows, among: Mask, column: str) -> Means:
         mean=mean,
         best=np.maximum(best, mean),
         # Without a floor, rounding alone could make a lead of equal scores look certain.
-        variance=np.maximum(spread.variance, _rounding_variance(score)) / count,
+        variance=np.maximum(spread.variance, _rounding_variance(score, count.max() > 1)) / count,
         degrees=spread.degrees,
         seed_source=source,
         examples=examples,
     )
 
 
-def _rounding_variance(score: Floats) -> float:
-    """Of scores that were written with few decimals, or else of floating point."""
-    steps = (10.0**-decimals for decimals in range(2, 7))
+def _rounding_variance(score: Floats, repeated: bool) -> float:
+    """Repeats that were written with few decimals can agree by rounding alone."""
+    steps = (10.0**-decimals for decimals in range(2, 7) if repeated)
     written = (step for step in steps if np.abs(score / step - (score / step).round()).max() < 1e-6)
     size = float(np.abs(score).max())
     return max(min(next(written, 0.0), size / 10) ** 2 / 12, (1e-10 * size) ** 2)
@@ -301,6 +313,9 @@ def _example_noise(
     scores = table.example_scores.get(column, {})
     if scores and all(trial in scores for trial in trials):
         return PairedExamples.of([scores[trial] for trial in trials], configuration, half)
+    if table.fold_scores and all(trial in table.fold_scores for trial in trials):
+        folds = [table.fold_scores[trial] for trial in trials]
+        return PairedExamples.of(list(map(widened_folds, folds)), configuration, half)
     recorded = trainings.optional(EXAMPLE_NOISE, np.nan)[rows]
     if table.column == "validation" and np.isfinite(recorded).all():
         return UnpairedExamples(

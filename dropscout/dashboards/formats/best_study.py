@@ -9,24 +9,25 @@ from dropscout.dashboards.report.as_trained import listed_sites, others
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.depth import split_depth
 from dropscout.spaces.patterns import is_pattern
+from dropscout.spaces.values import written_fixed
+
+SEEDS = 5
+"""Enough for the score to have an interval."""
 
 
 def best_study(analysis: Analysis) -> str:
     table, chosen = analysis.table, analysis.recommendation.configuration
     study: dict[str, Any] = dict(table.study or {})
-    study["space"] = {
-        name: value if isinstance(value, int | float) else str(value)
-        for name, value in chosen.params.items()
-    }
+    study["space"] = {name: written_fixed(value) for name, value in chosen.params.items()}
+    study.pop("ablation", None)
     study["dropout"] = _dropout(analysis)
     search = study.get("search", {})
     study["search"] = {key: search[key] for key in ("seed", "direction", "allow") if key in search}
     if table.has_own_loop:
         study["search"]["direction"] = "maximize" if table.maximize else "minimize"
-    study["search"] |= {"sampler": "grid", "confirm_seeds": 0, "baseline": False}
-    comment = (
-        f"# Trains the recommended configuration. Verdict: {analysis.recommendation.verdict}.\n"
-    )
+    study["search"] |= {"sampler": "grid", "seeds": SEEDS, "confirm_seeds": 0, "baseline": False}
+    verdict = f" Verdict: {found}." if (found := analysis.recommendation.verdict) else ""
+    comment = f"# Trains the recommended configuration.{verdict}\n"
     if table.study is None:
         comment += "# It comes from a table of results: add [model] and [data] to run it.\n"
     return f"{comment}\n{tomli_w.dumps(study)}"

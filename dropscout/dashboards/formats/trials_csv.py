@@ -9,6 +9,7 @@ from dropscout.analysis.reading import escape_formula
 from dropscout.analysis.statistics import Rows, example_errors
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.columns import EXAMPLE_NOISE, FINALIST, STUDY_PREFIX
+from dropscout.spaces.values import cell
 
 
 def trials_csv(table: TrialTable) -> str:
@@ -24,7 +25,7 @@ def trials_csv(table: TrialTable) -> str:
         "margin": table.margin,
         "adaptive": table.adaptive,
         "stopping": None if table.stopping == "fixed" else table.stopping,
-        "ablated": json.dumps({f.name: f.control for f in table.ablated})
+        "ablated": json.dumps({f.name: cell(f.control) for f in table.ablated})
         if table.ablated
         else None,
         **{f"{column}_examples": size for column, size in table.examples.items()},

@@ -79,7 +79,7 @@ class Outages:
     def _is_explained(self) -> bool:
         failed = [self._trainings[number].configuration for number in self._doubted]
         share_a_setting = any(
-            len({configuration.params.get(key) for configuration in failed}) == 1
+            len({repr(configuration.params.get(key)) for configuration in failed}) == 1
             for key in self._space.varied_keys()
         )
         return share_a_setting or len(self._errors()) < len(failed)

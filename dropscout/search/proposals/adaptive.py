@@ -11,7 +11,7 @@ from dropscout.search.proposals.ask_tell import AskAndTell, Request
 from dropscout.search.proposals.coordinates import Encoding
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.packing import Packer
-from dropscout.search.proposals.scope import Scope, has_params
+from dropscout.search.proposals.scope import Scope
 from dropscout.search.proposals.shares import Shares, Target
 from dropscout.search.proposals.surrogate import Surrogate
 from dropscout.spaces.configuration import Configuration, Params
@@ -75,13 +75,12 @@ class Adaptive:
         mates: Sequence[Configuration],
         rng: np.random.Generator,
     ) -> Configuration | None:
-        pins = self._encoding.pins(target.params, target.choice)
+        space, pins = self._scope.space, self._encoding.pins(target.params, target.choice)
         request = Request(history, mates, pins, target.needs_dropout)
         for candidate in self._candidates(request, target, rng):
-            if not has_params(candidate, target.params):
+            if not target.params.items() <= (declared := space.declared(candidate)).items():
                 # Decoding rounds, which must not move a value that the target holds fixed.
-                params = {**candidate.params, **target.params}
-                candidate = self._scope.space.configuration(candidate.placement, params)
+                candidate = space.configuration(candidate.placement, {**declared, **target.params})
             if (
                 candidate not in history.results
                 and candidate not in mates
@@ -118,7 +117,7 @@ class Adaptive:
         space, key = self._scope.space, self._packer.key(first)
         declared = space.declared(first)
         return {
-            name: first.params[name]
+            name: declared[name]
             for name, values in space.params.items()
             if any(
                 self._packer.key(space.configuration(first.placement, {**declared, name: value}))

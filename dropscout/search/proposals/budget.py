@@ -43,10 +43,13 @@ class Budget:
         tuned = scope.settings * at_full_size > 1
         self.fewest_finalists = 1 + len(scope.factors)
         self._needed = (
-            self.fewest_finalists + tuned * len(scope.factors) + bool(scope.space.dropout.original)
+            self.fewest_finalists
+            + (tuned and bool(scope.factors))
+            + bool(scope.space.dropout.original)
         )
         """With a baseline apart from the twin, and the model's own placement."""
-        self._most = int(min(max(MOST_FINALISTS, self._needed), 1 + scope.dropouts + tuned))
+        distinct = (1 + scope.dropouts) * scope.settings * at_full_size
+        self._most = int(min(max(MOST_FINALISTS, self._needed), distinct))
 
         if grid:
             _check_grid(scope, search.budget)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,15 +22,17 @@ from dropscout.spaces.configuration import (
     Configuration,
     Params,
     Placement,
-    Scalar,
 )
-from dropscout.spaces.dimensions import Dimension, Range
+from dropscout.spaces.dimensions import Dimension, Range, ends
 from dropscout.spaces.factors import Factor
 from dropscout.spaces.space import Space
+from dropscout.spaces.values import Value, is_number
 
 Array = NDArray[np.float64]
 Pins = Mapping[int, float]
 """Coordinates that are held fixed, by position."""
+CONTROL_SHARE = 0.25
+"""The first part of a range's coordinate stands for its control, if it has one."""
 MOST_INDICATORS = 32
 """A longer list of names gets a single feature, as if it were ordered."""
 
@@ -48,9 +51,7 @@ class Coordinate:
 
     @cached_property
     def ordered(self) -> bool:
-        return isinstance(self.values, Range) or not any(
-            isinstance(value, str | bool) for value in self.values
-        )
+        return isinstance(self.values, Range) or all(map(is_number, self.values))
 
     @property
     def distribution(self) -> BaseDistribution:
@@ -60,10 +61,12 @@ class Coordinate:
             return IntDistribution(0, self.count - 1)
         return CategoricalDistribution(range(self.count))
 
-    def value(self, number: float, digits: int) -> Scalar:
+    def value(self, number: float, digits: int) -> Any:
         span = self.values
         if not isinstance(span, Range):
             return span[int(number)]
+        if span.control and number < CONTROL_SHARE:
+            return span.control[0]
         low, high = self._ends(span)
         value = low + float(number) * (high - low)
         value = math.exp(value) if span.log else value
@@ -74,15 +77,17 @@ class Coordinate:
         value = min(max(value, span.low), span.high)
         return round(value) if span.integer else float(value)
 
-    def number(self, value: Scalar | None) -> float:
+    def number(self, value: Value) -> float:
         """A value that is not offered, such as the rate of a site that is off, gets a stand-in."""
         span = self.values
         if not isinstance(span, Range):
             return span.index(value) if value in span else (len(span) - 1) // 2
-        if not isinstance(value, int | float) or value not in span:
+        if value in span.control:
+            return CONTROL_SHARE / 2
+        if not is_number(value) or value not in span:
             return 0.5
-        low, high = self._ends(span)
-        return min(max(((math.log(value) if span.log else value) - low) / (high - low), 0), 1)
+        (low, high), floor = self._ends(span), CONTROL_SHARE * bool(span.control)
+        return min(max(((math.log(value) if span.log else value) - low) / (high - low), floor), 1)
 
     def numeric_values(self, numbers: Array) -> Array:
         if not isinstance(self.values, Range):
@@ -90,6 +95,16 @@ class Coordinate:
         low, high = self._ends(self.values)
         values = low + numbers * (high - low)
         return np.exp(values) if self.values.log else values
+
+    def features(self, numbers: Array) -> list[Array]:
+        if isinstance(self.values, Range):
+            if not self.values.control:
+                return [numbers]
+            within = (numbers - CONTROL_SHARE) / (1 - CONTROL_SHARE)
+            return [within.clip(0), (within >= 0) / 2]
+        if 2 < self.count <= MOST_INDICATORS and not self.ordered:
+            return [(numbers == index) / math.sqrt(2) for index in range(self.count)]
+        return [numbers / (self.count - 1)] if self.count > 1 else []
 
     def from_unit(self, unit: Array) -> Array:
         unit = unit.clip(0, 1)
@@ -100,7 +115,8 @@ class Coordinate:
         # Each whole number gets a share of the range, the two ends included.
         pad = 0.499 * span.integer
         low, high = span.low - pad, span.high + pad
-        return (math.log(low), math.log(high)) if span.log else (low, high)
+        low, high = (math.log(low), math.log(high)) if span.log else (low, high)
+        return low - (high - low) * bool(span.control) * CONTROL_SHARE / (1 - CONTROL_SHARE), high
 
 
 class Encoding:
@@ -154,7 +170,7 @@ class Encoding:
         return np.array([numbers.get(position, 0) for position in range(len(self))], float)
 
     def decode(self, point: Array, digits: int = 3) -> Configuration:
-        def value(position: int) -> Scalar:
+        def value(position: int) -> Any:
             return self.coordinates[position].value(point[position], digits)
 
         params = {key: value(position) for key, position in self._params.items()}
@@ -200,6 +216,14 @@ class Encoding:
         twins = points.copy()
         twins[:, list(pins)] = list(pins.values())
         return twins
+
+    def having(self, points: Array, factor: Factor) -> NDArray[np.bool_]:
+        if factor.is_dropout:
+            return np.asarray(self.rates(points).any(axis=1))
+        coordinate = self.coordinates[position := self._params[factor.name]]
+        if not coordinate.count:
+            return points[:, position] >= CONTROL_SHARE
+        return np.asarray(points[:, position] != coordinate.number(factor.control))
 
     def random(self, rng: np.random.Generator, count: int) -> Array:
         points = self._from_unit(rng.random((count, len(self))))
@@ -250,12 +274,10 @@ class Encoding:
         if len(self._sites) > 2:
             # How much dropout there is in all carries over between placements.
             columns.append(np.sqrt(rates.mean(axis=1)))
-        for position in self._params.values():
-            coordinate, numbers = self.coordinates[position], points[:, position]
-            if 2 < coordinate.count <= MOST_INDICATORS and not coordinate.ordered:
-                columns += [(numbers == index) / math.sqrt(2) for index in range(coordinate.count)]
-            elif coordinate.count != 1:
-                columns.append(numbers / max(1, coordinate.count - 1))
+        applies = self._applies(points)
+        for key, position in self._params.items():
+            own = self.coordinates[position].features(points[:, position])
+            columns += [np.where(applies[key], f, 0.5) for f in own] if key in applies else own
         for column, (site, position) in enumerate(self._kinds.items()):
             kinds = self.space.dropout.kinds[site]
             columns += [
@@ -263,7 +285,7 @@ class Encoding:
                 for index, kind in enumerate(kinds)
                 if kind != STANDARD and len(kinds) > 1
             ]
-        return np.column_stack(columns)
+        return np.column_stack(columns or [np.zeros(len(points))])
 
     def __len__(self) -> int:
         return len(self.coordinates)
@@ -273,6 +295,17 @@ class Encoding:
         rates = self.space.dropout.rates
         highest = rates.high if isinstance(rates, Range) else max(map(float, rates))
         return max([highest, *(rate for c in self._fixed for rate in c.dropout.values())])
+
+    def _applies(self, points: Array) -> dict[str, NDArray[np.bool_]]:
+        """For each key with a condition, the points that meet it."""
+        applies: dict[str, NDArray[np.bool_]] = {}
+        for key, parents in self.space.conditions.items():
+            applies[key] = np.ones(len(points), bool)
+            for parent, values in parents.items():
+                position = self._params[parent]
+                numbers = list(map(self.coordinates[position].number, ends(values)))
+                applies[key] &= np.isin(points[:, position], numbers) & applies.get(parent, True)
+        return applies
 
     def _add(self, name: str, values: Dimension) -> int:
         self.coordinates.append(Coordinate(name, values))

@@ -3,9 +3,10 @@
 from dropscout.search.proposals.ranking import Ranking
 from dropscout.search.proposals.scope import Scope
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.factors import Factor
 
 APART = 0.25
-"""A baseline joins the twin if it is expected to lead it by this share of the margin."""
+"""A further finalist has to be expected to lead by this share of the margin."""
 
 
 def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[Configuration]:
@@ -18,12 +19,11 @@ def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[C
     baselines: list[Configuration] = []
     spare: list[Configuration] = []
     for factor in scope.factors:
-        if leader := next(filter(factor.is_on, ranked), None):
-            twin = factor.twin(leader)
+        if leader := _leader(scope, ranking, factor):
+            twin = scope.space.changed(leader, factor, None)
             pairs += [twin, leader]
             controls = [c for c in ranked if not factor.is_on(c)]
-            ours, theirs = ranking.losses([twin, *controls, twin][:2])
-            if ours - theirs > APART * ranking.margin * (ranking.posterior is not None):
+            if controls and _leads(ranking, controls[0], twin):
                 baselines += controls[:1]
             spare += controls[:2]
     finalists = [*(pairs or ranked[:1]), *baselines]
@@ -34,6 +34,20 @@ def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[C
         return list(dict.fromkeys(finalists))
     others = _runners_up(ranking, leader) if leader else ranked
     return list(dict.fromkeys([*finalists, *others, *spare]))[: max(room, len(set(pairs)))]
+
+
+def _leader(scope: Scope, ranking: Ranking, factor: Factor) -> Configuration | None:
+    """Among several factors, the best configuration serves as the twin of those that it lacks."""
+    having = list(filter(factor.is_on, ranking.ranked))
+    if not having or len(scope.factors) == 1:
+        return next(iter(having), None)
+    added = scope.space.changed(ranking.ranked[0], factor, having[0])
+    return having[0] if _leads(ranking, having[0], added) else added
+
+
+def _leads(ranking: Ranking, this: Configuration, that: Configuration) -> bool:
+    ours, theirs = ranking.losses([this, that])
+    return theirs - ours > APART * ranking.margin * (ranking.posterior is not None)
 
 
 def _runners_up(ranking: Ranking, leader: Configuration) -> list[Configuration]:

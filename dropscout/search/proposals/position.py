@@ -41,6 +41,8 @@ class Position:
         spare = self._unspent - self.owed
         if not scope.races:
             return max(0, min(spare, untried))
+        if scope.size() == len(scope.seeds):
+            return untried
         raced = len(history.explorations) - len(history.results) * len(scope.seeds)
         if budget.enumerates and (untried or (raced <= 1 and spare < LEAST_RACE)):
             return max(0, min(untried, self._unspent))

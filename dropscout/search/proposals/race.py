@@ -45,7 +45,7 @@ class Race:
         mean, deviation = posterior.predict(features)
         mean += ranking.handicap(points)
         known = np.arange(len(points)) < np.searchsorted(distinct, len(ranking.ranked))
-        sides = self._sides(points, features)
+        sides = self._sides(points)
         entering = np.zeros(len(points), bool)
         for side in sides:
             for bound, count in (
@@ -146,11 +146,11 @@ class Race:
             points = np.vstack([points, near, encoding.random(rng, STRANGERS)])
         return np.vstack([points, *(encoding.twins(points, factor) for factor in scope.factors)])
 
-    def _sides(self, points: Array, features: Array) -> list[Mask]:
+    def _sides(self, points: Array) -> list[Mask]:
         """For each factor, the points with it and those without."""
         encoding, sides = self._encoding, []
         for factor in self._scope.factors:
-            on = (encoding.features(encoding.twins(points, factor)) != features).any(axis=1)
+            on = encoding.having(points, factor)
             sides += [on, ~on] if on.any() else []
         return sides or [np.ones(len(points), bool)]
 

@@ -68,10 +68,12 @@ class Ranking:
         return list(loss.round(9))
 
     def handicap(self, points: Array) -> Array:
-        """Of placements that tie, the lightest is simplest and least swayed by the examples."""
-        weights = np.sqrt(self.encoding.rates(points).sum(axis=1))
+        """Of configurations that tie, that with less dropout and fewer factors is simpler."""
+        encoding = self.encoding
+        weights = np.sqrt(encoding.rates(points).sum(axis=1)).clip(max=1.5)
+        weights += sum(encoding.having(points, factor) for factor in encoding.space.ablated) / 2
         noise = math.sqrt(self.posterior.kernel.noise) if self.posterior else 0.0
-        handicap: Array = min(self.margin, 2 * noise) * np.minimum(weights, 1.5)
+        handicap: Array = min(self.margin, 2 * noise) * weights
         return handicap
 
     def points(self, configurations: Sequence[Configuration]) -> Array:

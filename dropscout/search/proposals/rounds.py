@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from dropscout.analysis.statistics import Rows, is_decided
 from dropscout.analysis.table import TrialTable
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.scope import Scope
-from dropscout.search.record import training_row
+from dropscout.search.record import structured_cells, training_row
 from dropscout.spaces.configuration import Configuration
 
 FIRST_ROUND = 5
@@ -46,5 +47,8 @@ def has_verdict(scope: Scope, history: History, finalists: Sequence[Configuratio
             "reserved": {t.number: t.examples.array() for t in trainings if t.examples}
         },
         stopping="interim",
+        ablated=scope.space.ablated,
+        structured=structured_cells(trainings, keys),
+        fold_scores={t.number: np.array(t.folds) for t in trainings if t.folds},
     )
     return is_decided(Rows(table))

@@ -11,10 +11,11 @@ from dropscout.errors import InputError
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.screening import screening_design
 from dropscout.spaces.configuration import NO_DROPOUT, Configuration, Params, Placement
-from dropscout.spaces.dimensions import MOST_VALUES, Dimension, Range
+from dropscout.spaces.dimensions import MOST_VALUES, Dimension, Range, distinct
 from dropscout.spaces.factors import DROPOUT
 from dropscout.spaces.sections import SearchSection
 from dropscout.spaces.space import Space, combinations
+from dropscout.spaces.values import cell
 from dropscout.training.protocol import Metric
 
 TRAIN_SIZE = "train_size"
@@ -62,7 +63,7 @@ class Scope:
         """The number of choices of dropout, other than none."""
         screens = self.races and search.sampler == "auto" and not self.baseline_first
         self.screening = screening_design(space.dropout, search.seed) if screens else []
-        self.factors = (DROPOUT,) if self.dropouts else ()
+        self.factors = ((DROPOUT,) if self.dropouts else ()) + space.ablated
 
     def margin(self, score: float) -> float:
         return margin_of(self.given_margin, self.metric.name, score)
@@ -108,7 +109,7 @@ class Scope:
         )
 
     def stratum(self, params: Params) -> tuple[object, ...]:
-        return tuple(params[key] for key in self._axes)
+        return tuple(cell(params.get(key)) for key in self._axes)
 
     def winners(self, history: History) -> list[Params]:
         """The settings of the best no-dropout configuration in each stratum that has a result."""
@@ -130,13 +131,13 @@ class Scope:
 def _listed(values: Dimension) -> Dimension:
     """A short range of whole numbers can be exhausted, as a list can."""
     if isinstance(values, Range) and values.integer and values.high - values.low < MOST_VALUES:
-        return tuple(range(int(values.low), int(values.high) + 1))
+        return distinct([*range(int(values.low), int(values.high) + 1), *values.control])
     return values
 
 
 def in_order(key: str, values: Dimension) -> Dimension:
     """Listed numbers from small to large. A `train_size` of 0 is all the data."""
-    if isinstance(values, Range) or any(isinstance(value, str) for value in values):
+    if isinstance(values, Range) or not all(isinstance(v, int | float) for v in values):
         return values
     return tuple(sorted(values, key=lambda value: (key == TRAIN_SIZE and not value, value)))
 

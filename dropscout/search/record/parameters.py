@@ -14,6 +14,7 @@ from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX
 from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.spaces.dimensions import Range, ends
 from dropscout.spaces.space import Space
+from dropscout.spaces.values import cell, is_number
 
 OFF = "off"
 
@@ -35,29 +36,35 @@ class Parameters:
                 self._add(KIND_PREFIX + site, CategoricalDistribution((OFF, *kinds)))
         for key, dimension in space.params.items():
             values = ends(dimension)
-            numbers = [v for v in values if not isinstance(v, bool | str)]
-            if len(numbers) < len(values):
-                self._add(key, CategoricalDistribution(values))
+            numbers = [v for v in values if is_number(v)]
+            if len(numbers) < len(values) and not isinstance(dimension, Range):
+                self._add(key, CategoricalDistribution([*map(cell, values)]))
                 continue
             low, high = min(numbers), max(numbers)
-            log = dimension.log if isinstance(dimension, Range) else 0 < low <= high / 10
+            log = low > 0 and (dimension.log if isinstance(dimension, Range) else low <= high / 10)
             if all(isinstance(number, int) for number in numbers):
                 self._add(key, IntDistribution(int(low), int(high), log=log))
             else:
                 self._add(key, FloatDistribution(low, high, log=log))
         self._space = space
 
-    def distributions(self) -> dict[str, BaseDistribution]:
-        return dict(self._keys.values())
+    def distributions(self, configuration: Configuration) -> dict[str, BaseDistribution]:
+        stored = self.values(configuration)
+        return {name: found for name, found in self._keys.values() if name in stored}
 
     def values(self, configuration: Configuration) -> Mapping[str, Scalar]:
-        values = self._space.declared(configuration)
+        """Without keys that do not apply to it, or that are at a control outside their scale."""
+        values = {
+            key: cell(value)
+            for key, value in self._space.applicable(self._space.declared(configuration)).items()
+            if is_number(value) or isinstance(self._keys[key][1], CategoricalDistribution)
+        }
         for site in self._sites:
             values[RATE_PREFIX + site] = configuration.dropout.get(site, 0.0)
             listed = configuration.kind(site) in self._space.dropout.kinds[site]
             active = site in configuration.dropout and listed
             values[KIND_PREFIX + site] = configuration.kind(site) if active else OFF
-        return {name: values[key] for key, (name, _) in self._keys.items()}
+        return {name: values[key] for key, (name, _) in self._keys.items() if key in values}
 
     def _add(self, key: str, distribution: BaseDistribution) -> None:
         scale = Scale(

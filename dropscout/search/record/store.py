@@ -188,7 +188,7 @@ class Store:
             template = optuna.trial.create_trial(
                 state=TrialState.RUNNING,
                 params=dict(parameters.values(member)),
-                distributions=parameters.distributions(),
+                distributions=parameters.distributions(member),
                 user_attrs={"stage": stage, "seed": pack.seed},
                 system_attrs={START: start.as_json()},
             )

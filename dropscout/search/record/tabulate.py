@@ -15,10 +15,11 @@ from dropscout.search.record.schema import Header, Json, StoredOutcome
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.spaces.columns import KIND_PREFIX, OTHER_PREFIX, RATE_PREFIX, SCORES
-from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.spaces.factors import Factor
 from dropscout.spaces.labels import site_labels
 from dropscout.spaces.own_dropout import OWN_DROPOUT
+from dropscout.spaces.values import Value, cell, read_value
 
 Finished = Sequence[tuple[Training, StoredOutcome]]
 
@@ -57,7 +58,11 @@ def tabulate(
         margin=header.study.get("search", {}).get("margin"),
         adaptive=header.adaptive,
         stopping=header.stopping,
-        ablated=tuple(Factor(*item) for item in header.effective.get("ablation", {}).items()),
+        ablated=tuple(
+            Factor(key, read_value(key, control))
+            for key, control in header.effective.get("ablation", {}).items()
+        ),
+        structured=structured_cells([training for training, _ in finished], header.keys),
         examples={split: len(next(iter(by_trial.values()))) for split, by_trial in scores.items()},
         example_scores=scores,
         fold_scores=_paired({t.number: np.array(o.folds) for t, o in finished if o.folds}),
@@ -78,6 +83,7 @@ def training_row(
     training: Training, sites: Sequence[str], with_kinds: Collection[str], keys: Sequence[str]
 ) -> dict[str, Any]:
     configuration, dropout = training.configuration, training.configuration.dropout
+    params = configuration.params
     row: dict[str, Any] = {"trial": training.number, "stage": training.stage}
     row |= {"state": training.state, "seed": training.seed}
     row |= {RATE_PREFIX + site: dropout.get(site, 0.0) for site in sites}
@@ -88,9 +94,20 @@ def training_row(
     }
     return (
         row
-        | {key: configuration.params.get(key) for key in keys}
+        | {key: cell(params[key]) if key in params else None for key in keys}
         | {"validation": training.validation}
     )
+
+
+def structured_cells(
+    trainings: Sequence[Training], keys: Sequence[str]
+) -> dict[str, dict[Scalar, Value]]:
+    found: dict[str, dict[Scalar, Value]] = {}
+    for params in (training.configuration.params for training in trainings):
+        for key in keys:
+            if not isinstance(value := params.get(key, ""), Scalar):
+                found.setdefault(key, {})[cell(value)] = value
+    return found
 
 
 def _frame(header: Header, finished: Finished) -> pd.DataFrame:
@@ -142,8 +159,8 @@ def _record(store: Store, finished: Finished) -> Json:
     constant = {k: v for k, v in settings[0].items() if all(s.get(k) == v for s in settings)}
     space = header.effective.get("space", {})
     varied = {
-        key: space.get(key) or sorted({params[key] for params in settings}, key=str)
-        for key in settings[0]
+        key: space.get(key) or sorted({cell(params.get(key)) for params in settings}, key=str)
+        for key in dict.fromkeys(key for params in settings for key in params)
         if key not in constant
     }
     dropout = dict(header.effective.get("dropout", {}))

@@ -1,5 +1,6 @@
 """A training as the search knows it, and a proposal for more."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -32,6 +33,8 @@ class Training:
     """Only a confirmation has it, to tell when to stop. Nothing is chosen by it."""
     examples: ExampleScores | None = None
     """Those behind `reserved`."""
+    folds: Sequence[float] = ()
+    """Of a confirmation by cross-validation."""
 
     def after(self, outcome: StoredOutcome, state: State) -> "Training":
         confirms = self.stage == "confirm"
@@ -43,6 +46,7 @@ class Training:
             seconds=outcome.seconds,
             reserved=outcome.scores.get("reserved") if confirms else None,
             examples=outcome.examples.get("reserved") if confirms else None,
+            folds=outcome.folds if confirms else (),
         )
 
 

@@ -182,7 +182,7 @@ def test_the_confirmation_overrules_a_lucky_exploration():
     frame = with_confirmation(grid(a_helps, seeds=1), grid(flat, seeds=5, noise=0.0005))
     found = recommended(frame)
     assert (found.verdict, found.confirmed, found.column) == ("no_dropout", True, "reserved")
-    assert "For these finalists" in found.text
+    assert "For the best that the search found" in found.text
 
 
 def test_a_confirmation_under_way_decides_nothing():
