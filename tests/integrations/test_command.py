@@ -104,6 +104,7 @@ def test_a_command_that_cannot_work_is_refused_before_it_runs(options, message):
         ("raise SystemExit('CUDA out of memory')", "out_of_memory", "CUDA out of memory"),
         ("print('val_loss: 0.5\\nval_loss: nan')", "diverged", "val_loss nan"),
         ("input()", "exception", "EOFError"),
+        ("print('Val. Loss: 0.5')", "bad_input", 'one of "Val. Loss"'),
     ],
 )
 def test_a_failure_has_the_programs_last_lines(source, cause, message):
@@ -128,6 +129,19 @@ def test_nothing_that_the_program_started_outlives_it(ending, options, state):
     assert (outcome.state, outcome.scores) == (state, {"validation": 0.5})
     child = int(Path("child").read_text())
     wait_until(lambda: not alive(p for p in psutil.process_iter() if p.pid == child), seconds=20)
+
+
+def test_the_best_value_of_a_lone_progress_bar_is_not_guessed():
+    source = r"print('val_loss=0.5\rval_loss=0.25\rval_loss=0.75')"
+    assert trained(prepared(source)).scores == {"validation": 0.75}
+    assert "one progress bar" in trained(prepared(source, model={"select": "best"})).error
+
+
+@pytest.mark.parametrize(("metric", "is_refused"), [("val_auc", True), ("mean val_auc", False)])
+def test_one_fold_does_not_count_as_the_whole(metric, is_refused):
+    source = r"print('Fold 1/2\nval_auc 0.5\nFold 2/2\nval_auc 1.0\nMean val_auc: 0.75')"
+    mistakes = trained(prepared(source, model={"metric": metric})).as_run["evidence"]["mistakes"]
+    assert ("repeated_steps" in mistakes) == is_refused
 
 
 def test_a_bare_name_is_never_pruned_on_the_training_loss():

@@ -21,10 +21,13 @@ _SPLIT_IN_LINE = re.compile(rf"(?<![\w/.-])(?:{_ANY_SPLIT})(?![\w/-]|\.\w)", re.
 _BEST = re.compile(
     rf"\b(best|min|max|lowest|highest|prev|previous)[ :]+(({_SPLITS['validation']}) +)?$", re.I
 )
+_HEADING = re.compile(
+    rf"""(?<![\w/.-])(?:{_ANY_SPLIT})(?: \w+)?['"]?: *(?:\{{[^{{}}]*)?$""", re.IGNORECASE
+)
 _WITHIN_NAME = r"(?<![\w/.@-])"
 _VALUE = r"""
     ['"]? [ \t]*+ (?: (?P<sign>[:=]) | [|│] | is\b | (?<=[ \t]) ) [ \t]*+
-    (?: ['"] | (?:tensor|array|np\.float\d+) \( \[? )?
+    (?: ['"] | (?:tensor|array|np\.float\d+) \( (?: \[ (?=[^,\s]*\]) )? )?
     (?P<number> [-+]? (?> (?:\d+(?:\.\d+)?|\.\d+) (?:e[-+]?\d+)? | nan | inf(?:inity)? ) )
     (?!\w) (?: (?P<comma>,\d+) | /(?P<total>\d++)(?![\w]|\.\d) )?
 """
@@ -53,8 +56,19 @@ class Matcher:
             }
         words = re.findall(r"\w+", _SPLIT_IN_NAME.sub(" ", metric.replace("_", " ")))
         self._hint = max(words, key=len, default="").lower()
+        spelt = r"[\W_]{1,2}".join([rf"(?:{_SPLITS['validation']})", *map(re.escape, words)])
+        self._similar = re.compile(f"{_WITHIN_NAME}({spelt}){_VALUE}", re.IGNORECASE | re.VERBOSE)
+        self._heading: tuple[int, str] | None = None
+        """The indentation and the split of a line such as `"test": {`."""
+
+    def respelt(self, line: str) -> str | None:
+        """The line's own spelling of the metric, as `Val. Loss` is of `val_loss`."""
+        found = self._similar.search(line)
+        return found[1] if found and found[1].lower() != self._metric.lower() else None
 
     def find(self, line: str) -> list[Found]:
+        """Takes each line in turn."""
+        line = line if self._is_marked else self._under_heading(line)
         if self._hint not in line.lower():
             return []
         line = line.replace("\N{MINUS SIGN}", "-")
@@ -65,6 +79,15 @@ class Matcher:
         for role, pattern in self._others.items():
             found += [Found(role, value) for _, value in self._values(pattern, line)]
         return found
+
+    def _under_heading(self, line: str) -> str:
+        indentation = len(line) - len(line.lstrip(" \t{"))
+        if self._heading and indentation <= self._heading[0]:
+            self._heading = None
+        above = self._heading
+        if heading := _HEADING.search(line[-LOOK_BACK:]):
+            self._heading = indentation, next(role for role in _SPLITS if heading[role])
+        return f"{above[1]} {line}" if above else line
 
     def _role(self, before: str) -> Role:
         if _BEST.search(before):

@@ -15,6 +15,7 @@ from dropscout.integrations.command.output import Output, Point
 from dropscout.integrations.command.process import Process
 from dropscout.spaces.command import Command
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.guards import REPEATED_STEPS
 from dropscout.training.result import TrainingError, finite
 from dropscout.training.trial import Trial
 
@@ -53,15 +54,32 @@ class Program:
             with suppress(OSError):
                 folder.rmdir()
         output.close()
+        if not (process.status or output.role) and output.respelt:
+            raise InputError(
+                f"model.metric: the command printed no value of {output.metric}, but one of "
+                f'"{output.respelt}". If that is the score, name it so'
+            )
         if process.status or output.role is None:
             raise _failure(process.status or 0, output)
+        is_one_bar = output.role in output.redrawn and len(output.curve(output.role)) == 1
+        if is_one_bar and trial._scoring.select == "best":
+            raise InputError(
+                f"model.select: {output.metric} is only in one progress bar, whose values may be "
+                'running means. Print it after each evaluation, or select "last"'
+            )
         self._trusted.add(output.role)
         curve.follow(output)
-        last = output.curves[output.role][-1].value
+        last = output.curve(output.role)[-1].value
         if trial._notes.last is None or not (
             math.isfinite(last) or trial._scoring.select == "best"
         ):
             raise TrainingError("diverged", f"the command printed {output.metric} {last}")
+        if len({point.fold for point in output.curve(output.role)} - {None}) > 1:
+            trial._notes.mistakes[REPEATED_STEPS] = (
+                f"The command prints {output.metric} for several folds, so one of them would count "
+                "as the whole. Name their mean in model.metric, with the word that it prints "
+                f'before it, as in "mean {output.metric}".'
+            )
         trial._notes.test = finite(output.test)
 
     def _start(self, trial: Trial, log: Path) -> Process:
@@ -93,16 +111,16 @@ class _Curve:
 
     def __init__(self, trial: Trial, log: Path) -> None:
         self._trial, self._seen = trial, 0
-        self._role: Role | None = None
+        self._followed: list[Point] = []
         self._attempts = log.read_bytes().split(STARTED)[1:] if log.is_file() else []
 
     def follow(self, output: Output) -> None:
         if output.role is None:
             return
-        points = output.curves[output.role]
+        points = output.curve(output.role)
         new = points[self._seen :]
-        if output.role != self._role:
-            self._role = output.role
+        if points is not self._followed:
+            self._followed = points
             self._trial._notes.clear_curve()
             new = [*self._before(points[0], output.metric, output.role), *points]
         self._seen = len(points)
@@ -116,7 +134,7 @@ class _Curve:
             output = Output(metric)
             output.feed(attempt.partition(b"\n")[2])
             step = (earlier or [first])[0].step
-            earlier[:0] = [point for point in output.curves[role] if point.step < step]
+            earlier[:0] = [point for point in output.curve(role) if point.step < step]
         return earlier
 
 
