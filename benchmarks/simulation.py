@@ -78,7 +78,7 @@ def simulate(
                 break
             first, pack = len(trainings), proposal.pack
             trainings += [
-                Training(first + i, member, pack.seed, proposal.stage, look, first, "running")
+                Training(first + i, member, pack.seeds[i], proposal.stage, look, first, "running")
                 for i, member in enumerate(pack.members)
             ]
             heapq.heappush(running, (now + len(pack.members) * timing.uniform(0.7, 1.3), first))

@@ -51,7 +51,7 @@ class FactoryTask(SitesTask):
         self.mistakes = dict(data.mistakes())
         with seeded():
             classes = self._set_goal(params, wishes or Wishes())
-        self._widths = {self.pack_key(params): self._widest_output(params)}
+        self._widths: dict[Hashable, int] = {}
         counts = {name: SplitSummary(len(split.labels)) for name, split in data.splits.items()}
         counts.setdefault("validation", counts["train"])
         notices, majority = list(data.notices), None
@@ -60,7 +60,7 @@ class FactoryTask(SitesTask):
                 f"The labels are taken as regression targets, scored by {self.goal.measure.name}."
             )
         train = self.classes("train")
-        if train is not None and self.goal.measure.name == "accuracy":
+        if train is not None and train.min() >= 0:
             scored = train if folds else self.classes("validation")
             majority = float(np.mean(scored == np.bincount(train).argmax()))
         names = () if train is None else tuple(map(str, range(classes)))

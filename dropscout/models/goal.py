@@ -17,6 +17,9 @@ from dropscout.models.measures import Measure, named_measure, own_measure
 from dropscout.models.outputs import Answers, Problem, predictions
 from dropscout.spaces.configuration import Params
 
+_NAMES_OF_LABELS = ("y_true", "label", "labels", "target", "targets")
+"""scikit-learn's order would give some metrics, such as R2, a wrong value and no error."""
+
 
 @dataclass(frozen=True)
 class Wishes:
@@ -40,6 +43,9 @@ class Goal:
 
     @classmethod
     def of(cls, problem: Problem, classes: int, wishes: Wishes) -> "Goal":
+        for key, function in ("model.loss", wishes.loss), ("model.metric", wishes.metric):
+            if any(first.name in _NAMES_OF_LABELS for first in _arguments(function)[:1]):
+                raise InputError(f"{key} is called with (outputs, labels), in that order")
         if callable(wishes.metric):
             measure = own_measure(wishes.metric, wishes.name, wishes.maximize)
         elif wishes.loss and (wishes.metric or ("" if problem.has_classes else "loss")) == "loss":
@@ -66,11 +72,7 @@ class Goal:
 
     @cached_property
     def loss_takes_params(self) -> bool:
-        function = getattr(self.own_loss, "forward", self.own_loss)
-        try:
-            arguments = inspect.signature(function).parameters.values()  # type: ignore[arg-type]
-        except (TypeError, ValueError):
-            return False
+        arguments = _arguments(self.own_loss)
         required = [a for a in arguments if a.default is a.empty and a.kind < a.VAR_POSITIONAL]
         return len(required) > 2 or [a.name for a in arguments][2:3] == ["params"]
 
@@ -141,6 +143,13 @@ class Goal:
         if self.is_scored_by_batch:
             return losses
         return [*losses, *self.measure.keep(as_given if self.has_own_metric else answers)]
+
+
+def _arguments(function: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(getattr(function, "forward", function)).parameters.values())
+    except (TypeError, ValueError):
+        return []
 
 
 def _mean(losses: Any, batches: Any) -> float:

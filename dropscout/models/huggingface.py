@@ -1,5 +1,6 @@
 """Fine-tuning a Hugging Face encoder on single texts or pairs of them."""
 
+import copy
 import hashlib
 import itertools
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,8 @@ from torch import Tensor, nn
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
+from dropscout.models.goal import Goal, Wishes
+from dropscout.models.outputs import Problem
 from dropscout.models.sites.probe import seeded
 from dropscout.models.sites.task import SitesTask
 from dropscout.spaces.configuration import Params
@@ -21,6 +24,7 @@ from dropscout.spaces.configuration import Params
 if TYPE_CHECKING:
     from dropscout.data.pairs import Pairs
 
+CPU = torch.device("cpu")
 LONGEST_PAIR = 512
 TOKENISING_BATCH = 10_000
 
@@ -42,14 +46,24 @@ class HuggingFaceTask(SitesTask):
     The task carries the pretrained weights, so that workers need no access to the hub.
     """
 
-    def __init__(self, name: str, pairs: Mapping[str, "Pairs"], summary: DataSummary) -> None:
-        self.name = name
+    def __init__(
+        self,
+        name: str,
+        pairs: Mapping[str, "Pairs"],
+        summary: DataSummary,
+        params: Params,
+        wishes: Wishes | None = None,
+        lora: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.name, self._lora = name, lora
+        self.goal = Goal.of(Problem(), len(summary.labels), wishes or Wishes())
         tokenizer, model, self._weights = _load(name, len(summary.labels))
         self._config = model.config
         if self._config.pad_token_id is None:
             self._config.pad_token_id = tokenizer.pad_token_id or tokenizer.eos_token_id or 0
         positions = getattr(self._config, "max_position_embeddings", LONGEST_PAIR)
-        limit = min(LONGEST_PAIR, tokenizer.model_max_length, positions)
+        # A model with relative positions gives -1 for no limit.
+        limit = min(n for n in (LONGEST_PAIR, tokenizer.model_max_length, positions) if n > 0)
         self._splits = {split: _tokenise(text, tokenizer, limit) for split, text in pairs.items()}
         notices = [
             f"{split}: {count:,} pair(s) reach the limit of {limit} tokens and are cut there."
@@ -64,6 +78,10 @@ class HuggingFaceTask(SitesTask):
             hashes={**summary.hashes, "pretrained weights": digest.hexdigest()},
             notices=(*summary.notices, *notices),
         )
+        if self.goal.own_loss or self.goal.has_own_metric:
+            inputs, labels = self.batch("train", np.arange(self.sizes["train"])[:3], params, CPU)
+            with seeded():
+                self.goal.try_on(self.forward(model, inputs), labels, params)
 
     def new_module(self, params: Params) -> nn.Module:
         with _transformers() as transformers:
@@ -71,14 +89,23 @@ class HuggingFaceTask(SitesTask):
             module: nn.Module = kind.from_config(self._config, dtype=torch.float32)
         pretrained = {key: torch.tensor(array) for key, array in self._weights.items()}
         module.load_state_dict(pretrained, strict=False)
-        return module
+        return module if self._lora is None else _with_lora(module, self._lora)
+
+    def forward(self, module: nn.Module, inputs: Any) -> Any:
+        return module(**inputs).logits
+
+    def classes(self, split: str) -> NDArray[np.int64]:
+        return self._splits[split].labels
 
     def batch(
         self, split: str, indices: NDArray[np.int64], params: Params, device: torch.device
     ) -> tuple[Any, Tensor]:
         pairs = self._splits[split]
         steps = np.arange(pairs.lengths[indices].max())
-        real = steps < pairs.lengths[indices, None]  # (examples, tokens)
+        if getattr(self._config, "summary_type", None) == "last":
+            # XLNet classifies from its last position, so its padding comes first.
+            steps = steps - len(steps) + pairs.lengths[indices, None]
+        real = (steps >= 0) & (steps < pairs.lengths[indices, None])  # (examples, tokens)
         positions = (pairs.starts[indices, None] + steps) * real
         inputs = {"attention_mask": real}
         for field, values in pairs.fields.items():
@@ -91,7 +118,7 @@ class HuggingFaceTask(SitesTask):
         return np.argsort(self._splits[split].lengths[indices], kind="stable")
 
     def describe(self, params: Params, module: nn.Module) -> dict[str, Any]:
-        initializers = {"encoder": f"pretrained, from {self.name}", "head": "the model's own"}
+        initializers = {"encoder": f"pretrained, from {self.name}", "new layers": "the model's own"}
         return {**super().describe(params, module), "initializers": initializers}
 
 
@@ -115,8 +142,8 @@ def _transformers() -> Iterator[Any]:
 
 
 def _load(name: str, classes: int) -> tuple[Any, Any, dict[str, NDArray[Any]]]:
-    """The tokenizer, the model and its encoder's weights. A head is never kept: its classes may
-    be others than ours, or in another order."""
+    """The tokenizer, the model and its pretrained weights. The layer that gives the logits is
+    never kept: its classes may be others than ours, or in another order."""
     with _transformers() as transformers, seeded():
         try:
             model, report = transformers.AutoModelForSequenceClassification.from_pretrained(
@@ -133,12 +160,29 @@ def _load(name: str, classes: int) -> tuple[Any, Any, dict[str, NDArray[Any]]]:
             raise InputError(f"model.name: cannot load hf:{name}: {reason}") from error
     if len(tokenizer) <= len(set(tokenizer.all_special_tokens)):
         raise InputError(f"model.name: hf:{name} has no tokenizer files")
+    with _transformers() as transformers, torch.device("meta"):
+        config = copy.deepcopy(model.config)
+        config.num_labels = classes + 1
+        wider = transformers.AutoModelForSequenceClassification.from_config(config).state_dict()
     weights = {
         key: tensor.numpy()
         for key, tensor in model.state_dict().items()
-        if key.startswith(f"{model.base_model_prefix}.") and key not in report["missing_keys"]
+        if tensor.shape == wider[key].shape and key not in report["missing_keys"]
     }
     return tokenizer, model, weights
+
+
+def _with_lora(module: Any, options: Mapping[str, Any]) -> nn.Module:
+    try:
+        import peft
+    except ImportError as error:
+        raise InputError("model.lora needs PEFT: pip install peft") from error
+    try:
+        config = peft.LoraConfig(**{"task_type": "SEQ_CLS", **options})
+        adapted: nn.Module = peft.get_peft_model(module, config)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"model.lora: {error}") from error
+    return adapted
 
 
 def _tokenise(pairs: "Pairs", tokenizer: Any, limit: int) -> Tokenised:

@@ -15,6 +15,7 @@ PAIR_ROLES = ("premise", "hypothesis", "label")
 ROLES = (*PAIR_ROLES, "text")
 HUB_SCHEME = "hf://"
 MAX_CLASSES = 1000
+MAX_FOLDS = 20
 MAX_SYNTHETIC_PAIRS = 1_000_000
 
 # Each key that only some sources use, with those sources.
@@ -25,6 +26,8 @@ USED_WITH = {
     "labels": ("train", "hub"),
     "embeddings": ("train", "hub", "synthetic"),
     "synthetic_vectors": ("synthetic",),
+    "collate": ("factory",),
+    "folds": ("factory",),
     "config": ("hub",),
     "splits": ("hub",),
 }
@@ -49,6 +52,10 @@ class DataSection(BaseModel):
     splits: dict[str, str] = {}
     """The hub dataset's names for our splits, where they differ."""
     factory: str | Callable[..., Any] | None = None
+    collate: str | Callable[..., Any] | None = None
+    """Makes a batch from a list of the factory's items."""
+    folds: int | None = Field(None, strict=True, ge=2, le=MAX_FOLDS)
+    """Cross-validate on the factory's training split."""
     synthetic: int | None = Field(None, strict=True, ge=30, le=MAX_SYNTHETIC_PAIRS)
     """Generate this many training pairs."""
     synthetic_vectors: bool = False

@@ -1,5 +1,6 @@
 """A validated study: the tables of a study file, from TOML or from Python."""
 
+import inspect
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -21,7 +22,10 @@ from dropscout.spaces.sections import (
 )
 from dropscout.spaces.values import written_value
 
-CODE_KEYS = (("model", "factory"), ("model", "objective"), ("data", "factory"))
+CODE_KEYS = (
+    *(("model", key) for key in ("factory", "objective", "loss", "metric")),
+    *(("data", key) for key in ("factory", "collate")),
+)
 SECTIONS: Mapping[str, type[BaseModel]] = {
     "data": DataSection,
     "model": ModelSection,
@@ -167,6 +171,8 @@ def _plain(value: Any) -> Any:
         return value.name
     if isinstance(value, bool | int | float | str):
         return value
+    if inspect.isfunction(value) and str(value.__module__).startswith("torch."):
+        return f"{value.__module__}:{value.__qualname__}"
     if hasattr(value, "__code__") and Path(value.__code__.co_filename).is_file():
         return f"{Path(value.__code__.co_filename).absolute()}:{value.__qualname__}"
     return getattr(value, "__qualname__", type(value).__name__)

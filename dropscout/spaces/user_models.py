@@ -11,15 +11,18 @@ FACTORY = Catalogue(RECIPE, usual_space={"l2": (0.0, 1e-4), "learning_rate": (1e
 
 _FINE_TUNING: dict[str, Scalar] = {
     "batch_size": 32,
-    "learning_rate": 5e-5,
     "optimizer": "adamw",
     "clip_norm": 1.0,
 }
 
-HUGGINGFACE = Catalogue(
-    {
-        name: replace(setting, default=_FINE_TUNING.get(name, setting.default))
-        for name, setting in RECIPE.items()
-    },
-    usual_space={"learning_rate": (2e-5, 5e-5)},
-)
+
+def _fine_tuning(*learning_rates: float) -> Catalogue:
+    defaults = _FINE_TUNING | {"learning_rate": learning_rates[-1]}
+    return Catalogue(
+        {name: replace(s, default=defaults.get(name, s.default)) for name, s in RECIPE.items()},
+        usual_space={"learning_rate": learning_rates},
+    )
+
+
+HUGGINGFACE = _fine_tuning(2e-5, 5e-5)
+LORA = _fine_tuning(2e-4, 5e-4)

@@ -47,7 +47,7 @@ def folder(tmp_path_factory):
 
 
 def load(folder):
-    return HuggingFaceTask(str(folder), dict.fromkeys(SUMMARY.splits, PAIRS), SUMMARY)
+    return HuggingFaceTask(str(folder), dict.fromkeys(SUMMARY.splits, PAIRS), SUMMARY, PARAMS)
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_batches_are_the_tokenizers_own(task, folder):
 
 def test_a_single_text_gets_no_empty_partner(folder):
     texts = Pairs(PAIRS.premises, [""] * len(PAIRS), PAIRS.labels)
-    task = HuggingFaceTask(str(folder), dict.fromkeys(SUMMARY.splits, texts), SUMMARY)
+    task = HuggingFaceTask(str(folder), dict.fromkeys(SUMMARY.splits, texts), SUMMARY, PARAMS)
     inputs, _ = task.batch("train", np.array([1]), PARAMS, CPU)
     assert inputs["input_ids"].tolist() == [[2, 5, 5, 3]]
 
@@ -74,7 +74,7 @@ def test_a_single_text_gets_no_empty_partner(folder):
 def test_a_pair_scores_the_same_alone_and_beside_a_long_one(task):
     module = task.new_module(PARAMS).eval()
     alone, beside = (
-        task.forward(module, task.batch("train", np.array(rows), PARAMS, CPU)[0]).logits[0]
+        task.forward(module, task.batch("train", np.array(rows), PARAMS, CPU)[0])[0]
         for rows in ([0], [0, 20])
     )
     torch.testing.assert_close(alone, beside)

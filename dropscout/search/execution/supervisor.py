@@ -111,9 +111,8 @@ class Supervisor:
         first = members[0]
         own = self.store.location.folder.absolute() / TRIAL_FOLDERS / str(first.number)
         return Assignment(
-            Pack(
-                tuple(member.configuration for member in members),
-                first.seed,
+            Pack.of(
+                [(member.configuration, member.seed) for member in members],
                 number=first.number,
                 # A probe must neither resume from its model's files nor overwrite them.
                 folder=None if job.probe else own,

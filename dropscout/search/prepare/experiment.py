@@ -18,25 +18,23 @@ from dropscout.search.prepare.command import (
     shares_files,
 )
 from dropscout.search.prepare.user_code import Function, UserCode, end_loading
+from dropscout.search.prepare.users_task import users_task
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.catalogue import Catalogue, ModelSpec, Site
 from dropscout.spaces.command import Command
 from dropscout.spaces.configuration import KINDS, Params
 from dropscout.spaces.data_section import DataSection
 from dropscout.spaces.direction import maximizes
-from dropscout.spaces.guards import FIXED_SEED, refuse
+from dropscout.spaces.guards import refuse
 from dropscout.spaces.kinds import kinds_for_all
 from dropscout.spaces.own_dropout import OwnDropout, kept_notice
 from dropscout.spaces.placements import kept_rates, named_sites
-from dropscout.spaces.sections import HUGGING_FACE_PREFIX
 from dropscout.spaces.space import Space, combinations, probe_params, resolve_params, resolve_space
 from dropscout.spaces.study import Study
-from dropscout.spaces.user_models import FACTORY, HUGGINGFACE
+from dropscout.spaces.user_models import FACTORY, HUGGINGFACE, LORA
 from dropscout.training.protocol import Metric, Regime, Trainer
 
 if TYPE_CHECKING:
-    from dropscout.models.factory import FactoryTask
-    from dropscout.models.huggingface import HuggingFaceTask
     from dropscout.models.task import Task
 
 
@@ -110,7 +108,7 @@ def prepare(study: Study) -> Experiment:
 
 def _catalogue(study: Study) -> Catalogue:
     if study.model.name:
-        return BUILT_IN.get(study.model.name, HUGGINGFACE)
+        return BUILT_IN.get(study.model.name, HUGGINGFACE if study.model.lora is None else LORA)
     return FACTORY if study.model.factory else Catalogue({})
 
 
@@ -130,6 +128,8 @@ def _users_loop(study: Study, code: UserCode) -> _Parts:
         )
     if study.training.patience:
         raise InputError("training.patience: your own loop decides itself when to stop")
+    if study.training.precision != "float32":
+        raise InputError("training.precision: your own loop sets its precision itself")
     sites = [found.get(name, Site(name, kinds=KINDS)) for name in names]
     metric, notices = _objectives_metric(study)
     if command:
@@ -174,7 +174,7 @@ def _with_command(experiment: Experiment, command: Command) -> Experiment:
 
 
 def _objectives_metric(study: Study) -> tuple[Metric, list[str]]:
-    name, direction = study.model.metric, study.search.direction
+    name, direction = study.model.metric_name, study.search.direction
     explicit = None if direction is None else direction == "maximize"
     if name:
         options = 'search.direction = "maximize" or "minimize"'
@@ -193,14 +193,14 @@ def _our_loop(
     notices: list[str] = []
     own = None
     if isinstance(catalogue, ModelSpec):
-        task, summary = _built_in_task(catalogue, data)
+        task, summary = _built_in_task(catalogue, data, study.model.metric_name)
         sites: Sequence[Site] = catalogue.sites
         kept: Mapping[str, float] = kept_rates(study.dropout, sites)
         replaced = [site.name for site in sites if site.rate and site.name not in kept]
         if study.dropout.others == "keep" and (kept or replaced):
             own = OwnDropout(replaced, kept)
     else:
-        users = _users_task(study, data, code, probes[0])
+        users = users_task(study, data, code, probes[0])
         names, others = named_sites(study.dropout) or None, study.dropout.others
         survey = users.survey(probes, names, others, kinds_for_all(study.dropout))
         refuse(survey.mistakes, study.search.allow)
@@ -211,34 +211,29 @@ def _our_loop(
 
     from dropscout.training.trainer import LoopTrainer
 
-    reserve = study.search.confirm_seeds > 0
-    regime = Regime(study.epochs or 0, study.training.patience, reserve, study.search.seed, own)
+    if task.goal.measure.name != "accuracy":
+        summary = replace(summary, majority=None)
+    regime = Regime(
+        epochs=study.epochs or 0,
+        patience=study.training.patience,
+        reserve=study.search.confirm_seeds > 0,
+        data_seed=study.search.seed,
+        own_dropout=own,
+        folds=data.folds or 0,
+        precision=study.training.precision,
+    )
     return _Parts(LoopTrainer(task, regime), sites, summary, notices)
 
 
-def _built_in_task(spec: ModelSpec, data: DataSection) -> tuple["Task", DataSummary]:
+def _built_in_task(
+    spec: ModelSpec, data: DataSection, metric: str | None
+) -> tuple["Task", DataSummary]:
     from dropscout.data.loading import load_corpus
+    from dropscout.models.goal import Goal, Wishes
+    from dropscout.models.outputs import Problem
 
     corpus, summary = load_corpus(data, keep_case=spec.keep_case, with_tags=spec.with_tags)
     arguments = [resolve_name(function)(corpus) for function in spec.task_arguments]
-    return resolve_name(spec.task)(corpus, *arguments), summary
-
-
-def _users_task(
-    study: Study, data: DataSection, code: UserCode, params: Params
-) -> "FactoryTask | HuggingFaceTask":
-    if study.model.name:
-        from dropscout.data.loading import load_pairs
-        from dropscout.models.huggingface import HuggingFaceTask
-
-        return HuggingFaceTask(
-            study.model.name.removeprefix(HUGGING_FACE_PREFIX), *load_pairs(data)
-        )
-    build = code.load("model.factory", study.model.factory)
-    load = code.load("data.factory", data.factory)
-
-    from dropscout.models.factory import FactoryTask
-
-    task = FactoryTask(build, load, params)
-    refuse(task.mistakes, [*study.search.allow, *([] if study.search.repeats else [FIXED_SEED])])
-    return task
+    task = resolve_name(spec.task)(corpus, *arguments)
+    task.goal = Goal.of(Problem(), len(summary.labels), Wishes(metric=metric))
+    return task, summary

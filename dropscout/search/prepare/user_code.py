@@ -55,6 +55,8 @@ class UserCode:
 
     def _find(self, key: str, reference: str) -> Function:
         file, _, name = reference.rpartition(":")
+        if file.startswith("torch.") and file in sys.modules:
+            return self._pick(key, file, sys.modules[file], name)
         if not file.endswith(".py"):
             raise InputError(f'{key}: expected "file.py:name", not {reference!r}')
         path = Path(file)
@@ -62,7 +64,10 @@ class UserCode:
             raise InputError(f"{key}: no such file: {path}")
         if path not in self.modules:
             self.modules[path] = _run_file(path)
-        defined = {n: value for n, value in vars(self.modules[path]).items() if callable(value)}
+        return self._pick(key, str(path), self.modules[path], name)
+
+    def _pick(self, key: str, path: str, module: ModuleType, name: str) -> Function:
+        defined = {n: value for n, value in vars(module).items() if callable(value)}
         if name not in defined:
             raise InputError(f"{key}: {path} has an {unknown_name('function', name, defined)}")
         function: Function = defined[name]

@@ -23,6 +23,7 @@ class Packer:
     key: Callable[[Configuration], Hashable | None]
     size: Callable[[Configuration], int]
     workers: int
+    mixes_seeds: bool = False
 
     def limit(self, configuration: Configuration) -> int:
         return 1 if self.key(configuration) is None else max(1, self.size(configuration))
@@ -60,17 +61,18 @@ class Packer:
         groups = self._groups(itertools.islice(missing, int(max(0, min(most, LOOK_AHEAD)))))
         if not groups:
             return None
-        counts = [math.ceil(len(g.members) / self.limit(g.members[0])) for g in groups]
+        counts = [math.ceil(len(group) / self.limit(group[0][0])) for group in groups]
         started = len({packs.get(pair) for pair in wanted} - {None})
         for _ in range(-(started + sum(counts)) % self.workers):
             # On a tie the last group is split, so that the small packs come at the end.
-            widest = max(range(len(groups)), key=lambda i: (len(groups[i].members) / counts[i], i))
+            widest = max(range(len(groups)), key=lambda i: (len(groups[i]) / counts[i], i))
             counts[widest] += 1
-        first = groups[0]
-        return Pack(first.members[: math.ceil(len(first.members) / counts[0])], first.seed)
+        return Pack.of(groups[0][: math.ceil(len(groups[0]) / counts[0])])
 
-    def _groups(self, pairs: Iterable[Pair]) -> list[Pack]:
-        groups: dict[tuple[int, Hashable], list[Configuration]] = {}
+    def _groups(self, pairs: Iterable[Pair]) -> list[list[Pair]]:
+        groups: dict[Hashable, list[Pair]] = {}
         for configuration, seed in pairs:
-            groups.setdefault((seed, self.key(configuration)), []).append(configuration)
-        return [Pack(tuple(members), seed) for (seed, _), members in groups.items()]
+            key = self.key(configuration)
+            mixes = self.mixes_seeds and key is not None
+            groups.setdefault((None if mixes else seed, key), []).append((configuration, seed))
+        return list(groups.values())

@@ -40,11 +40,12 @@ class Planner:
         workers: int,
         pack_key: Callable[[Configuration], Hashable | None],
         pack_size: Callable[[Configuration], int],
+        mixes_seeds: bool = False,
     ) -> None:
         self._search = search
         self.scope = Scope(space, search, metric, grid)
         self._budget = Budget(self.scope, search, grid)
-        self._packer = Packer(pack_key, pack_size, workers)
+        self._packer = Packer(pack_key, pack_size, workers, mixes_seeds)
         self._encoding = Encoding(space)
         self.adaptive = not self._budget.enumerates
         """Whether results choose the configurations that are tried."""

@@ -16,6 +16,16 @@ def identity(experiment: Experiment) -> Json:
     if experiment.data:
         shared |= {f"data.{part}": digest for part, digest in experiment.data.hashes.items()}
         shared["search.confirm_seeds > 0"] = study.search.confirm_seeds > 0
+    if study.data:
+        # Each is None by default, as it is in a record that lacks the key.
+        precision = study.training.precision
+        shared["training.precision"] = None if precision == "float32" else precision
+        shared["model.metric"] = (
+            None if study.model.metric is None else experiment.trainer.metric.name
+        )
+        shared["whether there is a model.loss"] = study.model.loss is not None or None
+        shared["model.lora"] = study.as_text()["model"].get("lora")
+        shared["the number of data.folds"] = study.data.folds
     shared["model.select"] = study.model.select
     if study.model.command:
         shared |= {"model.metric": study.model.metric, "model.select": study.model.select or "last"}

@@ -123,6 +123,8 @@ class Start(Stored):
     look: int
     pack: list[Configuration] = []
     """The first member lists them all, so that a pack cut short by a kill can be completed."""
+    seeds: list[int] = []
+    """Theirs. Left out, they all have `seed`."""
 
 
 class ExampleScores(Stored):

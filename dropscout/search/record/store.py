@@ -177,19 +177,21 @@ class Store:
         """Adds the members from position `first` on as running trials."""
         trainings, look = [], self.header.look
         for position, member in enumerate(pack.members[first:], first):
+            seed = pack.seeds[position]
             start = Start(
                 configuration=member,
                 position=position,
-                seed=pack.seed,
+                seed=seed,
                 stage=stage,
                 look=look,
                 pack=[] if position else list(pack.members),
+                seeds=[] if position else list(pack.seeds),
             )
             template = optuna.trial.create_trial(
                 state=TrialState.RUNNING,
                 params=dict(parameters.values(member)),
                 distributions=parameters.distributions(member),
-                user_attrs={"stage": stage, "seed": pack.seed},
+                user_attrs={"stage": stage, "seed": seed},
                 system_attrs={START: start.as_json()},
             )
             template.datetime_start = datetime.now()
@@ -198,7 +200,7 @@ class Store:
                 number = self.storage.get_trial_number_from_id(trial_id)
             self._trial_ids[number] = trial_id
             trainings.append(
-                Training(number, member, pack.seed, stage, look, number - position, "running")
+                Training(number, member, seed, stage, look, number - position, "running")
             )
         return trainings
 
@@ -206,7 +208,8 @@ class Store:
         with self.location.guarded():
             attributes = self.storage.get_trial_system_attrs(self._trial_id(first_number))
         start = Start.model_validate(attributes[START])
-        return Pack(tuple(self.completed(member, defaults) for member in start.pack), start.seed)
+        members = tuple(self.completed(member, defaults) for member in start.pack)
+        return Pack(members, start.seed, seeds=tuple(start.seeds))
 
     def stored_members(self, first_number: int) -> int:
         """The trials from a pack's first on: fewer than its members only if it was cut short."""

@@ -89,7 +89,7 @@ def _rehearse(experiment: Experiment, sizing: Sizing, total: int) -> float | Non
         if free and (proposal := sizing.planner.propose(trainings, None)):
             pack, first = proposal.pack, len(trainings)
             trainings += [
-                Training(first + i, member, pack.seed, proposal.stage, 1, first, "running")
+                Training(first + i, member, pack.seeds[i], proposal.stage, 1, first, "running")
                 for i, member in enumerate(pack.members)
             ]
             heapq.heappush(running, (now + timer.seconds(pack), first, pack))

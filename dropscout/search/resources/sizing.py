@@ -75,7 +75,7 @@ def size_for(experiment: Experiment, nodes: Sequence[Node]) -> Sizing:
         return study.resources.pack_size or allocation.pack_size(footprint(configuration))
 
     def planner_for(workers: int) -> Planner:
-        return _planner(experiment, workers, pack_size)
+        return _planner(experiment, workers, pack_size, largest.mixes_seeds)
 
     notices = [notice for node in nodes for notice in node.notices]
     if device == "cpu" and any(node.maker == "Apple" for node in nodes):
@@ -90,7 +90,10 @@ def _all_sites(space: Space) -> Placement:
 
 
 def _planner(
-    experiment: Experiment, workers: int, pack_size: Callable[[Configuration], int]
+    experiment: Experiment,
+    workers: int,
+    pack_size: Callable[[Configuration], int],
+    mixes_seeds: bool = False,
 ) -> Planner:
     study = experiment.study
     designed = study.search.sampler == "auto" and bool(study.dropout.design)
@@ -102,4 +105,5 @@ def _planner(
         workers=workers,
         pack_key=experiment.trainer.pack_key,
         pack_size=pack_size,
+        mixes_seeds=mixes_seeds,
     )

@@ -12,7 +12,7 @@ from pydantic import (
 from dropscout.errors import unknown_name
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.command import Command
-from dropscout.spaces.sections.base import Section
+from dropscout.spaces.sections.base import Count, Section
 
 HUGGING_FACE_PREFIX = "hf:"
 MODEL_SOURCES = ("name", "factory", "objective", "command")
@@ -27,8 +27,12 @@ class ModelSection(Section):
     """Variables for the command, with the same places for values."""
     directory: str | None = None
     """Where the command runs; by default, the study file's folder."""
-    metric: str | None = None
-    """The name of the score that an objective returns or a command prints."""
+    metric: str | Callable[..., Any] | None = None
+    """The name of the score. Our loop also takes a function of the outputs and the labels."""
+    loss: str | Callable[..., Any] | None = None
+    """A function of the outputs and the labels, in place of our loop's usual one."""
+    lora: Count | dict[str, Any] | None = None
+    """For an `hf:` model: the adapters' rank, or options of PEFT's `LoraConfig`."""
     select: Literal["last", "best"] | None = None
     """The point of its curve that scores a loop which returns nothing."""
 
@@ -43,19 +47,39 @@ class ModelSection(Section):
     def _has_one_source(self) -> Self:
         if sum(getattr(self, source) is not None for source in MODEL_SOURCES) != 1:
             raise ValueError(f"give exactly one of {', '.join(MODEL_SOURCES)}")
-        if self.metric and not self.has_own_loop:
-            raise ValueError("metric names an objective's result; this model has its own metric")
+        is_pretrained = (self.name or "").startswith(HUGGING_FACE_PREFIX)
+        if not (self.factory or is_pretrained):
+            if self.loss is not None:
+                raise ValueError("loss is for a factory or an hf: model")
+            if self.has_metric_function:
+                raise ValueError("metric must be a name, except for a factory or an hf: model")
+        if self.lora is not None and not is_pretrained:
+            raise ValueError("lora is for an hf: model")
         if self.select and not self.has_own_loop:
             raise ValueError("select is for an objective or a command; ours keeps its best")
         if self.command_line is None and (self.env or self.directory):
             raise ValueError("env and directory are for a command")
-        if self.command and not (self.metric or "").strip():
+        if self.command and not (self.metric_name or "").strip():
             raise ValueError("a command needs metric, the name of the score that it prints")
         return self
 
     @property
     def has_own_loop(self) -> bool:
         return self.objective is not None or self.command is not None
+
+    @property
+    def has_metric_function(self) -> bool:
+        if isinstance(self.metric, str):
+            return not self.has_own_loop and ":" in self.metric
+        return self.metric is not None
+
+    @property
+    def metric_name(self) -> str | None:
+        return self.metric if isinstance(self.metric, str) else None
+
+    @property
+    def lora_options(self) -> dict[str, Any] | None:
+        return {"r": self.lora} if isinstance(self.lora, int) else self.lora
 
     @property
     def command_line(self) -> Command | None:

@@ -3,8 +3,10 @@
 import ast
 from collections.abc import Iterator
 
+from dropscout.spaces.study import CODE_KEYS
+
 VERBS = ("Study", "plan", "run", "report", "rerun", "status", "dashboard")
-FUNCTION_KEYS = ("objective", "factory", "model.objective", "model.factory", "data.factory")
+FUNCTION_KEYS = [name for table, key in CODE_KEYS for name in (key, f"{table}.{key}")]
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -70,7 +72,10 @@ def _functions_given(node: ast.AST) -> Iterator[ast.expr]:
     else:
         keywords = getattr(node, "keywords", [])
         named = zip((word.arg for word in keywords), (word.value for word in keywords), strict=True)
-    yield from (value for name, value in named if name in FUNCTION_KEYS)
+    for name, value in named:
+        is_metric_name = str(name).endswith("metric") and isinstance(value, ast.Constant)
+        if name in FUNCTION_KEYS and not is_metric_name:
+            yield value
     for child in ast.iter_child_nodes(node):
         yield from _functions_given(child)
 
