@@ -18,14 +18,14 @@ PASSWORD = "s3cret-word"
 FILES = {
     "study.toml": """
         [model]
-        objective = "code.py:train"
+        objective = "objective.py:train"
         [dropout]
         sites = ["a", "b"]
         [search]
         confirm_seeds = 0
         budget = 6
     """,
-    "code.py": """
+    "objective.py": """
         import os, time
 
         def train(trial):
