@@ -140,7 +140,7 @@ def _edges(means: Means, recommendation: Recommendation) -> Iterator[Diagnostic]
         yield Diagnostic(
             "edge",
             f"{text} Better ones may lie beyond.",
-            f"better values of {names} may lie beyond the range tried",
+            f"the best {names} may lie beyond the range tried",
         )
 
 

@@ -54,7 +54,7 @@ def _search(means: Means) -> str:
     source = "An adaptive search" if table.adaptive else "We"
     text = f"{source} trained {counted(len(means.mean), 'configuration')}"
     if np.ptp(means.count):
-        text += f" {means.count.min():,} to {means.count.max():,} times each"
+        text += f" in {len(means.rows):,} runs"
     else:
         text += " once" if means.count[0] == 1 else f" {means.count[0]:,} times"
         text += " each" * (len(means.mean) > 1)

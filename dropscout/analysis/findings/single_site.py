@@ -29,6 +29,8 @@ class SingleSite(Answer):
     site: str
     runner_up: str | None
     lead: Interval | None
+    close: bool
+    """Whether the lead's estimate is below the margin."""
     effect: SiteEffect | None
     data_sizes: tuple[DataSize, ...]
 
@@ -44,7 +46,8 @@ class SingleSite(Answer):
         runner_up, ahead = (design.sites_of(found.rival)[0], found.gain) if found else (None, None)
         reply: Reply = "yes" if best.gain is None and positive(ahead) else best.reply
         effect = next((effect for effect in context.ablation.sites if effect.site == site), None)
-        return cls(reply, best, site, runner_up, ahead, effect, context.data_sizes)
+        close = ahead is not None and ahead.estimate < comparisons.margin
+        return cls(reply, best, site, runner_up, ahead, close, effect, context.data_sizes)
 
     def evidence(self) -> dict[str, Any]:
         own = {"site": self.site, "runner_up": self.runner_up, "lead": self.lead}
@@ -56,7 +59,9 @@ class SingleSite(Answer):
     def summarise(self, units: Units) -> str:
         text = self.best.summarise("single site", units)
         if self.best.reply == "yes" and self.runner_up and not positive(self.lead):
-            text += f", though {units.site(self.runner_up)} may be as good"
+            rival = units.site(self.runner_up)
+            close, ahead = f"{rival} may be as good", f"its lead over {rival} is not certain"
+            text += f", though {close if self.close else ahead}"
         return f"{text}."
 
     def describe(self, units: Units) -> str:
