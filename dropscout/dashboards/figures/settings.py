@@ -21,7 +21,7 @@ _PANEL, _GAP = 120, 74
 
 
 def model_size(analysis: Analysis) -> Chart | None:
-    evidence = next(found for found in analysis.findings if found.question == "model_size").evidence
+    evidence = {found.question: found.evidence for found in analysis.findings}.get("model_size", {})
     named = [r for r in analysis.ablation.settings if r.name == evidence.get("setting")]
     if not named:
         return None
