@@ -14,6 +14,9 @@ REPEATED_STEPS = "repeated_steps"
 TRAINING_SCORE = "training_score"
 IDLE_SETTING = "idle_setting"
 SHARED_WEIGHTS = "shared_weights"
+SHARED_STATE = "shared_state"
+NO_LEARNING = "no_learning"
+MIXED_METRICS = "mixed_metrics"
 DIRECTION = "direction"
 
 GUARDS = (
@@ -27,6 +30,9 @@ GUARDS = (
     TRAINING_SCORE,
     IDLE_SETTING,
     SHARED_WEIGHTS,
+    SHARED_STATE,
+    NO_LEARNING,
+    MIXED_METRICS,
     DIRECTION,
 )
 

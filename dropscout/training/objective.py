@@ -21,7 +21,6 @@ from dropscout.spaces.catalogue import Site
 from dropscout.spaces.configuration import Configuration, Others, Params
 from dropscout.spaces.guards import IDLE_SITE, REPEATED_STEPS, TRAINING_SCORE, Mistakes
 from dropscout.spaces.own_dropout import OWN_DROPOUT
-from dropscout.training.evidence import EVIDENCE, Recorder
 from dropscout.training.protocol import (
     Evaluation,
     Failure,
@@ -33,6 +32,8 @@ from dropscout.training.protocol import (
 )
 from dropscout.training.result import Result, Scoring, Select, TrainingError
 from dropscout.training.trial import PrunedError, Trial
+from dropscout.training.watching.evidence import EVIDENCE, Recorder
+from dropscout.training.watching.leftovers import Leftovers
 
 
 class ObjectiveTrainer:
@@ -55,7 +56,8 @@ class ObjectiveTrainer:
         self.epochs = epochs
         self.others = others
         self._trainings = 0
-        """With dropout, in this process."""
+        """That could be watched, in this process."""
+        self._leftovers = Leftovers(function)
         self._sites_watched: set[str] = set()
 
     def train(
@@ -81,10 +83,13 @@ class ObjectiveTrainer:
         )
         resumes = pack.folder is not None and any(pack.folder.glob("*"))
         _seed(pack.seed, self.function)
-        recorder = Recorder(pack.seed, device, watch_passes=self._is_worth_watching(configuration))
+        # In a study of dropout, only a training that has some shows its mistakes.
+        is_telling = bool(configuration.dropout) or not self.sites
+        watched = is_telling and self._is_worth_watching(configuration)
+        recorder = Recorder(pack.seed, device, watch_passes=watched, must_drop=bool(self.sites))
         started = time.perf_counter()
         ending = self._run(trial, recorder, resumes)
-        if ending["state"] != "failed" and configuration.dropout:
+        if ending["state"] != "failed" and is_telling:
             self._trainings += 1
             self._sites_watched.update(configuration.dropout)
         if ending["state"] != "failed" and trial._journal:
@@ -112,10 +117,11 @@ class ObjectiveTrainer:
         """A mistake in the code recurs, so only trainings 1, 2, 4, 8... pay for looking for it."""
         has_new_site = not self._sites_watched.issuperset(configuration.dropout)
         is_due = (self._trainings + 1).bit_count() == 1
-        return bool(configuration.dropout) and (is_due or has_new_site)
+        return is_due or has_new_site
 
     def _run(self, trial: Trial, recorder: Recorder, resumes: bool) -> dict[str, Any]:
         notes = trial._notes
+        self._leftovers.before()
         try:
             with recorder:
                 returned = self.function(trial)
@@ -137,7 +143,9 @@ class ObjectiveTrainer:
             reason = f"{type(error).__name__}: {error}".splitlines()[0]
             message = f"{reason}\n{traceback.format_exc()}"
             return {"state": "failed", "failure": Failure("exception", message)}
-        return _scored("complete", result, trial, recorder, _mistakes(trial, result, resumes))
+        left = self._leftovers.after(returned, trained=recorder.has_trained)
+        mistakes = {**left, **_mistakes(trial, result, resumes)}
+        return _scored("complete", result, trial, recorder, mistakes)
 
     def _result(self, returned: object, trial: Trial, select: Select | None = None) -> Result:
         notes = trial._notes
@@ -192,7 +200,8 @@ def _scored(
     step = next((point.step for point, given in points if given == result.given), None)
     if step is None:
         recorder.scored()
-    evidence = recorder.evidence(mistakes, seed_was_read=notes.seed_was_read)
+    vary = len({*notes.given}) > 1
+    evidence = recorder.evidence(mistakes, seed_was_read=notes.seed_was_read, scores_vary=vary)
     own = {OWN_DROPOUT: asdict(notes.own_dropout)} if notes.own_dropout else {}
     sites = {
         site: {"rate": rate, "kind": trial.kinds[site]}

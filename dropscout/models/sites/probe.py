@@ -232,7 +232,9 @@ class Probe:
 
 
 def _call_training_step(model: Any, batch: object) -> Any:
-    takes_index = len(inspect.signature(model.training_step).parameters) > 1
+    # `inspect.signature` would evaluate annotations, whose names need not exist.
+    code = inspect.unwrap(model.training_step).__code__
+    takes_index = code.co_argcount > 2 or bool(code.co_flags & inspect.CO_VARARGS)
     return model.training_step(batch, *[0] * takes_index)
 
 

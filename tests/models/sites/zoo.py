@@ -5,8 +5,8 @@ from torch import nn
 from torch.nn import functional as F
 from torch.nn.utils.rnn import pack_padded_sequence
 
+from dropscout.models.outputs import predictions
 from dropscout.models.sites.probe import call_model
-from dropscout.models.sites.task import predictions
 
 
 def tokens():

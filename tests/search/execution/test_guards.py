@@ -5,7 +5,7 @@ import os
 import random
 import sys
 from contextlib import nullcontext
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 
 import numpy as np
 import pytest
@@ -217,7 +217,75 @@ def scores_its_training_data(trial):
     return score
 
 
+def optimizes_another_model(trial):
+    model = trial.apply(mlp())
+    optimizer = torch.optim.SGD(mlp().parameters(), 0.1)
+    for _ in range(4):
+        loss(model).backward()
+        optimizer.step()
+    return accuracy(model)
+
+
+def never_validates(trial):
+    losses = []
+    return fit(
+        trial,
+        trial.apply(mlp()),
+        lambda _: -losses[-1].item(),
+        lambda model: losses.append(loss(model)) or losses[-1],
+    )
+
+
+def in_batches(rows):
+    def objective(trial):
+        batches = iter(rows.split(len(rows) // 4))
+
+        def batch_loss(model):
+            batch = next(batches)
+            return F.cross_entropy(model(X[batch]), Y[batch])
+
+        return fit(trial, trial.apply(mlp()), loss=batch_loss)
+
+    return objective
+
+
+def with_globals(objective, **variables):
+    """The function, as if these were global variables of its script."""
+    return FunctionType(objective.__code__, globals() | variables)
+
+
+def best_of_all_trials(trial):
+    scores.append(plain(score=lambda model: -held_out_loss(model))(trial) - 9 * len(scores))  # noqa: F821
+    return max(scores)  # noqa: F821
+
+
+def shares_a_stopper(trial):
+    score = plain()(trial)
+    stopper.best = stopper.best or score + 1 / 3  # noqa: F821
+    return score
+
+
+def rescales_its_data(trial):
+    data.div_(255)  # noqa: F821
+    return plain()(trial)
+
+
+def reports_accuracy_returns_loss(trial):
+    losses = []
+
+    def score(model):
+        losses.append(held_out_loss(model))
+        return 100 * accuracy(model) + len(losses)
+
+    fit(trial, trial.apply(mlp()), score)
+    return losses[-1]
+
+
 MISTAKES = {
+    "two quantities": (reports_accuracy_returns_loss, "mixed_metrics", "returns one quantity"),
+    "optimizes another model": (optimizes_another_model, "no_learning", "changes no weight"),
+    "never validates": (never_validates, "training_score", "only in training steps"),
+    "validates on trained rows": (in_batches(torch.arange(240)), "overlap", "All 200 examples"),
     "one model for all": (one_model_for_all(), "shared_weights", "inside the objective"),
     "resumes another": (resumes_from_a_shared_file, "shared_weights", "trial.folder"),
     "loads another's best": (reloads_the_best(own=False), "shared_weights", "trial.folder"),
@@ -256,6 +324,33 @@ def test_a_mistake_stops_the_first_three_trainings_unless_it_is_allowed(objectiv
     with pytest.raises(InputError, match=f'{advice}.* add "{guard}" to search.allow'):
         run(study(objective), OPENING)
     assert len(run(study(objective, search={"allow": guard}), OPENING)) == 3
+
+
+@pytest.mark.parametrize(
+    ("objective", "variables", "advice"),
+    [
+        (best_of_all_trials, {"scores": []}, "earlier trial's score"),
+        (shares_a_stopper, {"stopper": SimpleNamespace(patience=3, best=None)}, "global stopper"),
+        (rescales_its_data, {"data": X.clone()}, "global tensor data"),
+    ],
+)
+def test_what_one_training_leaves_to_the_next_is_refused(objective, variables, advice):
+    with pytest.raises(InputError, match=f'{advice}.* "shared_state"'):
+        run(study(with_globals(objective, **variables)), OPENING)
+
+
+def test_a_poor_score_that_never_moves_is_refused():
+    with pytest.raises(InputError, match=r"scored exactly 0.* \"no_learning"):
+        run(study(plain(score=lambda model: accuracy(model) // 1)))
+
+
+def test_an_accuracy_that_is_minimized_is_refused():
+    def objective(trial):
+        counts = iter(range(100 + trial.seed + int(10 * trial.dropout["1"]), 200, 7))
+        return plain(score=lambda model: accuracy(model) * 0 + next(counts) / 199, epochs=6)(trial)
+
+    with pytest.raises(InputError, match=r"minimizes val_loss.* \"direction"):
+        run(study(objective, model={"objective": objective, "metric": "val_loss"}), OPENING)
 
 
 def test_monte_carlo_dropout_must_be_named():
@@ -350,9 +445,9 @@ def calibrates_at_the_end(trial):
 CORRECT = {
     "plain": plain(),
     "by hand": by_hand(),
-    "saturated": plain(score=lambda model: 1.0),
+    "saturated": plain(score=lambda model: max(1.0, accuracy(model))),
     "saturated, without torch": lambda trial: float(len(trial.dropout)),
-    "on a plateau": plain(score=lambda model: 0.97),
+    "on a plateau": plain(score=lambda model: max(0.97, accuracy(model))),
     "validation with gradients": plain(score=lambda model: accuracy(model, gradients=True)),
     "calls forward": calls_forward(False),
     "warm-up": warms_up,
@@ -365,6 +460,7 @@ CORRECT = {
     "dropout outside the model": never_switches_mode,
     "reloads its own best": reloads_the_best(own=True),
     "calibration": calibrates_at_the_end,
+    "a few duplicates": in_batches(torch.arange(44)),
 }
 
 

@@ -2,7 +2,8 @@
 
 from typing import Protocol
 
-from dropscout.search.execution.guards.curves import Direction, SameData
+from dropscout.search.execution.guards.constant import Constant
+from dropscout.search.execution.guards.curves import Direction, MixedMetrics, SameData
 from dropscout.search.execution.guards.seeds import Seeds
 from dropscout.search.execution.guards.seen import Seen
 from dropscout.search.execution.guards.settings import Settings
@@ -12,7 +13,7 @@ from dropscout.search.prepare import Experiment
 from dropscout.search.record import StoredOutcome, Training
 from dropscout.spaces import guards
 from dropscout.spaces.own_dropout import OWN_DROPOUT
-from dropscout.training.evidence import EVIDENCE, Evidence
+from dropscout.training.watching.evidence import EVIDENCE, Evidence
 
 
 class Guard(Protocol):
@@ -31,6 +32,8 @@ class Guards:
             guards.IDLE_SITE: Sites(study, experiment.space),
             guards.IDLE_SETTING: Settings(experiment.space),
             guards.TRAINING_SCORE: SameData(),
+            guards.NO_LEARNING: Constant(experiment.space, experiment.trainer.metric),
+            guards.MIXED_METRICS: MixedMetrics(),
             guards.DIRECTION: Direction(study, experiment.trainer.metric),
         }
 

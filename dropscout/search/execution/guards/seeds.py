@@ -6,7 +6,7 @@ from dropscout.search.execution.guards.seen import PERFECT_SCORES, Seen
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.space import Space
 from dropscout.spaces.study import Study
-from dropscout.training.evidence import Evidence
+from dropscout.training.watching.evidence import Evidence
 
 CLOCK_SEEDS = 10**9
 """Seeds from here on may be the time, which two workers can read in the same second."""

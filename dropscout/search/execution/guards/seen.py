@@ -10,7 +10,7 @@ from dropscout.search.record import Training
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.dimensions import Range
 from dropscout.spaces.space import Space
-from dropscout.training.evidence import Evidence
+from dropscout.training.watching.evidence import Evidence
 
 ROUNDING = 1e-4
 """Relative. A GPU's rounding moves a first gradient by less, and a mask or a seed by more."""

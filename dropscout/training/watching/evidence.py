@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from torch import Tensor
     from torch.optim import Optimizer
 
-    from dropscout.training.passes import Passes
+    from dropscout.training.watching.passes import Passes
 
 EVIDENCE = "evidence"
 """Its key in `Outcome.as_run`."""
@@ -50,6 +50,8 @@ class Evidence:
     """The same at each report that followed an update."""
     last_weights: str | None = None
     """The same once the objective has returned."""
+    scored_anew: bool | None = None
+    """Whether the model ran for the last score, after the one before. None: not watched."""
 
 
 class Recorder:
@@ -58,9 +60,10 @@ class Recorder:
     `watch_passes` adds a hook to every call of a module; the rest is done once per update.
     """
 
-    def __init__(self, seed: int, device: str, *, watch_passes: bool) -> None:
+    def __init__(self, seed: int, device: str, *, watch_passes: bool, must_drop: bool) -> None:
         self._seed, self._device = seed, device
-        self._watch_passes = watch_passes
+        self._watch_passes, self._must_drop = watch_passes, must_drop
+        self._scored_anew: bool | None = None
         self._passes: Passes | None = None
         self._hooks = ExitStack()
         self._torch_seeds: list[int] = []
@@ -81,12 +84,12 @@ class Recorder:
                 register_optimizer_step_pre_hook,
             )
 
-            from dropscout.training.passes import Passes
+            from dropscout.training.watching.passes import Passes
 
             self._hooks.enter_context(register_optimizer_step_post_hook(self._updated))
             self._hooks.enter_context(register_optimizer_step_pre_hook(self._updating))
             if self._watch_passes:
-                self._passes = Passes(self._torch_state)
+                self._passes = Passes(self._torch_state, must_drop=self._must_drop)
                 self._passes.install(self._hooks)
         return self
 
@@ -98,12 +101,18 @@ class Recorder:
             self._reported_weights += filter(None, [_weights_digest(self._weights)])
         self._has_updated = False
         if self._passes:
+            self._scored_anew = self._passes.has_run_since_score
             self._passes.scored()
 
-    def evidence(self, mistakes: Mistakes, *, seed_was_read: bool) -> Evidence:
+    @property
+    def has_trained(self) -> bool:
+        return bool(self._torch_seeds)
+
+    def evidence(self, mistakes: Mistakes, *, seed_was_read: bool, scores_vary: bool) -> Evidence:
         used = {name: end for name, end in _generators().items() if end != self._seeded.get(name)}
+        seen = self._passes.mistakes(scores_vary=scores_vary) if self._passes else {}
         return Evidence(
-            mistakes={**(self._passes.mistakes() if self._passes else {}), **mistakes},
+            mistakes={**seen, **mistakes},
             seed_was_read=seed_was_read,
             generators=used,
             torch_seeds=self._torch_seeds,
@@ -114,6 +123,7 @@ class Recorder:
             first_weights=self._first_weights,
             reported_weights=self._reported_weights,
             last_weights=_weights_digest(self._weights),
+            scored_anew=self._scored_anew,
         )
 
     def _own_seed(self, used: dict[str, str]) -> int | None:
@@ -199,7 +209,7 @@ def _hashes(python: Any, numpy: Any) -> dict[str, str]:
     _, key, position, *_ = numpy.get_state()
     return {
         "random": _digest(np.array(python.getstate()[1]).tobytes()),
-        "numpy": _digest(np.append(key, position).tobytes()),
+        "numpy": _digest(key.tobytes() + b"%d" % position),
     }
 
 

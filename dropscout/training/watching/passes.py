@@ -24,9 +24,12 @@ from dropscout.models.sites.placement import has_dropout_hook
 from dropscout.spaces.guards import (
     DROPOUT_IN_EVALUATION,
     DROPOUT_OFF_IN_TRAINING,
+    OVERLAP,
     REDRAWN_MASKS,
     Mistakes,
 )
+from dropscout.training.watching.held_out import HeldOut
+from dropscout.training.watching.learning import Learning
 
 MOST_STEPS_WITHOUT_DROPOUT = 0.25
 """A few are usual, as when training ends with frozen batch statistics."""
@@ -55,8 +58,9 @@ class _Entered(threading.local):
 
 
 class Passes:
-    def __init__(self, generator_state: Callable[[], bytes]) -> None:
-        self._generator_state = generator_state
+    def __init__(self, generator_state: Callable[[], bytes], *, must_drop: bool) -> None:
+        self._generator_state, self._must_drop = generator_state, must_drop
+        self._held_out, self._learning = HeldOut(), Learning()
         self._entered = _Entered()
         self._tracker = ModuleTracker()
         self._models: WeakKeyDictionary[nn.Module, _Model | None] = WeakKeyDictionary()
@@ -89,6 +93,8 @@ class Passes:
                 # Before any dropout, a model in training mode may be warming up without it.
                 idle = "lost" if steps["dropped"] else "waiting" if training else "evaluating"
                 steps["dropped" if self._dropped else idle] += 1
+        self._held_out.updated()
+        self._learning.updated()
         self._modes, self._dropped = {}, False
         self._noisy, self._quiet = {}, set()
 
@@ -103,14 +109,22 @@ class Passes:
                 is_scored = not found.with_gradients
             if is_scored and identity not in self._quiet:
                 self._noisy_score = found
+        self._held_out.scored()
+        self._learning.scored()
         self._noisy, self._quiet = {}, set()
 
-    def mistakes(self) -> Mistakes:
+    @property
+    def has_run_since_score(self) -> bool:
+        return bool(self._noisy or self._quiet)
+
+    def mistakes(self, *, scores_vary: bool) -> Mistakes:
         """Call it once the training is over: it may run the model again."""
-        mistakes = {}
+        mistakes = dict(self._learning.mistakes(scores_vary=scores_vary))
+        if message := self._held_out.mistake():
+            mistakes[OVERLAP] = message
         if message := self._off_in_training():
             mistakes[DROPOUT_OFF_IN_TRAINING] = message
-        if self._noisy_score and (message := _on_in_evaluation(self._noisy_score)):
+        if self._noisy_score and (message := self._on_in_evaluation(self._noisy_score)):
             mistakes[DROPOUT_IN_EVALUATION] = message
         if self._redrawn:
             mistakes[REDRAWN_MASKS] = (
@@ -122,7 +136,7 @@ class Passes:
     def _off_in_training(self) -> str | None:
         def is_sound(steps: Counter[str]) -> bool:
             if not steps["dropped"]:
-                return not steps["evaluating"]
+                return not (steps["evaluating"] and self._must_drop)
             return steps["lost"] <= MOST_STEPS_WITHOUT_DROPOUT * (steps["lost"] + steps["dropped"])
 
         # Of several models, those that never drop have no say.
@@ -144,9 +158,18 @@ class Passes:
         if torch.compiler.is_compiling() or self._entered.module is not module:
             return
         self._entered.module = None
-        if (model := self._model(module)) is None:
-            return
+        model = self._model(module)
         before, after = self._entered.state, self._generator_state()
+        # The state is empty while a CUDA graph is captured, when no value may be read.
+        if after and not self._tracker.is_bw:
+            trains = module.training and torch.is_grad_enabled()
+            # A quantized copy has no weights, but unlike a loss it is put in evaluation mode.
+            if model or not module.training:
+                self._learning.passed(module, trains=trains)
+            if model:
+                self._held_out.passed((args, kwargs), output, trains=trains)
+        if model is None:
+            return
         # A module's own hooks run after this one.
         drew = before != after or (module.training and has_dropout_hook(module))
         self._dropped |= drew and torch.is_grad_enabled()
@@ -174,25 +197,29 @@ class Passes:
             self._models[module] = model if size or drops or has_dropout_hook(module) else None
         return self._models[module]
 
+    def _on_in_evaluation(self, found: _Pass) -> str | None:
+        name = type(found.module).__name__
+        if found.training and (self._must_drop or _drops(found)):
+            return (
+                f"The score was computed with dropout still on: {name} was in training mode. "
+                "Call model.eval() before scoring."
+            )
+        if not found.training and _drops(found):
+            return (
+                f"The score was computed with dropout still on, although {name} was in evaluation "
+                "mode. Pass training=self.training to F.dropout, pass dropout_p=0 to attention "
+                "unless self.training, and create dropout modules in __init__."
+            )
+        return None
 
-def _on_in_evaluation(found: _Pass) -> str | None:
-    name = type(found.module).__name__
-    if found.training:
-        return (
-            f"The score was computed with dropout still on: {name} was in training mode. "
-            "Call model.eval() before scoring."
-        )
-    if found.module.training:
-        found.module.eval()
+
+def _drops(found: _Pass) -> bool:
+    """Repeats a noisy pass, to tell dropout from other noise."""
+    if found.module.training != found.training:
+        found.module.train(found.training)
     try:
         with torch.no_grad():
-            drops = calls_dropout(lambda: found.module(*found.args, **found.kwargs))
+            return calls_dropout(lambda: found.module(*found.args, **found.kwargs))
     # A model that cannot repeat its pass, outside its autocast for one, shows no mistake.
     except Exception:
-        return None
-    message = (
-        f"The score was computed with dropout still on, although {name} was in evaluation mode. "
-        "Pass training=self.training to F.dropout, pass dropout_p=0 to attention unless "
-        "self.training, and create dropout modules in __init__."
-    )
-    return message if drops else None
+        return False
