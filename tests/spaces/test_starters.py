@@ -73,6 +73,21 @@ def test_options_are_told_apart_by_their_names(encoding):
     }
 
 
+@pytest.mark.parametrize(
+    ("reads", "keys"),
+    [
+        ("instantiate(cfg.model)", "model.dropout={dropout.hidden} seed={seed}"),
+        (
+            "cfg.model.attn_drop, cfg.model.width, cfg.train.seed",
+            "model.attn_drop={dropout.attn} train.seed={seed}",
+        ),
+    ],
+)
+def test_a_hydra_script_is_given_the_keys_that_it_reads(reads, keys):
+    Path("a.py").write_text(f"import hydra\ndef main(cfg): {reads}")
+    assert written("a.py")["model"]["command"] == f"python a.py {keys} hydra.run.dir={{folder}}"
+
+
 def test_a_models_own_dropout_modules_are_its_first_sites():
     Path("a.py").write_text("self.drop = nn.Dropout(0.1)\ndef fit(trial): ...")
     study = written("a.py")

@@ -8,14 +8,15 @@ from dropscout.errors import InputError
 from dropscout.spaces.direction import higher_is_better, words
 
 _RATE = re.compile(r"\b(p?drop(out)?\d*)\b(?! (last|remainder|connect))|^p(?= )")
-_RATE_WORDS = re.compile(r"\b(p?drop(out)?(?! path)|p|probs?|probability|rate|ratio)\b")
+_RATE_WORDS = re.compile(r"\b(p?drop(out)?(?! path)|p|probs?|probability|rate|ratio|^model)\b")
 _GIVEN = {
     "seed": r"((random|manual|rng) )?seed",
     "folder": r"(out|output|save|checkpoint|ckpt|log|run|work) ?(dir|folder)|out",
     "device": "device",
 }
 _HELD_OUT_METRIC = re.compile(r"\b(?:val|valid|validation|dev|eval)[_/ ]\w+", re.IGNORECASE)
-_HYDRA = "model.dropout={dropout.hidden} seed={seed} hydra.run.dir={folder}"
+_HYDRA_KEY = re.compile(r"(?:cfg|conf|config|args)\.([\w.]+)")
+_HYDRA = {"model.dropout": "{dropout.hidden}", "seed": "{seed}"}
 _OPTIONS = "--dropout {dropout.hidden} --seed {seed} --out {folder}"
 
 
@@ -72,22 +73,22 @@ class Script:
 
     def arguments(self, way: str) -> str:
         """Its options for rates, the seed and so on, each with the value that it should get."""
-        given: dict[str, str] = {}
-        for option, is_required in self._options().items():
-            name = words(option)
-            known = (key for key, pattern in _GIVEN.items() if re.fullmatch(pattern, name))
-            if _RATE.search(name):
-                site = "_".join(_RATE_WORDS.sub("", name).split()) or "model"
-                is_taken = f"{{dropout.{site}}}" in given.values()
-                given[option] = f"{{dropout.{name.replace(' ', '_') if is_taken else site}}}"
-            elif key := next(known, None):
-                given[option] = f"{{{key}}}"
-            elif is_required:
-                given[option] = name.upper().replace(" ", "_")
-        pairs = (
-            f"{option} {value}" if option[0] == "-" else value for option, value in given.items()
-        )
-        return _HYDRA if way == "hydra" else " ".join(pairs) or _OPTIONS
+        if way == "hydra":
+            given = _values(dict.fromkeys(self._hydra_keys(), False))
+            # A key that the script hands on unread, as to `instantiate`, has to be guessed.
+            for key, value in _HYDRA.items():
+                if not any(each.startswith(value.partition(".")[0]) for each in given.values()):
+                    given[key] = value
+            given["hydra.run.dir"] = "{folder}"
+            return " ".join(f"{key}={value}" for key, value in given.items())
+        pairs = _values(self._options()).items()
+        return " ".join(f"{o} {value}" if o[0] == "-" else value for o, value in pairs) or _OPTIONS
+
+    def _hydra_keys(self) -> list[str]:
+        """`model.dropout` for `cfg.model.dropout`."""
+        texts = (ast.unparse(node) for node in self._nodes if isinstance(node, ast.Attribute))
+        keys = {found[1] for found in map(_HYDRA_KEY.fullmatch, texts) if found}
+        return sorted(key for key in keys if not any(k.startswith(f"{key}.") for k in keys))
 
     def _options(self) -> dict[str, bool]:
         """Those of argparse and click that take a value, and whether each is required."""
@@ -112,6 +113,24 @@ class Script:
                 yield from (alias.name.partition(".")[0] for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
                 yield (node.module or "").partition(".")[0]
+
+
+def _values(options: dict[str, bool]) -> dict[str, str]:
+    """For those that dropscout can fill, and a word to replace for other required ones."""
+    given: dict[str, str] = {}
+    for option, is_required in options.items():
+        name = words(option)
+        last = words(option.rpartition(".")[2])
+        known = (key for key, pattern in _GIVEN.items() if re.fullmatch(pattern, last))
+        if _RATE.search(name):
+            site = "_".join(_RATE_WORDS.sub("", name).split()) or "model"
+            is_taken = f"{{dropout.{site}}}" in given.values()
+            given[option] = f"{{dropout.{name.replace(' ', '_') if is_taken else site}}}"
+        elif key := next(known, None):
+            given[option] = f"{{{key}}}"
+        elif is_required:
+            given[option] = name.upper().replace(" ", "_")
+    return given
 
 
 def _called(node: ast.expr) -> str:
