@@ -1,5 +1,7 @@
 """best.toml: the study, narrowed to the recommended configuration."""
 
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import tomli_w
@@ -8,6 +10,7 @@ from dropscout.analysis.results import Analysis
 from dropscout.dashboards.report.as_trained import listed_sites, others
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.depth import split_depth
+from dropscout.spaces.paths import from_folder, with_paths
 from dropscout.spaces.patterns import is_pattern
 from dropscout.spaces.values import written_fixed
 
@@ -15,9 +18,12 @@ SEEDS = 5
 """Enough for the score to have an interval."""
 
 
-def best_study(analysis: Analysis) -> str:
+def best_study(analysis: Analysis, folder: Path | None = None) -> str:
+    """Paths within the project are relative to `folder`, so that the two can be moved together."""
     table, chosen = analysis.table, analysis.recommendation.configuration
     study: dict[str, Any] = dict(table.study or {})
+    if folder:
+        study = with_paths(study, partial(from_folder, folder=folder))
     study["space"] = {name: written_fixed(value) for name, value in chosen.params.items()}
     study.pop("ablation", None)
     study["dropout"] = _dropout(analysis)

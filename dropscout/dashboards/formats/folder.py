@@ -25,7 +25,7 @@ def export(analysis: Analysis, out: Path) -> list[Path]:
         out / "report.md": markdown(report),
         out / "report.tex": latex(report),
         out / "report.json": report_json(analysis),
-        out / "best.toml": best_study(analysis),
+        out / "best.toml": best_study(analysis, out),
     }
     if analysis.table.study is not None:
         files[out / "trials.csv"] = trials_csv(analysis.table)

@@ -7,6 +7,7 @@ import dropscout
 from dropscout import InputError
 from dropscout.search.prepare import MATHEMATICS
 from dropscout.search.record import Store
+from dropscout.spaces.loading import load_study
 from dropscout.spaces.own_dropout import OWN_DROPOUT
 from dropscout.spaces.paths import from_folder, moved, with_paths
 from tests.commands import write
@@ -181,8 +182,11 @@ def test_a_quick_try_with_set_does_not_hold_the_study_back():
 @pytest.mark.parametrize("move", [shutil.move, shutil.copytree])
 def test_a_moved_project_uses_its_own_files(move, storage):
     opened(STUDY, RUN, storage=storage).train()
+    dropscout.report(RUN)
     move("project", "elsewhere")
     folder = Path("elsewhere/runs/study")
+    best = load_study(folder / "best.toml")
+    assert best.model.objective == f"{Path.cwd()}/elsewhere/train.py:train"
     store = Store.existing(folder)
     assert store.header.study["model"]["objective"] == f"{Path.cwd()}/elsewhere/train.py:train"
     assert "project" not in str(store.location).removeprefix(str(Path.cwd()))
