@@ -32,7 +32,7 @@ class Learning:
         self._must_be_called |= not all(isinstance(layer, _TABLES) for layer in layers)
         # `functional_call` puts plain tensors in their place, and updates those by replacing them.
         weights = [w for w in module.parameters() if isinstance(w, nn.Parameter)]
-        self._modules[module] = [(w, _sum(w)) for w in weights if w.requires_grad]
+        self._modules[module] = [(w, weight_sum(w)) for w in weights if w.requires_grad]
         if len(self._modules) > MOST_MODULES:
             self._modules, self._has_changed = {}, True
 
@@ -43,7 +43,7 @@ class Learning:
     def scored(self) -> None:
         self._was_evaluated |= self._pending > 0
         weights = [pair for pairs in self._modules.values() for pair in pairs]
-        if not all(torch.equal(_sum(weight), first) for weight, first in weights):
+        if not all(torch.equal(weight_sum(weight), first) for weight, first in weights):
             self._modules, self._has_changed = {}, True
 
     def mistakes(self, *, scores_vary: bool) -> Mistakes:
@@ -65,6 +65,6 @@ class Learning:
         return {}
 
 
-def _sum(weight: Tensor) -> Tensor:
+def weight_sum(weight: Tensor) -> Tensor:
     """On the CPU, since the model may be moved."""
     return weight.detach().sum(dtype=torch.float32).cpu()

@@ -109,7 +109,6 @@ class Passes:
                 is_scored = not found.with_gradients
             if is_scored and identity not in self._quiet:
                 self._noisy_score = found
-        self._held_out.scored()
         self._learning.scored()
         self._noisy, self._quiet = {}, set()
 
@@ -145,7 +144,8 @@ class Passes:
             return None
         return (
             f"Dropout ran in only {models[0]['dropped']:,} of {models[0].total():,} training "
-            "steps. Call model.train() before training and again after each validation."
+            "steps. Call model.train() before training and again after each validation, and take "
+            "no optimizer step while validating."
         )
 
     def _enter(self, module: nn.Module, args: object) -> None:
@@ -158,6 +158,7 @@ class Passes:
         if torch.compiler.is_compiling() or self._entered.module is not module:
             return
         self._entered.module = None
+        is_new = module not in self._models
         model = self._model(module)
         before, after = self._entered.state, self._generator_state()
         # The state is empty while a CUDA graph is captured, when no value may be read.
@@ -167,7 +168,7 @@ class Passes:
             if model or not module.training:
                 self._learning.passed(module, trains=trains)
             if model:
-                self._held_out.passed((args, kwargs), output, trains=trains)
+                self._held_out.passed(model.identity, module, (args, kwargs), output, trains=trains)
         if model is None:
             return
         # A module's own hooks run after this one.
@@ -184,6 +185,9 @@ class Passes:
             self._noisy[model.identity] = _Pass(
                 module, module.training, with_gradients, args, kwargs
             )
+            if is_new:
+                # A checkpoint loaded into a new model is not excused by the old one's evaluation.
+                self._quiet.discard(model.identity)
         else:
             self._quiet.add(model.identity)
 

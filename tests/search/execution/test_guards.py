@@ -281,7 +281,15 @@ def reports_accuracy_returns_loss(trial):
     return losses[-1]
 
 
+def reloads_without_eval(trial):
+    model, final = trial.apply(mlp()), mlp(0.5)
+    fit(SimpleNamespace(report=lambda *_, **__: None), model)
+    final.load_state_dict(model.state_dict())
+    return accuracy(final, mode=True)
+
+
 MISTAKES = {
+    "reloads, no eval": (reloads_without_eval, "dropout_in_evaluation", "model.eval"),
     "two quantities": (reports_accuracy_returns_loss, "mixed_metrics", "returns one quantity"),
     "optimizes another model": (optimizes_another_model, "no_learning", "changes no weight"),
     "never validates": (never_validates, "training_score", "only in training steps"),
@@ -442,7 +450,29 @@ def calibrates_at_the_end(trial):
     return score
 
 
+def cross_validates(renew):
+    def objective(trial):
+        model, scores = trial.apply(mlp()), []
+        for fold in torch.arange(len(X)).split(80):
+            model = renew(trial, model).train()
+            optimizer = torch.optim.SGD(model.parameters(), 0.1)
+            for rows in ((fold + 80) % len(X), (fold + 160) % len(X)):
+                F.cross_entropy(model(X[rows]), Y[rows]).backward()
+                optimizer.step()
+            scores.append(-F.cross_entropy(model.eval()(X[fold]), Y[fold]).item())
+        return np.mean(scores)
+
+    return objective
+
+
+def test_folds_need_a_new_model_each():
+    with pytest.raises(InputError, match=r"new model for each fold.*overlap"):
+        run(study(cross_validates(lambda trial, model: model)), OPENING)
+
+
 CORRECT = {
+    "folds": cross_validates(lambda trial, model: trial.apply(mlp())),
+    "folds, reset": cross_validates(lambda trial, model: model[0].reset_parameters() or model),
     "plain": plain(),
     "by hand": by_hand(),
     "saturated": plain(score=lambda model: max(1.0, accuracy(model))),
