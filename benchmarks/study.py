@@ -83,7 +83,7 @@ def by_tune(folder):
     from ray import tune
     from ray.tune.search.optuna import OptunaSearch
 
-    from dropscout.search.execution.sealing import sealed_ray
+    from dropscout.search.embedded import sealed_ray
 
     def objective(config, corpus):
         cell = CELLS[config["cell"]]

@@ -4,10 +4,12 @@ import os
 import shlex
 import sys
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dropscout.api.reports import PathLike, report
+from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.loading import format_override, load_study
 from dropscout.spaces.study import Study
 
@@ -74,20 +76,34 @@ def run(
     loaded = load_study(study, overrides)
     folder = Path(out) if out is not None else _default_folder(study)
 
-    from dropscout.search.prepare import prepare
-    from dropscout.search.record import (
-        Location,
-        Store,
-        continued,
-        earlier_study,
-        locked,
-        open_study,
-    )
+    from dropscout.search.prepare import end_loading, prepare
 
-    with locked(folder):
+    end_loading()
+    with ExitStack() as whole_run, ExitStack() as ray_in_use:
+        experiment = started = None
+        if not (address or storage) and _gains_by_head_start(folder):
+            # A user's code comes first, since it may choose the GPUs or start a Ray of its own.
+            experiment = None if loaded.model.name in BUILT_IN else prepare(loaded)
+
+            from dropscout.search.embedded import head_start
+
+            started = ray_in_use.enter_context(head_start(loaded))
+
+        from dropscout.search.record import (
+            Location,
+            Store,
+            continued,
+            earlier_study,
+            locked,
+            open_study,
+        )
+
+        whole_run.enter_context(locked(folder))
         location = Location.of(folder, storage)
-        loaded, in_force = continued(earlier_study(location), loaded, study, overrides or {})
-        experiment = prepare(loaded)
+        earlier = earlier_study(location)
+        loaded, in_force = continued(earlier, loaded, study, overrides or {})
+        if earlier or not experiment:
+            experiment = prepare(loaded)
 
         from dropscout.dashboards.terminal import print_analysis, show_progress
         from dropscout.search.execution import search
@@ -115,7 +131,9 @@ def run(
                 command=command,
                 watcher=watcher,
                 accept_changes=accept_changes,
+                started=started,
             )
+        ray_in_use.close()
         analysis = report(folder, storage=storage)
     if progress:
         print_analysis(analysis, folder)
@@ -184,6 +202,11 @@ def rerun(
     search = tables.get("search", {}) | {"sampler": "auto", "pruner": "none"}
     study = with_implied(store.header, study or Study(**tables | {"search": search}))
     return replay(store, prepare(study), trial)
+
+
+def _gains_by_head_start(folder: Path) -> bool:
+    """Whether slow imports lie ahead, and the study is new and so sure to need Ray."""
+    return "optuna" not in sys.modules and not any(folder.glob("*"))
 
 
 def _command(study: PathLike, folder: Path, overrides: Overrides, address: str | None) -> str:

@@ -25,11 +25,14 @@ TINY = {
     "dropout.placements": [[], ["embedding"], ["recurrent", "mlp"]],
     "dropout.rates": [0.3],
     "search.confirm_seeds": 2,
+    "resources.cpus": 1,
 }
 
 
 def study_of(objective, **tables):
     defaults = {"dropout": {"sites": ["a", "b", "c"]}, "search": {"confirm_seeds": 0}}
+    # Each worker costs seconds of imports, so only tests that ask for two get them.
+    defaults["resources"] = {"cpus": 1}
     return Study(model={"objective": objective}, **defaults | tables)
 
 
@@ -79,15 +82,9 @@ def test_a_study_grows_without_repeats_and_refuses_to_mix(tmp_path):
     assert len(stock_trials(tmp_path)) == 10
 
 
-def test_a_small_space_is_run_once_and_called_exhausted(tmp_path):
-    run(study_of(likes_a()), tmp_path, search__budget=20, dropout__rates=[0.3])
-    assert len(trainings(tmp_path)) == len(set(trainings(tmp_path))) == 8
-    assert "exhausted" in dropscout.status(tmp_path).ending
-
-
 def test_a_real_effect_is_confirmed_on_fresh_seeds_with_any_optuna_sampler(tmp_path):
-    search = {"sampler": optuna.samplers.TPESampler(seed=0), "budget": 50}
-    recommendation = run(study_of(likes_a(), search=search), tmp_path).recommendation
+    search = {"sampler": optuna.samplers.TPESampler(seed=0), "budget": 50, "confirm_seeds": 5}
+    recommendation = run(study_of(likes_a(), search=search, resources={}), tmp_path).recommendation
     assert recommendation.verdict == "use_dropout"
     assert "a" in recommendation.configuration.dropout
     seeds = {
@@ -107,27 +104,35 @@ def test_an_optuna_pruner_stops_trainings_and_optunas_verbosity_is_left_alone(tm
 
     optuna.logging.set_verbosity(optuna.logging.INFO)
     search = {"pruner": optuna.pruners.ThresholdPruner(lower=0.2), "budget": 12, "confirm_seeds": 0}
-    run(study_of(train, search=search), tmp_path)
+    study, journal = study_of(train, search=search), str(tmp_path / "journal.log")
+    dropscout.run(study, tmp_path, storage=journal, progress=False)
     states = {(float(row["dropout.a"]) < 0.2, row["state"]) for row in rows(tmp_path)}
     assert states == {(True, "pruned"), (False, "complete")}
     assert optuna.logging.get_verbosity() == optuna.logging.INFO
     assert "A new study" not in capfd.readouterr().err
 
 
-def test_a_failing_training_takes_no_other_with_it(tmp_path):
+def test_a_small_space_is_run_once_and_a_failing_training_takes_no_other_with_it(tmp_path):
     def train(trial):
         active = "".join(site for site, rate in trial.dropout.items() if rate)
         if active == "a":
             raise RuntimeError("a is broken")
         if active == "ab":
             raise MemoryError("too wide")
-        return math.nan if active == "b" else 1.0
+        if active == "c":
+            os._exit(1)
+        # A training may have processes of its own.
+        batches = torch.utils.data.DataLoader(range(5), batch_size=2, num_workers=1)
+        return math.nan if active == "b" else sum(batch.sum() for batch in batches) + len(active)
 
-    run(study_of(train), tmp_path, dropout__rates=0.3, resources__pack_size=4)
-    errors = sorted(row["error"] for row in rows(tmp_path) if row["state"] == "failed")
-    assert [row["state"] for row in rows(tmp_path)].count("complete") == 5
-    for error, reason in zip(errors, ["too wide", "a is broken", "nan"], strict=True):
-        assert reason in error
+    run(study_of(train), tmp_path, dropout__rates=0.3, search__budget=20, resources__pack_size=4)
+    assert len(trainings(tmp_path)) == len(set(trainings(tmp_path))) == 8
+    assert "exhausted" in dropscout.status(tmp_path).ending
+    scores = [float(row["validation"]) for row in rows(tmp_path) if row["state"] == "complete"]
+    assert sorted(scores) == [10, 12, 12, 13]
+    errors = [row["error"] for row in rows(tmp_path)]
+    for reason in ("too wide", "a is broken", "nan", "worker died"):
+        assert sum(reason in error for error in errors) == 1
 
 
 def test_a_pack_that_runs_out_of_memory_is_split_until_it_fits(tmp_path, monkeypatch):
@@ -149,45 +154,6 @@ def test_a_model_too_large_for_memory_is_bad_input(monkeypatch):
     monkeypatch.setattr(task, "classify", lambda *_: torch.empty(2**60, dtype=torch.uint8))
     with pytest.raises(InputError, match=r"does not fit in memory with .*hidden_size = 24"):
         dropscout.plan("quickstart")
-
-
-def test_a_training_that_kills_its_worker_fails_alone(tmp_path):
-    def train(trial):
-        return os._exit(1) if trial.dropout["a"] == 0.2 else 1.0
-
-    study = study_of(train, dropout={"sites": ["a"], "rates": [0.1, 0.2, 0.3]})
-    run(study, tmp_path, resources__pack_size=2)
-    failed = [row for row in rows(tmp_path) if row["state"] != "complete"]
-    assert len(rows(tmp_path)) == 4
-    assert [(row["dropout.a"], "worker died" in row["error"]) for row in failed] == [("0.2", True)]
-
-
-def test_a_worker_whose_gpu_is_left_broken_is_replaced(tmp_path):
-    def broken(*_):
-        raise RuntimeError("CUDA error: device-side assert triggered")
-
-    def train(trial):
-        # As in CUDA, the error comes back at every later call in the process.
-        if trial.dropout["a"] == 0.1:
-            torch.cuda.is_initialized, torch.cuda.synchronize = lambda: True, broken
-        if torch.cuda.synchronize.__name__ == "broken":
-            broken()
-        return 1.0
-
-    study = study_of(train, dropout={"sites": ["a"]}, resources={"cpus": 1, "pack_size": 3})
-    run(study, tmp_path)
-    failed = [row for row in rows(tmp_path) if row["state"] != "complete"]
-    assert len(rows(tmp_path)) == 6
-    assert [(row["dropout.a"], "device-side" in row["error"]) for row in failed] == [("0.1", True)]
-
-
-def test_an_objective_may_use_the_worker_processes_of_a_data_loader(tmp_path):
-    def train(trial):
-        batches = torch.utils.data.DataLoader(range(5), batch_size=2, num_workers=1)
-        return sum(batch.sum() for batch in batches) + trial.dropout["a"]
-
-    run(study_of(train, dropout={"sites": ["a"], "rates": 0.5}), tmp_path, resources__cpus=1)
-    assert [float(row["validation"]) for row in rows(tmp_path)] == [10, 10.5]
 
 
 def test_when_every_training_raises_the_search_stops_and_loses_no_budget(tmp_path):

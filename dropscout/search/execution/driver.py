@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dropscout.errors import InputError, StudyError
+from dropscout.search.embedded import clear_leftovers
 from dropscout.search.execution.clock import Clock, Watcher
-from dropscout.search.execution.scratch import clear_leftovers
 from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.prepare import Experiment
 from dropscout.search.record import Heartbeat, Location, Store, open_study
 from dropscout.search.resources import preview
+from dropscout.search.workers import Node
 
 
 def search(
@@ -20,6 +21,7 @@ def search(
     command: str | None,
     watcher: Watcher | None,
     accept_changes: bool = False,
+    started: Node | None = None,
 ) -> None:
     """The caller holds the folder's lock."""
     planner = preview(experiment)
@@ -46,7 +48,7 @@ def search(
 
             from dropscout.search.execution.workforce import train
 
-            train(supervisor, clock, address)
+            train(supervisor, clock, address, started)
         supervisor.close()
         trainings = [t for t in supervisor.trainings.values() if t.state != "running"]
         finalists = planner.finalists(trainings)

@@ -13,7 +13,7 @@ import ray
 from ray.exceptions import AuthenticationError, RuntimeEnvSetupError
 
 from dropscout.errors import InputError
-from dropscout.search.execution.sealing import QUIET, environment, start_ray
+from dropscout.search.embedded import JOB_VARIABLE, QUIET, environment, start_ray
 from dropscout.search.record import OUTPUTS
 
 CLIENT_REFUSAL = (
@@ -24,7 +24,7 @@ CLIENT_REFUSAL = (
 
 def submitted_job() -> dict[str, Any] | None:
     """Its runtime environment, if `ray job submit` or a RayJob started this process."""
-    config = os.environ.get("RAY_JOB_CONFIG_JSON_ENV_VAR")
+    config = os.environ.get(JOB_VARIABLE)
     return json.loads(config).get("runtime_env") or {} if config else None
 
 

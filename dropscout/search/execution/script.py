@@ -18,7 +18,7 @@ import psutil
 from ray import cloudpickle
 
 from dropscout.errors import InputError
-from dropscout.search.execution.sealing import HOME_VARIABLES
+from dropscout.search.embedded import HOME_VARIABLES
 from dropscout.search.prepare import MODULE_PREFIX, Experiment, is_users
 from dropscout.search.workers import (
     VISIBLE_GPUS,

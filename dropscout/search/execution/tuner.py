@@ -9,8 +9,7 @@ from ray import tune
 from ray.tune.experiment import Trial
 
 from dropscout.errors import InputError, StudyError
-from dropscout.search.execution.scratch import scratch_folder
-from dropscout.search.execution.sealing import environment
+from dropscout.search.embedded import environment, scratch_folder
 from dropscout.search.execution.searcher import WorkerSearcher
 from dropscout.search.resources import Allocation
 from dropscout.search.workers import Work

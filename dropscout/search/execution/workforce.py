@@ -1,15 +1,15 @@
 """Takes a study's trainings from the queue to their results, on Ray."""
 
-import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing, nullcontext
 from dataclasses import replace
 
 import ray
 
 from dropscout.errors import StudyError
+from dropscout.search.embedded import plain_actors
 from dropscout.search.execution.clock import Clock
 from dropscout.search.execution.cluster import connect
 from dropscout.search.execution.feeder import Feeder
@@ -21,10 +21,11 @@ from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.execution.tuner import run_tuner
 from dropscout.search.resources import local_machine, size_for
 from dropscout.search.workers import Node, Work
-from dropscout.signals import HANGUP, ending_signals
+from dropscout.signals import interruptions
 
 
-def train(supervisor: Supervisor, clock: Clock, address: str | None) -> None:
+def train(supervisor: Supervisor, clock: Clock, address: str | None, started: Node | None) -> None:
+    """`started` is the machine of the embedded Ray, if that has had a head start."""
     experiment, folder = supervisor.experiment, supervisor.store.location.folder
     if submitted_job() is not None and not ray.is_initialized():
         address = address or "auto"
@@ -37,11 +38,15 @@ def train(supervisor: Supervisor, clock: Clock, address: str | None) -> None:
     if experiment.code_folder and (inside := uploaded_by_job(experiment.code_folder)):
         setup = replace(setup, import_path=[str(inside)])
     with (
-        _interruptions() as interrupted,
+        interruptions() as interrupted,
         connect(address, lambda: local_machine(experiment), folder, experiment.code_folder) as own,
         # `ray.init` installs a handler of its own.
-        _interruptions(interrupted),
+        interruptions(interrupted),
+        plain_actors() if own or started else nullcontext(),
     ):
+        if started:
+            # The data has been loaded since.
+            own = replace(started, memory=local_machine(experiment).memory)
         while not interrupted.is_set():
             nodes = [own] if own else cluster_nodes(interrupted)
             if _train_on(nodes, not own, Work(setup, pickled), supervisor, clock, interrupted):
@@ -90,24 +95,3 @@ def _train_on(
     for job in searcher.jobs:
         supervisor.put_back(job)
     return False
-
-
-@contextmanager
-def _interruptions(interrupted: threading.Event | None = None) -> Iterator[threading.Event]:
-    """Turns an ending signal into an event, so that Ray ends in order. A second one raises."""
-    event = interrupted or threading.Event()
-
-    def note(number: int, _: object) -> None:
-        # A closing terminal and its shell each send a SIGHUP.
-        if event.is_set() and number != HANGUP:
-            raise KeyboardInterrupt
-        event.set()
-
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    signals = ending_signals() if in_main_thread else []
-    before = {number: signal.signal(number, note) for number in signals}
-    try:
-        yield event
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

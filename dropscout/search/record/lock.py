@@ -7,13 +7,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from dropscout.errors import InputError
-from dropscout.search.prepare import end_loading
 from dropscout.search.record.addresses import refuse_address
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    end_loading()
     refuse_address(folder)
     file = folder / ".lock"
     lock = FileLock(file, timeout=0)

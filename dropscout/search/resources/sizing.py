@@ -1,13 +1,13 @@
 """Fits a study to its machines: the workers, the size of packs, and the planner that fills them."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from dropscout.errors import InputError
 from dropscout.search.prepare import Experiment
 from dropscout.search.proposals import Planner
 from dropscout.search.resources.allocation import Allocation, allocate, check_request, device_for
-from dropscout.search.workers import Node, this_machine, with_freest_cards
+from dropscout.search.workers import Node, machine_for
 from dropscout.spaces.configuration import Configuration, Placement
 from dropscout.spaces.space import Space
 from dropscout.training.protocol import Footprint
@@ -28,10 +28,9 @@ class Sizing:
 
 
 def local_machine(experiment: Experiment) -> Node:
-    wanted = experiment.study.resources
-    machine = this_machine(with_gpus=wanted.allows_gpus)
-    check_request(wanted, [machine], "this machine")
-    return replace(with_freest_cards(machine, wanted.gpus), cpus=wanted.cpus or machine.cpus)
+    machine = machine_for(experiment.study.resources)
+    check_request(experiment.study.resources, [machine], "this machine")
+    return machine
 
 
 def preview(experiment: Experiment) -> Planner:

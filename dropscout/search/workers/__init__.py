@@ -5,7 +5,7 @@
 
 from dropscout.search.workers.environment import git_commit, local_gpus, software_and_hardware
 from dropscout.search.workers.gpus import VISIBLE_GPUS, gpu_device
-from dropscout.search.workers.machine import Node, as_ray_node, this_machine, with_freest_cards
+from dropscout.search.workers.machine import Node, as_ray_node, machine_for
 from dropscout.search.workers.messages import (
     Assignment,
     Checkpointed,
@@ -49,12 +49,11 @@ __all__ = [
     "gpu_device",
     "lacked_memory",
     "local_gpus",
+    "machine_for",
     "outline",
     "read_settings",
     "software_and_hardware",
     "study_id",
-    "this_machine",
     "variables_changed",
-    "with_freest_cards",
     "write_variables",
 ]

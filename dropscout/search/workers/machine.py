@@ -3,9 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from dropscout.search.workers.gpus import Gpu, Maker, local_maker, nvidia_cards, torch_gpus
 from dropscout.search.workers.limits import free_memory, usable_cores
+
+if TYPE_CHECKING:
+    from dropscout.spaces.sections import ResourcesSection
 
 # Assumed of a GPU that only Ray knows of. A pack that turns out too large is split.
 UNSEEN_GPU_BYTES = 12 * 2**30
@@ -49,6 +53,12 @@ def this_machine(*, with_gpus: bool = True) -> Node:
             f"trains on CPUs. Install a {build} build of torch that suits its driver."
         )
     return replace(node, gpus=len(cards), cards=cards, maker=maker, notices=notices)
+
+
+def machine_for(wanted: "ResourcesSection") -> Node:
+    """The part of this machine that a study takes: less than it asks for, if that is too much."""
+    node = with_freest_cards(this_machine(with_gpus=wanted.allows_gpus), wanted.gpus)
+    return replace(node, cpus=min(node.cpus, wanted.cpus or node.cpus))
 
 
 def with_freest_cards(node: Node, count: int | None) -> Node:

@@ -49,7 +49,11 @@ def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None
         _print_to(output)
         faulthandler.enable(stack_file, all_threads=False)
         threading.Thread(target=_end_with_parent, daemon=True).start()
+        # Imports leave next to no garbage, and looking for it takes a quarter of their time.
+        gc.disable()
         trainer = work.setup.adopt(work.pickled, work.threads)
+        gc.freeze()
+        gc.enable()
         if "torch" in sys.modules:
             from dropscout.training.process import keep_freed_memory
 

@@ -1,5 +1,6 @@
 """The Ray Tune trainable: it passes messages between the driver and its training process."""
 
+import gc
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +33,9 @@ class PackWorker(tune.Trainable):
     """The driver calls `assign`, `prune` and `sleep` between Tune's calls of `step`."""
 
     def setup(self, config: dict[str, Any], **shared: Any) -> None:
+        # See `dropscout.uncollected`.
+        gc.freeze()
+        gc.enable()
         context, gpus = ray.get_runtime_context(), list(map(str, ray.get_gpu_ids()))
         self._handle = context.current_actor
         self._place = f"{context.get_node_id()[:8]}/{','.join(gpus) or 'cpu'}"

@@ -31,6 +31,8 @@ FILES = {
         sampler = "random"
         budget = 24
         confirm_seeds = 2
+        [resources]
+        cpus = 1
     """,
     "helper.py": "WEIGHT = 2",
     "models.py": """

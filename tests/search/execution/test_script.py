@@ -1,7 +1,6 @@
 """What the user's code sets up before a study reaches its trainings."""
 
 import os
-import subprocess
 import sys
 from argparse import Namespace
 from types import ModuleType
@@ -10,79 +9,12 @@ from dropscout import Study
 from dropscout.search.execution.script import package
 from dropscout.search.prepare import prepare
 from dropscout.search.workers import Binding
-from tests.commands import rows, write
-
-FILES = {
-    "zoo.py": """
-        MODELS = {}
-        WIDTH = 8
-        UNSET = object()
-
-        class Config:
-            depth = 1
-
-        def register(function):
-            MODELS[function.__name__] = function
-            return function
-
-        def build(name, seed=UNSET):
-            assert seed is UNSET
-            return MODELS[name](), WIDTH, Config.depth
-    """,
-    "plugin.py": "import zoo\n\n@zoo.register\ndef imported():\n    return 'imported'",
-    "script.py": """
-        import os, sys
-        import torch
-        import dropscout, plugin, zoo
-
-        with open("top_level_runs", "a") as file:
-            file.write("x")
-        torch.set_default_dtype(torch.float64)
-        torch.set_float32_matmul_precision("medium")
-        os.environ["FROM_SCRIPT"] = "yes"
-        zoo.WIDTH, zoo.Config.depth = 64, 3
-
-        @zoo.register
-        def local():
-            return "local"
-
-        def ones(self):
-            torch.nn.init.ones_(self.weight)
-
-        torch.nn.Linear.reset_parameters = ones
-
-        def train(trial):
-            assert torch.zeros(1).dtype == torch.float64
-            assert torch.get_float32_matmul_precision() == "medium"
-            assert torch.backends.cudnn.deterministic
-            assert (os.environ["FROM_SCRIPT"], sys.argv[1:]) == ("yes", ["--fast"])
-            assert zoo.build("imported") == ("imported", 64, 3)
-            assert zoo.build("local") == ("local", 64, 3)
-            assert torch.nn.Linear(2, 2).weight.sum() == 4
-            torch.set_default_dtype(torch.float16)
-            return trial.dropout["a"]
-
-        if __name__ == "__main__":
-            torch.backends.cudnn.deterministic = True
-            tables = {"search": {"confirm_seeds": 0}, "resources": {"cpus": 1}}
-            dropout = {"sites": ["a"], "rates": [0.1, 0.2]}
-            dropscout.run(dropscout.Study(model={"objective": train}, dropout=dropout, **tables))
-    """,
-}
+from tests.commands import write
 
 
 def packaged(objective, joined=False):
     study = Study(model={"objective": objective}, dropout={"sites": ["a"]})
     return package(prepare(study), joined=joined)[0]
-
-
-def test_a_scripts_set_up_reaches_each_training_and_is_run_once(tmp_path):
-    write(tmp_path, FILES)
-    command = [sys.executable, "script.py", "--fast"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert [row["state"] for row in rows(tmp_path / "runs" / "study")] == ["complete"] * 3
-    assert (tmp_path / "top_level_runs").read_text() == "x"
 
 
 def test_a_files_imports_and_variables_are_sent_but_no_password(tmp_path, monkeypatch):

@@ -24,6 +24,8 @@ FILES = {
         [search]
         confirm_seeds = 0
         budget = 6
+        [resources]
+        cpus = 1
     """,
     "objective.py": """
         import os, time

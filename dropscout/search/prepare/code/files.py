@@ -15,6 +15,7 @@ from dropscout.search.prepare.code.study_calls import without_study_arguments
 
 # The nearest imports come first. What lies beyond is a library that is installed from a checkout.
 MOST_FILES = 200
+_NOT_USERS = Path(dropscout.__file__).parent, Path(sysconfig.get_path("stdlib"))
 
 
 def is_users(target: object) -> bool:
@@ -28,8 +29,7 @@ def is_users(target: object) -> bool:
 
 def is_users_file(file: str) -> bool:
     installed = "site-packages" in file or "dist-packages" in file
-    ours = Path(dropscout.__file__).parent, Path(sysconfig.get_path("stdlib"))
-    return not installed and not any(map(Path(file).is_relative_to, ours))
+    return not installed and not any(map(Path(file).is_relative_to, _NOT_USERS))
 
 
 def parse(text: str | bytes) -> ast.Module | None:

@@ -1,7 +1,7 @@
 import os
 import subprocess
 
-from dropscout.search.execution import scratch
+from dropscout.search.embedded import scratch
 
 
 def test_only_what_a_dead_run_left_is_cleared(tmp_path, monkeypatch):

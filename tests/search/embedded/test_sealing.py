@@ -1,7 +1,7 @@
 import pytest
 
 from dropscout import StudyError
-from dropscout.search.execution.sealing import sealed_ray, silenced_ray
+from dropscout.search.embedded.sealing import sealed_ray, silenced_ray
 
 
 def test_a_ray_that_cannot_be_sealed_is_not_started(tmp_path, monkeypatch):

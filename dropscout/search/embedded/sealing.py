@@ -6,7 +6,7 @@ import pkgutil
 import secrets
 import site
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -60,16 +60,52 @@ def sealed_ray(home: Path) -> Iterator[None]:
     # Python looks for what `pip install --user` installed under its home, unless told where.
     variables["PYTHONUSERBASE"] = site.getuserbase()
     # Ray reads that variable once, at import, and the caller may have imported it before us.
-    with _switched_off("ray._private.ray_constants", "ENABLE_RAY_CLUSTER") as found:
+    with _replaced("ray._private.ray_constants", "ENABLE_RAY_CLUSTER", False) as found:
         if not found:
             raise StudyError(
                 f"dropscout cannot keep Ray {ray.__version__} off the network; install an "
                 "earlier Ray, or start one yourself and give --address"
             )
         # Under `uv run`, Ray would copy the project and install its packages again for workers.
-        uv_hook = _switched_off("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV")
+        uv_hook = _replaced("ray._private.ray_constants", "RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
         with environment(variables), uv_hook:
             yield
+
+
+@contextmanager
+def lean_ray(workers: int) -> Iterator[None]:
+    """A Ray that starts meanwhile does without three daemons, each a second of Python's imports.
+
+    They serve an autoscaler, a dashboard and the forwarding of output, of which we use none.
+    It starts so many `workers` ahead, in place of one for each core.
+    """
+    start = _private("ray._private.services:start_ray_process")
+
+    def with_workers(command: list[str], *arguments: Any, **options: Any) -> Any:
+        flag = "--num_prestart_python_workers="
+        command = [f"{flag}{workers}" if word.startswith(flag) else word for word in command]
+        return start(command, *arguments, **options)
+
+    with (
+        _replaced("ray._private.services", "start_ray_process", with_workers),
+        ExitStack() as stack,
+    ):
+        for name in ("start_monitor", "start_api_server", "start_log_monitor"):
+            stack.enter_context(_replaced("ray._private.node:Node", name, lambda *_, **__: None))
+        yield
+
+
+@contextmanager
+def plain_actors() -> Iterator[None]:
+    """Tune gives its actors variables of their own, so none could use a worker started ahead.
+
+    The embedded Ray's workers have inherited those that matter.
+    """
+    with (
+        _replaced("ray.tune.execution.class_cache", "DEFAULT_ENV_VARS", {}),
+        _replaced("ray.tune.execution.class_cache", "ENV_VARS_TO_PROPAGATE", ()),
+    ):
+        yield
 
 
 def forget_token() -> None:
@@ -87,7 +123,7 @@ def silenced_ray() -> Iterator[None]:
         logger.handlers, logger.propagate = [logging.NullHandler()], False
     try:
         # A worker's death is printed whatever `log_to_driver` says, and the study deals with it.
-        with environment(QUIET), _switched_off("ray._private.worker", "_worker_logs_enabled"):
+        with environment(QUIET), _replaced("ray._private.worker", "_worker_logs_enabled", False):
             yield
     finally:
         for logger, (handlers, propagate) in zip(loggers, before, strict=True):
@@ -95,17 +131,17 @@ def silenced_ray() -> Iterator[None]:
 
 
 @contextmanager
-def _switched_off(module: str, switch: str) -> Iterator[bool]:
-    """Yields whether this Ray has the switch."""
-    before = _private(f"{module}:{switch}")
+def _replaced(owner: str, name: str, value: object) -> Iterator[bool]:
+    """Yields whether this Ray has the name."""
+    before = getattr(_private(owner), name, None)
     if before is None:
         yield False
         return
-    setattr(_private(module), switch, False)
+    setattr(_private(owner), name, value)
     try:
         yield True
     finally:
-        setattr(_private(module), switch, before)
+        setattr(_private(owner), name, before)
 
 
 def _private(name: str) -> Any:

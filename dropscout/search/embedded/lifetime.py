@@ -1,0 +1,86 @@
+"""Starting the embedded Ray, and ending it with all its processes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import ray
+from ray.util.client import ray as ray_client
+
+from dropscout.search.embedded.scratch import scratch_folder
+from dropscout.search.embedded.sealing import (
+    environment,
+    forget_token,
+    lean_ray,
+    sealed_ray,
+    start_ray,
+)
+from dropscout.search.workers import VISIBLE_GPUS, Node
+from dropscout.signals import shielded_from_hangup
+
+EMBEDDED = {
+    # At Ray's usual priority, any other busy process would starve the workers.
+    "RAY_worker_niceness": "0",
+    # Once Tune has claimed the CPUs, Ray would end the idle processes that were warmed for it.
+    "RAY_num_workers_soft_limit": "64",
+    "RAY_enable_metrics_collection": "0",
+    # Until a training process knows its share.
+    "OMP_NUM_THREADS": "1",
+}
+# With it, malloc asks for huge pages, which spares a training step most of its page faults.
+UNLESS_SET = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
+"""Set where `ray job submit` or a RayJob has started this process."""
+
+
+def is_ray_client() -> bool:
+    return bool(ray_client.is_connected())  # type: ignore[no-untyped-call]
+
+
+def has_other_ray() -> bool:
+    return is_ray_client() or ray.is_initialized() or JOB_VARIABLE in os.environ
+
+
+@contextmanager
+def embedded_ray(machine: Node, ahead: int = 0, imports: Sequence[str] = ()) -> Iterator[None]:
+    """`ahead` workers start at once, and every worker begins with `imports`."""
+    cards = ",".join(card.id for card in machine.cards)
+    variables = EMBEDDED | {name: os.environ.get(name, value) for name, value in UNLESS_SET.items()}
+    # They import before they hear of the driver's path, and must not find another dropscout.
+    if not (root := Path(__file__).parents[3]).name.endswith("-packages"):
+        paths = (str(root), os.environ.get("PYTHONPATH"))
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
+    if cards:
+        variables[VISIBLE_GPUS[machine.maker == "AMD"]] = cards
+    with ExitStack() as stack:
+        home = stack.enter_context(scratch_folder())
+        stack.callback(forget_token)
+        stack.callback(_shut_down, home)
+        with sealed_ray(home), lean_ray(ahead), environment(variables), shielded_from_hangup():
+            start_ray(
+                "local",
+                num_cpus=machine.cpus,
+                num_gpus=machine.gpus,
+                include_dashboard=False,
+                _temp_dir=str(home),
+                _system_config={"preload_python_modules": ["dropscout.uncollected", *imports]},
+            )
+        yield
+
+
+def _shut_down(home: Path) -> None:
+    """Also ends the agents and workers, which would outlive `ray.shutdown` by some seconds."""
+    started = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if str(home) in " ".join(child.cmdline()):
+                started += [child, *child.children(recursive=True)]
+                # Ray would wait a second for its Python daemons, which hold nothing of ours.
+                if child.name() not in ("gcs_server", "raylet"):
+                    child.kill()
+    ray.shutdown()
+    for process in started:
+        with suppress(psutil.Error):
+            process.kill()
