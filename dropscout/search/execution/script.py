@@ -1,9 +1,8 @@
 """Finds what the user's script, file or notebook has set up in this process, for the workers."""
 
 import ast
-import importlib
-import io
 import os
+import pickle
 import socket
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -13,12 +12,12 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-import numpy as np
 import psutil
 from ray import cloudpickle
 
 from dropscout.errors import InputError
 from dropscout.search.embedded import HOME_VARIABLES
+from dropscout.search.execution.pickling import pickled
 from dropscout.search.prepare import MODULE_PREFIX, Experiment, is_users
 from dropscout.search.workers import (
     VISIBLE_GPUS,
@@ -41,15 +40,15 @@ UNPATCHED = {"dropscout", "ray", "cloudpickle", "IPython", "ipykernel", *sys.std
 def package(experiment: Experiment, *, joined: bool) -> tuple[Setup, list[Any]]:
     """The set-up, and the pickle that `Setup.adopt` takes. `joined`: for another cluster."""
     scripts = _scripts(experiment)
-    imports = _imports(scripts)
+    imports, script = _imports(scripts), scripts[-1] if scripts else None
     variables = {
         name: value
         for name, value in variables_changed(psutil.Process().environ(), os.environ).items()
         if not name.startswith(DRIVERS_VARIABLES)
     }
     if not joined:
-        # The embedded Ray has a home of its own.
-        variables |= {name: os.environ.get(name) for name in HOME_VARIABLES}
+        # The embedded Ray has its own.
+        variables |= {name: os.environ.get(name) for name in (*HOME_VARIABLES, "PYTHONPATH")}
     setup = Setup(
         variables=variables,
         arguments=sys.argv,
@@ -59,6 +58,7 @@ def package(experiment: Experiment, *, joined: bool) -> tuple[Setup, list[Any]]:
         settings=read_settings(),
         host=socket.gethostname(),
         code_folder=str(experiment.code_folder) if experiment.code_folder else None,
+        script=getattr(script, "__file__", None),
     )
     for name, module in list(sys.modules.items()):
         if name.startswith(MODULE_PREFIX):
@@ -66,34 +66,18 @@ def package(experiment: Experiment, *, joined: bool) -> tuple[Setup, list[Any]]:
     bindings = list(filter(_can_be_sent, _bindings(imports, {s.__name__ for s in scripts})))
     try:
         # In one pickle, so that an object which both refer to stays one object.
-        return setup, _pickled((bindings, experiment.trainer))
-    except TypeError as error:
+        return setup, pickled((bindings, experiment.trainer), script)
+    except (TypeError, RuntimeError, pickle.PickleError) as error:
         raise InputError(
             f"model: its code cannot be sent to the workers ({error}); "
             "create such objects inside the function"
         ) from None
 
 
-class _Pickler(cloudpickle.Pickler):
-    def reducer_override(self, value: Any) -> Any:
-        # cloudpickle refuses a module that has a class of its own, as `torch.backends.cudnn` does.
-        if type(value) is not ModuleType and issubclass(type(value), ModuleType):
-            return importlib.import_module, (value.__name__,)
-        return super().reducer_override(value)
-
-
-def _pickled(value: object) -> list[Any]:
-    """As arrays, of which Ray keeps one copy on each machine."""
-    body = io.BytesIO()
-    buffers: list[Any] = []
-    _Pickler(body, 5, lambda buffer: buffers.append(buffer.raw())).dump(value)
-    return [np.frombuffer(buffer, np.uint8) for buffer in (body.getbuffer(), *buffers)]
-
-
 def _can_be_sent(binding: Binding) -> bool:
     # An object's own pickling code may raise anything.
     with suppress(Exception):
-        return bool(_pickled(binding))
+        return bool(pickled(binding))
     return False
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
+from annotationlib import Format
+
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
 from dropscout.integrations.command import Program
@@ -149,7 +151,9 @@ def _users_loop(study: Study, code: UserCode) -> _Parts:
 
 def _check_takes_trial(function: Function) -> None:
     try:
-        inspect.signature(function, follow_wrapped=False).bind("trial")
+        inspect.signature(function, follow_wrapped=False, annotation_format=Format.STRING).bind(
+            "trial"
+        )
     except TypeError:
         name = getattr(function, "__name__", "train")
         raise InputError(

@@ -47,7 +47,7 @@ def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None
         _leave_ray()
         found_family()
         _print_to(output)
-        faulthandler.enable(stack_file, all_threads=False)
+        faulthandler.enable(stack_file, all_threads=False, c_stack=False)
         threading.Thread(target=_end_with_parent, daemon=True).start()
         # Imports leave next to no garbage, and looking for it takes a quarter of their time.
         gc.disable()

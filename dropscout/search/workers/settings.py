@@ -9,6 +9,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+# A fork shares the data in Ray's object store, but is safe only on Linux.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -60,6 +63,11 @@ _TORCH_BACKENDS = (
 
 SETTINGS: Mapping[tuple[str, str], Setting] = {
     ("sys", "recursion limit"): _functions("getrecursionlimit", "setrecursionlimit"),
+    # Trainings fork where they can. Python's own default there would run the script again.
+    ("multiprocessing", "spawns"): Setting(
+        lambda module: module.get_start_method(allow_none=True) == "spawn",
+        lambda module, spawns: module.set_start_method("spawn" if spawns else START_METHOD, True),
+    ),
     ("numpy", "errors"): Setting(lambda numpy: numpy.geterr(), lambda numpy, v: numpy.seterr(**v)),
     **{("torch", get): _functions(get, set_) for get, set_ in _TORCH_FUNCTIONS.items()},
     **{("torch", path): _attribute(f"backends.{path}") for path in _TORCH_BACKENDS},

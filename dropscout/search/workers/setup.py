@@ -15,8 +15,10 @@ from dataclasses import dataclass, field, is_dataclass
 from enum import Enum
 from itertools import islice
 from pathlib import Path, PurePath
-from types import BuiltinFunctionType, FunctionType, NoneType, SimpleNamespace
+from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType, SimpleNamespace
 from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from dropscout.search.workers.settings import THREADS, Values, write_settings, write_variables
 from dropscout.training.protocol import Trainer
@@ -67,10 +69,15 @@ class Setup:
     settings: Values = field(default_factory=dict)
     host: str | None = None
     code_folder: str | None = None
+    script: str | None = None
+    """The file that a training takes for its `__main__`."""
 
     def adopt(self, pickled: Sequence[Any], threads: int) -> Trainer:
-        """`pickled` is the bindings and the trainer, followed by that pickle's buffers."""
-        write_variables(self.variables)
+        """`pickled` is the bindings, the trainer and the script's definitions."""
+        write_variables({**self.variables, "OMP_NUM_THREADS": str(threads)})
+        if threads > 1:
+            # numpy was imported before the number was known.
+            threadpool_limits(threads, "blas")
         sys.argv = list(self.arguments)
         if self.directory and Path(self.directory).is_dir():
             os.chdir(self.directory)
@@ -85,13 +92,26 @@ class Setup:
                 print(f"dropscout: this worker cannot import {name}: {error!r}", file=sys.stderr)
             # Each time, since the next module may make tensors as it is imported.
             write_settings(settings)
-        sent: tuple[list[Binding], Trainer] = pickle.loads(pickled[0], buffers=pickled[1:])
-        bindings, trainer = sent
+        trainer: Trainer
+        (bindings, trainer), definitions = pickle.loads(pickled[0], buffers=pickled[1:])
         elsewhere = self.host != socket.gethostname() or self.directory is None
         for binding in bindings:
             binding.apply(foreign_folder=self.code_folder if elsewhere else None)
         write_settings(settings)
+        self._become_main(definitions)
         return trainer
+
+    def _become_main(self, definitions: Mapping[str, Any]) -> None:
+        """`torch.save` and `multiprocessing` pickle a class or a function as its name there."""
+        main = ModuleType("__main__")
+        vars(main).update(definitions)
+        for definition in definitions.values():
+            definition.__module__ = "__main__"
+        # A spawned process imports the file. On a cluster, it is in the working directory.
+        files = (self.script, Path(self.script).name) if self.script else ()
+        if file := next(filter(os.path.isfile, files), None):
+            main.__file__ = str(Path(file).absolute())
+        sys.modules["__main__"] = sys.modules["__mp_main__"] = main
 
 
 class _NotPlainError(Exception):

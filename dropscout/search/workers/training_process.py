@@ -7,7 +7,6 @@ another process can end one that hangs.
 import multiprocessing
 import queue
 import signal
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -25,10 +24,9 @@ from dropscout.search.workers.messages import (
     Started,
 )
 from dropscout.search.workers.serving import Work, serve
+from dropscout.search.workers.settings import START_METHOD
 from dropscout.training.protocol import Cause, Failure
 
-# A fork shares the data in Ray's object store, but is safe only on Linux.
-START_METHOD = "fork" if sys.platform == "linux" else "spawn"
 # Time for a process that has hung to write where it is.
 GRACE_SECONDS = 0.5
 # Messages that follow each other this closely reach the driver together.

@@ -20,7 +20,7 @@ PAGE = Path(__file__).parents[3] / "docs" / "clusters.md"
 FILES = {
     "study.toml": """
         [model]
-        objective = "code.py:train"
+        objective = "loop.py:train"
         [dropout]
         sites = ["a"]
         [search]
@@ -28,7 +28,7 @@ FILES = {
     """,
     "weight.txt": "2",
     "helper.py": "def weight():\n    return float(open('weight.txt').read())",
-    "code.py": """
+    "loop.py": """
         import os, socket, time
         import dropscout
 

@@ -5,21 +5,19 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import closing, contextmanager
 
 import numpy as np
 import psutil
 import pytest
 import torch
 
-from dropscout.search.execution.script import _pickled
-from dropscout.search.workers import Assignment, Died, Ended, Evaluated, Finished, Pruned, Setup
-from dropscout.search.workers.messages import Started
+from dropscout.search.execution.pickling import pickled
+from dropscout.search.workers import Died, Ended, Evaluated, Finished, Setup
 from dropscout.search.workers.serving import Work
-from dropscout.search.workers.training_process import TrainingProcess
 from dropscout.spaces.configuration import Configuration
-from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
+from dropscout.training.protocol import Evaluation, Failure, Outcome
 from tests.commands import alive, wait_until
+from tests.search.workers.driving import training
 
 
 class Calling:
@@ -33,28 +31,11 @@ class Calling:
         observer.finished(0, Outcome("complete", 0.0, as_run=found))
 
 
-@contextmanager
 def worker(folder, function):
-    """Yields a function that trains one seed, and returns the events by their type."""
     setup = Setup(directory=str(folder), import_path=[str(folder)], code_folder=str(folder))
-    work = Work(setup, _pickled(([], Calling(function))), "cpu", 1)
+    work = Work(setup, pickled(([], Calling(function))), "cpu", 1)
 
-    def train(seed=0, prunable=False, timeout=None, stop_at=None):
-        wait_until(lambda: process.is_idle or Started in map(type, process.events(0.05)[0]))
-        process.assign(
-            Assignment(Pack((Configuration({}, {}),), seed), None, 30, prunable, timeout)
-        )
-        heard = {}
-        while not {Ended, Died} & set(heard):
-            for event in process.events(0.05)[0]:
-                heard.setdefault(type(event), []).append(event)
-                if prunable and isinstance(event, Evaluated):
-                    stop = stop_at is not None and event.points[-1][0].step >= stop_at
-                    process.send(Pruned([0] * stop))
-        return heard
-
-    with closing(TrainingProcess(work, folder)) as process:
-        yield train
+    return training(work, folder, Configuration({}, {}))
 
 
 def result(heard):

@@ -1,0 +1,67 @@
+"""Pickles the user's code by value, where cloudpickle alone would fail or lose a part of it."""
+
+import functools
+import importlib
+import io
+from collections.abc import Callable, Mapping
+from types import FunctionType, ModuleType
+from typing import Any
+
+import annotationlib
+import numpy as np
+from ray import cloudpickle
+
+from dropscout.search.prepare import MODULE_PREFIX, is_users
+
+_CACHED = type(functools.cache(print))
+
+
+def pickled(value: object, script: ModuleType | None = None) -> list[Any]:
+    """`value` and, by name, those of `script`'s functions and classes that it uses.
+
+    As arrays, of which Ray keeps one copy on each machine: the pickle, and then its buffers.
+    """
+    body = io.BytesIO()
+    buffers: list[Any] = []
+    pickler = _Pickler(body, 5, lambda buffer: buffers.append(buffer.raw()))
+    pickler.script, pickler.definitions = script, {}
+    # The dict fills while `value` is pickled.
+    pickler.dump((value, pickler.definitions))
+    return [np.frombuffer(buffer, np.uint8) for buffer in (body.getbuffer(), *buffers)]
+
+
+class _Pickler(cloudpickle.Pickler):
+    script: ModuleType | None
+    definitions: dict[str, Any]
+
+    def reducer_override(self, value: Any) -> Any:
+        kind = type(value)
+        # cloudpickle refuses a module that has a class of its own, as `torch.backends.cudnn` does.
+        if kind is not ModuleType and issubclass(kind, ModuleType):
+            return importlib.import_module, (value.__name__,)
+        if issubclass(kind, FunctionType | type | _CACHED) and is_users(value):
+            if self.script and value.__module__ == self.script.__name__:
+                self._note(value, vars(self.script))
+            if kind is not _CACHED:
+                _settle_annotations(value)
+            elif value.__module__.startswith(("__main__", MODULE_PREFIX)):
+                return _cached, (value.__wrapped__, value.cache_parameters())
+        return super().reducer_override(value)
+
+    def _note(self, value: Any, namespace: Mapping[str, Any]) -> None:
+        if namespace.get(value.__qualname__) is value:
+            self.definitions[value.__qualname__] = value
+
+
+def _settle_annotations(value: Any) -> None:
+    """They are lazy. cloudpickle drops a class's unread ones, and fails on an undefined name."""
+    try:
+        _ = value.__annotations__
+    # An annotation is any expression.
+    except Exception:
+        text = annotationlib.Format.STRING
+        value.__annotations__ = annotationlib.get_annotations(value, format=text)
+
+
+def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
+    return functools.lru_cache(**parameters)(function)
