@@ -14,15 +14,15 @@ needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
 
 
-def tiny_corpus(vectors=True, words=30, width=6):
+def tiny_corpus(vectors=True, words=30, width=6, longest=25, pairs=(70, 41, 20)):
     """The label is the hypothesis's first word, modulo 3. Arrays are read-only, as in a worker."""
     random = np.random.default_rng(0)
     sentences = 200
-    lengths = np.concatenate([[1, 25], random.integers(1, 7, sentences - 2)])
+    lengths = np.concatenate([[1, longest], random.integers(1, 7, sentences - 2).clip(1, longest)])
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     tokens = random.integers(words, size=offsets[-1], dtype=np.int32)
     splits = {}
-    for name, size in [("train", 70), ("validation", 41), ("test", 20)]:
+    for name, size in zip(("train", "validation", "test"), pairs, strict=False):
         premises = random.integers(2, 20, size, dtype=np.int32)
         hypotheses = random.integers(2, sentences, size, dtype=np.int32)
         premises[:2] = 0, 1

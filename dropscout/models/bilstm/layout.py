@@ -58,19 +58,33 @@ class Layout:
     """[B] each pair's place among the buckets' pairs."""
 
 
-def lay_out(
-    corpus: Corpus, pairs: NDArray[np.int32], share_sentences: bool, device: torch.device
-) -> Layout:
+class SortedSentences(NamedTuple):
+    """A batch's S sentences, longest first."""
+
+    starts: NDArray[np.int64]
+    """[S] among the corpus's tokens."""
+    lengths: NDArray[np.int64]
+    slots: NDArray[np.int64]
+    """[2, B] which of them are each pair's premise and hypothesis."""
+
+
+def sort_sentences(
+    corpus: Corpus, pairs: NDArray[np.int32], share_sentences: bool
+) -> SortedSentences:
     """`pairs` is [2, B] sentence numbers. With `share_sentences`, repeats are encoded once."""
     numbers, slots = pairs.ravel(), np.arange(pairs.size)
     if share_sentences:
         numbers, slots = np.unique(numbers, return_inverse=True)
     starts = corpus.offsets[numbers]
     lengths = corpus.offsets[numbers + 1] - starts
-    longest_first = np.argsort(-lengths, kind="stable")
-    starts, lengths = starts[longest_first], lengths[longest_first]
-    premises, hypotheses = np.argsort(longest_first)[slots].reshape(2, -1)
+    order = np.argsort(-lengths, kind="stable")
+    return SortedSentences(starts[order], lengths[order], np.argsort(order)[slots].reshape(2, -1))
 
+
+def lay_out(
+    corpus: Corpus, pairs: NDArray[np.int32], share_sentences: bool, device: torch.device
+) -> Layout:
+    starts, lengths, (premises, hypotheses) = sort_sentences(corpus, pairs, share_sentences)
     position, sentence = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
     widths = np.bincount(position)
     first = np.cumsum(widths) - widths

@@ -9,15 +9,17 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from dropscout.data.corpus import Corpus
-from dropscout.models.bilstm.kernels import stack
-from dropscout.models.bilstm.layout import lay_out
-from dropscout.models.bilstm.network import BiLSTM, classify
+from dropscout.models.bilstm.back_ends import BackEnds, Step
+from dropscout.models.bilstm.network import BiLSTM, Weights
+from dropscout.models.bilstm.vectors import LEARNED_SPREAD, PretrainedVectors
 from dropscout.models.dropout import Masks
-from dropscout.models.task import Model, Task
+from dropscout.models.task import Model, Task, Together
 from dropscout.spaces.configuration import Configuration, Params
 
-LEARNED_SPREAD = 0.4
-"""The standard deviation at which a learned word table starts: about that of GloVe's vectors."""
+EVALUATION_SHARE = 0.02
+"""Of a GPU's whole memory. Its free memory would give other batches, and rounding, in each run."""
+EVALUATION_BYTES = 112
+"""For each hidden unit and word of a pair's longer sentence: 14 numbers in each of the two."""
 
 
 class BiLSTMTask(Task):
@@ -30,6 +32,7 @@ class BiLSTMTask(Task):
         self._vectors = None
         if corpus.vectors is not None:
             self._vectors = PretrainedVectors(corpus.vectors, corpus.has_vector)
+        self.back_ends = BackEnds(corpus, self._vectors)
 
     @property
     def sizes(self) -> Mapping[str, int]:
@@ -39,7 +42,7 @@ class BiLSTMTask(Task):
         self, split: str, indices: NDArray[np.int64], params: Params, device: torch.device
     ) -> tuple[NDArray[np.int32], Tensor]:
         labels = torch.from_numpy(self.corpus.splits[split].labels[indices])
-        return self._pairs(split, indices), labels.to(device, non_blocking=True)
+        return self._pairs(split, indices), labels
 
     def build(self, configuration: Configuration, masks: Masks) -> Model:
         params, table = configuration.params, None
@@ -55,34 +58,39 @@ class BiLSTMTask(Task):
         ]
         return Model(module, penalised)
 
-    def forward(self, module: nn.Module, inputs: NDArray[np.int32]) -> Tensor:
-        return self.forward_all([module], inputs)[0]
+    def together(
+        self, models: Sequence[Model], masks: Sequence[Masks], device: torch.device
+    ) -> Together:
+        return self.forward_stacked
 
-    def forward_all(self, modules: Sequence[nn.Module], inputs: NDArray[np.int32]) -> Tensor:
-        members = cast(Sequence[BiLSTM], modules)
-        device = members[0].output.weight.device
-        layout = lay_out(self.corpus, inputs, not members[0].training, device)
-        tables = [m.word_embedding for m in members if m.word_embedding is not None]
-        if self._vectors is None or tables:
-            rows = torch.from_numpy(layout.vocabulary).to(device, non_blocking=True)
-            vectors = stack([table.index_select(0, rows) for table in tables])
-        else:
-            frozen = self._vectors.look_up(layout.vocabulary).to(device, non_blocking=True)
-            vectors = frozen.expand(len(members), -1, -1)
-        return classify(members, vectors, layout)
+    def forward_stacked(
+        self, weights: Weights, modules: Sequence[nn.Module], inputs: Sequence[NDArray[np.int32]]
+    ) -> Tensor:
+        masks = [member.masks for member in cast(Sequence[BiLSTM], modules)]
+        return self.back_ends.logits(Step.of(weights, masks, inputs, modules[0].training))
+
+    def as_run(self, module: nn.Module) -> dict[str, Any]:
+        return self.back_ends.as_run(next(module.parameters()).device)
+
+    def mixes_seeds(self, device: torch.device) -> bool:
+        return device.type == "cuda"
 
     def pack_key(self, params: Params) -> Hashable:
         return params["hidden_size"], self._width(params), self._trains_table(params)
 
     def largest_useful_pack(self, params: Params, device: torch.device) -> int:
         # Packs share the fixed cost of each operation, until their arithmetic dwarfs it.
-        units = 2**20 if device.type == "cuda" else 19_200
+        units = 2**21 if device.type == "cuda" else 19_200
         return int(np.clip(units // (params["batch_size"] * params["hidden_size"]), 1, 64))
 
     def evaluation_batch_size(self, params: Params, members: int, device: torch.device) -> int:
-        # Larger batches are faster until their states outgrow the processor's cache.
-        units_per_sentence = members * params["hidden_size"] * self._long_sentence
-        return int(max(params["batch_size"], 1_300_000 // units_per_sentence))
+        units_per_pair = members * params["hidden_size"] * self._long_sentence
+        if device.type != "cuda":
+            # Larger batches are faster until their states outgrow the processor's cache.
+            return int(max(params["batch_size"], 1_300_000 // units_per_pair))
+        spare_bytes = EVALUATION_SHARE * torch.cuda.get_device_properties(device).total_memory
+        fitting = spare_bytes // (EVALUATION_BYTES * units_per_pair)
+        return int(max(super().evaluation_batch_size(params, members, device), fitting))
 
     def evaluation_order(self, split: str, indices: NDArray[np.int64]) -> NDArray[np.int64]:
         """Like lengths together, and the pairs of one premise together."""
@@ -119,27 +127,3 @@ class BiLSTMTask(Task):
 
     def _trains_table(self, params: Params) -> bool:
         return self._vectors is None or bool(params["tune_embeddings"])
-
-
-class PretrainedVectors:
-    """Reads the corpus's shared table in place, and fills in the words that it lacks.
-
-    Each such word gets a random vector of its own, so that it still matches itself across a pair.
-    """
-
-    def __init__(self, table: NDArray[np.float32], has_vector: NDArray[np.bool_] | None) -> None:
-        self.width: int = table.shape[1]
-        self._table = table
-        self._missing = np.zeros(0, np.int64) if has_vector is None else np.flatnonzero(~has_vector)
-        known = (len(table) - len(self._missing)) * self.width
-        squares = np.einsum("ij,ij->i", table, table).sum(dtype=np.float64)
-        self.spread = float(np.sqrt(squares / known)) if known else LEARNED_SPREAD
-        shape = len(self._missing), self.width
-        self._stand_ins = np.random.default_rng(0).standard_normal(shape, np.float32) * self.spread
-
-    def look_up(self, words: NDArray[np.int64]) -> Tensor:
-        vectors = self._table[words]
-        places = np.searchsorted(self._missing, words)
-        lacking = np.searchsorted(self._missing, words, side="right") > places
-        vectors[lacking] = self._stand_ins[places[lacking]]
-        return torch.from_numpy(vectors)

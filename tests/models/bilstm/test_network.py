@@ -20,7 +20,8 @@ TOLERANCE = {"rtol": 1e-4, "atol": 2e-6}
 
 
 @pytest.fixture(autouse=True)
-def full_precision(monkeypatch):
+def in_torch_at_full_precision(monkeypatch):
+    monkeypatch.setenv("DROPSCOUT_KERNELS", "0")
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
 
 
@@ -36,10 +37,16 @@ def build(config, device="cpu", weights_seed=0):
     return module
 
 
+def forward(task, modules, inputs):
+    each = [dict(module.named_parameters()) for module in modules]
+    weights = {name: torch.stack([member[name] for member in each]) for name in each[0]}
+    return task.forward_stacked(weights, modules, [inputs] * len(modules))
+
+
 def logits_of(modules, indices=range(16), device="cpu"):
     inputs, labels = TASK.batch("train", np.array(indices), {}, torch.device(device))
-    logits = TASK.forward_all(modules, inputs)
-    sum(F.cross_entropy(member, labels) for member in logits).backward()
+    logits = forward(TASK, modules, inputs)
+    sum(F.cross_entropy(member, labels.to(device)) for member in logits).backward()
     return logits.detach()
 
 
@@ -139,7 +146,7 @@ def test_locked_drops_a_unit_through_a_sentence_and_word_drops_whole_words(kind,
     words = np.arange(30, dtype=np.int32)
     task = BiLSTMTask(replace(CORPUS, tokens=words, offsets=np.array([0, 29, 30])))
     module = build(configuration({"embedding": 0.4}, {"embedding": kind}, tune_embeddings=True))
-    task.forward(module, np.array([[0], [1]])).sum().backward()
+    forward(task, [module], np.array([[0], [1]])).sum().backward()
     dropped = module.word_embedding.grad[:29] == 0
     assert dropped.any()
     assert (dropped == dropped[:, :1]).all() == by_word

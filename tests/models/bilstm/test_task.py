@@ -4,7 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dropscout.models.bilstm.task import BiLSTMTask, PretrainedVectors
+from dropscout.models.bilstm.task import BiLSTMTask
+from dropscout.models.bilstm.vectors import PretrainedVectors
 from dropscout.training.protocol import Regime
 from dropscout.training.trainer import LoopTrainer
 from tests.bilstm_support import configuration, tiny_corpus, train
