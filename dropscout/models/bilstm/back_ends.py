@@ -1,4 +1,4 @@
-"""Running a pack on the kernels where they pass their check, and on torch's operations elsewhere."""
+"""Running a pack on the kernels where they pass their check, and in plain torch elsewhere."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -105,8 +105,8 @@ class BackEnds:
     def _one_batch(
         self, weights: Weights, masks: Sequence[Masks], pairs: NDArray[np.int32], training: bool
     ) -> Tensor:
-        device = weights["output.weight"].device
-        layout = lay_out(self._corpus, pairs, not training, device)
+        units, device = weights["mlp.bias"].numel(), weights["mlp.bias"].device
+        layout = lay_out(self._corpus, pairs, not training, units, device)
         if self._vectors is None or TABLE in weights:
             rows = torch.from_numpy(layout.vocabulary).to(device, non_blocking=True)
             vectors = take(weights[TABLE], rows)

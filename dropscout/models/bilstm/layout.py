@@ -1,7 +1,7 @@
 """Where each word of a batch of sentence pairs lies, so that no padding need be stored."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dropscout.data.corpus import Corpus
+from dropscout.models.ops import padded
 
 
 @dataclass(frozen=True)
@@ -32,20 +33,21 @@ class Bucket(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
-    """N tokens of S sentences, longest sentence first: all first words, then all second words."""
+    """N tokens of S sentences, longest sentence first: all first words, then all second words.
+
+    The last few of the N may be spare, to round the number up. Their states are zero.
+    """
 
     vocabulary: NDArray[np.int64]
     """[U] the distinct words, as the corpus numbers them."""
     words: Tensor
     """[2, N] each token's index in `vocabulary`, reading forwards and reading backwards."""
     reading_order: Tensor
-    """[2, N] the token that each direction reads at each place."""
-    word_order: Tensor
-    """[N, 2] each token's two places among the forward states followed by the backward ones."""
+    """[2, N] the token that each direction reads at each place, and so each token's place too."""
     widths: list[int]
     """The number of sentences that reach each position."""
     previous: Tensor
-    """[N - S] the token before each one that is not a first word."""
+    """[N] the place before each one; N for a first word."""
     sentence: Tensor
     """[N] each token's sentence."""
     grid_place: Tensor
@@ -82,18 +84,29 @@ def sort_sentences(
 
 
 def lay_out(
-    corpus: Corpus, pairs: NDArray[np.int32], share_sentences: bool, device: torch.device
+    corpus: Corpus,
+    pairs: NDArray[np.int32],
+    share_sentences: bool,
+    units: int,
+    device: torch.device,
 ) -> Layout:
+    """`units` is the hidden size times the number of members."""
     starts, lengths, (premises, hypotheses) = sort_sentences(corpus, pairs, share_sentences)
     position, sentence = np.nonzero(np.arange(lengths[0])[:, None] < lengths)
     widths = np.bincount(position)
     first = np.cumsum(widths) - widths
     mirrored = first[lengths[sentence] - 1 - position] + sentence
-    reading_order = np.stack([np.arange(len(mirrored)), mirrored])
     vocabulary, words = np.unique(corpus.tokens[starts[sentence] + position], return_inverse=True)
+    previous = first[position - 1] + sentence
+    count = padded(len(words), device)
+    previous[: len(lengths)] = count
+    reading_order = np.tile(np.arange(count), (2, 1))
+    reading_order[1, : len(mirrored)] = mirrored
 
     sides = lengths[np.stack([premises, hypotheses])]
     shortest_first = np.argsort((sides / sides.mean(1, keepdims=True)).max(0), kind="stable")
+
+    bucket_count = _bucket_count(len(premises), units, device)
 
     def send(array: NDArray[np.generic]) -> Tensor:
         return torch.from_numpy(array).to(device, non_blocking=True)
@@ -108,24 +121,27 @@ def lay_out(
         )
 
     return Layout(
-        vocabulary=vocabulary.astype(np.int64),
-        words=send(words[reading_order]),
+        vocabulary=_filled(vocabulary, padded(len(vocabulary), device)),
+        words=send(_filled(words, count)[reading_order]),
         reading_order=send(reading_order),
-        word_order=send(reading_order.T + np.array([0, len(mirrored)])),
         widths=widths.tolist(),
-        previous=send((first[position - 1] + sentence)[len(lengths) :]),
-        sentence=send(sentence.copy()),
-        grid_place=send(sentence * lengths[0] + position),
+        previous=send(_filled(previous, count)),
+        sentence=send(_filled(sentence, count)),
+        grid_place=send(_filled(sentence * lengths[0] + position, count)),
         lengths=send(lengths[:, None].astype(np.float32)),
         sentences=grid(np.arange(len(lengths))),
         buckets=[
             Bucket(grid(premises[bucket]), grid(hypotheses[bucket]))
-            for bucket in np.array_split(shortest_first, _bucket_count(len(premises), device))
+            for bucket in np.array_split(shortest_first, bucket_count)
         ],
         pair_places=send(np.argsort(shortest_first)),
     )
 
 
-def _bucket_count(pairs: int, device: torch.device) -> int:
-    """Buckets of 16 to 64 pairs. On a GPU, launching more operations costs more than filling."""
-    return max(1, min(pairs // 16, 4), pairs // 64) if device.type == "cpu" else 1
+def _filled(indices: NDArray[Any], count: int) -> NDArray[np.int64]:
+    return np.concatenate([indices, np.zeros(count - len(indices), np.int64)])
+
+
+def _bucket_count(pairs: int, units: int, device: torch.device) -> int:
+    """More buckets mean less padding but more operations, which on a GPU always cost more."""
+    return min(max(1, round((pairs * units / 800) ** 0.5)), pairs) if device.type == "cpu" else 1

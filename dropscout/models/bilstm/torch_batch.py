@@ -4,13 +4,19 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from dropscout.models.bilstm.alignment import align
-from dropscout.models.bilstm.kernels import add_rows, recur, score, take
+from dropscout.models.bilstm.kernels import add_rows, score, take
 from dropscout.models.bilstm.layout import Layout
+from dropscout.models.bilstm.recurrence import recur
 from dropscout.models.dropout import Axes, Masks
 from dropscout.models.ops import linear
+
+NARROW_VECTORS = 100
+"""Up to this width, word vectors join each step's product. That repeats arithmetic for repeated
+words, but spares several passes over [2K, N, 4H]."""
 
 
 class TorchBatch:
@@ -22,16 +28,20 @@ class TorchBatch:
         self._layout, self._vectors = layout, vectors
 
     def encode(self, input_weight: Tensor, bias: Tensor, state_weight: Tensor) -> Tensor:
-        layout = self._layout
+        vectors, layout = self._vectors, self._layout
+        if vectors.shape[2] <= NARROW_VECTORS:
+            with_ones = F.pad(self._embed(self.masks, vectors), (0, 1), value=1)
+            weight = torch.cat([input_weight, bias[..., None], state_weight], 3)
+            return recur(self._read_both_ways(with_ones), weight.flatten(0, 1), None, layout)
         runs = [list(run) for _, run in groupby(self.masks, lambda m: m.active("embedding"))]
         if len(runs) == 1:
-            projected = self._project(self.masks, self._vectors, input_weight, bias)
+            projected = self._project(self.masks, vectors, input_weight, bias)
         else:
             sizes = [len(run) for run in runs]
-            parts = (torch.split(tensor, sizes) for tensor in (self._vectors, input_weight, bias))
+            parts = (torch.split(tensor, sizes) for tensor in (vectors, input_weight, bias))
             projected = torch.cat([self._project(*run) for run in zip(runs, *parts, strict=True)])
-        states = recur(projected, state_weight.flatten(0, 1), layout.widths, layout.previous)
-        return take(states.view(len(self.masks), -1, states.shape[2]), layout.word_order).flatten(2)
+        no_inputs = projected.new_empty(*projected.shape[:2], 0)
+        return recur(no_inputs, state_weight.flatten(0, 1), projected, layout)
 
     def means(self, states: Tensor) -> Tensor:
         lengths = self._layout.lengths
@@ -57,15 +67,18 @@ class TorchBatch:
         """The words' share of the gates, [2K, N, 4H], if all or none drop embeddings."""
         layout = self._layout
         if masks[0].active("embedding"):
-            embedded = self._drop(masks, "embedding", take(vectors, layout.words[0]))
-            both_ways = (
-                t.flatten(0, 1) for t in (take(embedded, layout.reading_order), weight, bias)
-            )
-            return linear(*both_ways)
+            embedded = self._read_both_ways(self._embed(masks, vectors))
+            return linear(embedded, weight.flatten(0, 1), bias.flatten(0, 1))
         # Without dropout a word projects alike wherever it stands, and most tokens are repeats.
         distinct = linear(vectors, weight.flatten(1, 2), bias.flatten(1))
         rows = 2 * layout.words + torch.arange(2, device=vectors.device)[:, None]
         return take(distinct.view(len(masks), -1, bias.shape[2]), rows).flatten(0, 1)
+
+    def _embed(self, masks: Sequence[Masks], vectors: Tensor) -> Tensor:
+        return self._drop(masks, "embedding", take(vectors, self._layout.words[0]))
+
+    def _read_both_ways(self, values: Tensor) -> Tensor:
+        return take(values, self._layout.reading_order).flatten(0, 1)
 
     def _drop(self, masks: Sequence[Masks], site: str, values: Tensor) -> Tensor:
         layout = self._layout

@@ -1,4 +1,4 @@
-"""Matrix products in oneDNN at full precision, through a private operator of torch."""
+"""Batched matrix products in oneDNN, at full precision."""
 
 import functools
 from pathlib import Path
@@ -12,25 +12,31 @@ def is_faster() -> bool:
     """MKL, which `torch.bmm` calls, leaves AVX-512 unused on AMD's processors: half the speed."""
     details = Path("/proc/cpuinfo")
     return (
-        torch.backends.cpu.get_cpu_capability() == "AVX512"
+        torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
         and details.is_file()
         and "AuthenticAMD" in details.read_text()
     )
 
 
 @functools.cache
-def is_available() -> bool:
-    """False if this torch lacks oneDNN, or has removed or changed the operator."""
-    matrix = torch.arange(4, dtype=torch.float32, device="cpu").view(2, 2)
-    try:
-        return multiply(matrix, matrix).tolist() == [[2, 3], [6, 11]]
-    except (AttributeError, RuntimeError, TypeError):
-        return False
+def is_exact() -> bool:
+    """False if oneDNN takes up the leave that `multiply` gives it, and rounds its factors."""
+    # Neither bfloat16 nor TF32 can hold this number.
+    left = torch.full((2, 256, 256), 1 + 2**-20, dtype=torch.float32, device="cpu")
+    identity = torch.eye(256, dtype=torch.float32, device="cpu").repeat(2, 1, 1)
+    with torch.autocast("cpu", enabled=False):
+        return torch.equal(multiply(left, identity), left)
 
 
 def multiply(left: Tensor, right: Tensor) -> Tensor:
-    # The operator that torch's compiler emits; `torch.mm` reaches oneDNN only at lower precision.
-    if not (right.is_contiguous() or right.T.is_contiguous()):
-        right = right.contiguous()
-    result: Tensor = torch.ops.mkldnn._linear_pointwise.default(left, right.T, None, "none", [], "")
-    return result
+    """Torch hands a float32 product to oneDNN only with leave to round it to bfloat16.
+
+    oneDNN uses that leave only on Intel's matrix units (AMX), and otherwise stays in float32.
+    """
+    settings = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, settings.fp32_precision = settings.fp32_precision, "bf16"
+    try:
+        return torch.bmm(left, right)
+    finally:
+        settings.fp32_precision = before

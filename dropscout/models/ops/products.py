@@ -11,49 +11,32 @@ from torch.autograd import Function
 
 from dropscout.models.ops import onednn
 
-LEAST_MULTIPLICATIONS = 2_500_000
-"""In one group. A smaller product does not repay the cost of calling oneDNN."""
-ROW_BLOCK = 32
-MOST_UNBLOCKED_ROWS = 256
-"""oneDNN compiles a kernel for each shape, so it gets whole blocks of a longer, varying axis."""
+LEAST_MULTIPLICATIONS = 1_000_000
+"""Over all groups. A smaller product does not repay the cost of calling oneDNN."""
 
 
-def product(rows: Tensor, matrix: Tensor, addend: Tensor | None = None) -> Tensor:
-    """[G, N, in] by [G, in, out], plus [G, N or 1, out]. It records no gradient."""
-    if not _suits_onednn(rows, matrix):
-        return torch.bmm(rows, matrix) if addend is None else torch.baddbmm(addend, rows, matrix)
-    blocked = _blocked(rows.shape[1])
-    if rows.shape[:2] == (1, blocked):
-        # Detached, since autograd forbids later changes in place to a function's view.
-        whole = onednn.multiply(rows[0], matrix[0])[None].detach()
-        return whole if addend is None else whole.add_(addend)
-    result = rows.new_empty(*rows.shape[:2], matrix.shape[2])
-    if addend is not None:
-        addend = addend.expand_as(result)
-    for group in range(len(rows)):
-        part = onednn.multiply(rows[group, :blocked], matrix[group])
-        if addend is None:
-            result[group, :blocked] = part
-        else:
-            torch.add(part, addend[group, :blocked], out=result[group, :blocked])
-    if blocked < rows.shape[1]:
-        rest = torch.bmm(rows[:, blocked:], matrix)
-        result[:, blocked:] = rest if addend is None else rest.add_(addend[:, blocked:])
-    return result
+def padded(rows: int, device: torch.device) -> int:
+    """What to round a varying number of rows up to: one of at most 16 sizes for each doubling.
+
+    oneDNN compiles a kernel for each shape, which takes 0.2 ms and keeps half a megabyte.
+    """
+    if device.type != "cpu" or not onednn.is_faster():
+        return rows
+    block = 1 << max(rows.bit_length() - 5, 1)
+    return -(-rows // block) * block
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """`torch.bmm`. Sizes that vary from call to call should be `padded`."""
+    return onednn.multiply(left, right) if _suits_onednn(left, right) else torch.bmm(left, right)
 
 
 def summed_outer_products(left: Tensor, right: Tensor) -> Tensor:
-    """[G, A, B] from [G, N, A] and [G, N, B]: the gradient of a weight."""
-    if not _suits_onednn(left.mT, right):
-        return torch.bmm(left.mT, right)
-    # The left factor is copied to transpose it, so it should be the narrower.
-    if left.shape[2] > right.shape[2]:
-        return summed_outer_products(right, left).mT
-    blocked = _blocked(left.shape[1])
-    result = torch.bmm(left[:, blocked:].mT, right[:, blocked:])
-    for group, total in enumerate(result):
-        total += onednn.multiply(left[group, :blocked].T, right[group, :blocked])
-    return result
+    """[G, A, B] summed over the rows of [G, N, A] and [G, N, B]: the gradient of a weight."""
+    # oneDNN copies the left factor to transpose it, so that should be the narrower.
+    if left.shape[2] > right.shape[2] and _suits_onednn(left.mT, right):
+        return product(right.mT, left).mT
+    return product(left.mT, right)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -80,7 +63,10 @@ class _Linear(Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         ctx.save_for_backward(inputs, weight)
-        return product(inputs, weight.mT, None if bias is None else bias[:, None])
+        if bias is not None and not inputs.is_cpu:
+            return torch.baddbmm(bias[:, None], inputs, weight.mT)
+        result = product(inputs, weight.mT)
+        return result if bias is None else result.add_(bias[:, None])
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
@@ -94,15 +80,10 @@ class _Linear(Function):
 
 
 def _suits_onednn(left: Tensor, right: Tensor) -> bool:
-    _, rows, inner = left.shape
     return (
-        rows * inner * right.shape[2] >= LEAST_MULTIPLICATIONS
+        left.numel() * right.shape[2] >= LEAST_MULTIPLICATIONS
         and left.is_cpu
         and left.dtype == torch.float32
         and onednn.is_faster()
-        and onednn.is_available()
+        and onednn.is_exact()
     )
-
-
-def _blocked(rows: int) -> int:
-    return rows if rows <= MOST_UNBLOCKED_ROWS else rows - rows % ROW_BLOCK

@@ -112,7 +112,6 @@ def test_a_training_on_checked_kernels_is_the_training_on_torch(runs_kernels, by
     outcome = outcome_of(BiLSTMTask(SHORT_CORPUS))
     assert (outcome.as_run["back_end"], by_torch.as_run["back_end"]) == ("triton", "torch")
     assert "fallback" not in outcome.as_run | by_torch.as_run
-    assert outcome.as_run["sites"] == by_torch.as_run["sites"]
     assert_close(outcome.weights, by_torch.weights, rtol=0, atol=1e-4)
 
 

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch.testing import assert_close
 
 from benchmarks import plain_bilstm
+from dropscout.models.bilstm import torch_batch
 from dropscout.models.bilstm.task import BiLSTMTask
 from dropscout.models.dropout import Masks
 from dropscout.spaces.bilstm import BILSTM
@@ -68,7 +69,13 @@ def plain_logits(plain, count=16):
     return logits.detach()
 
 
+@pytest.fixture(params=[0, 100], ids=["wide vectors", "narrow vectors"])
+def each_projection(request, monkeypatch):
+    monkeypatch.setattr(torch_batch, "NARROW_VECTORS", request.param)
+
+
 @on_each_device
+@pytest.mark.usefixtures("each_cpu_library", "each_projection")
 @pytest.mark.parametrize("tune", [False, True])
 @pytest.mark.parametrize("count", [1, 16, 70])
 def test_logits_and_gradients_equal_packed_lstm(device, tune, count):
@@ -81,6 +88,7 @@ def test_logits_and_gradients_equal_packed_lstm(device, tune, count):
 
 
 @on_each_device
+@pytest.mark.usefixtures("each_projection")
 @pytest.mark.parametrize("site", SITES)
 def test_each_site_drops_the_tensor_that_the_plain_model_drops(device, site, monkeypatch):
     """Both models get one mask over the site's units, the same for every word and pair."""
@@ -106,6 +114,7 @@ def test_evaluation_equals_packed_lstm_although_repeated_premises_are_encoded_on
 
 
 @on_each_device
+@pytest.mark.usefixtures("each_projection")
 @pytest.mark.parametrize("lowest_site", ["embedding", "recurrent"])
 def test_a_pack_member_equals_its_solo_step(device, lowest_site):
     dropouts = [

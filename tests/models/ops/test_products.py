@@ -1,25 +1,15 @@
 """Both libraries' routes against torch's own product, whichever this processor would take."""
 
-from types import SimpleNamespace
-
 import pytest
 import torch
 from torch.testing import assert_close
 
 from dropscout.models.ops import onednn, products
 
-
-@pytest.fixture(params=[False, True], ids=["bmm", "oneDNN"], autouse=True)
-def library(request, monkeypatch):
-    if request.param and not torch.backends.mkldnn.is_available():
-        pytest.skip("this torch has no oneDNN")
-    monkeypatch.setattr(onednn, "is_faster", lambda: request.param)
-    monkeypatch.setattr(products, "LEAST_MULTIPLICATIONS", 1)
-    # Uncached, so that no test sees another's answer.
-    monkeypatch.setattr(onednn, "is_available", onednn.is_available.__wrapped__)
+pytestmark = pytest.mark.usefixtures("each_cpu_library")
 
 
-@pytest.mark.parametrize("rows", [1, 40, 288, 301])
+@pytest.mark.parametrize("rows", [1, 301])
 @pytest.mark.parametrize(("inputs", "outputs"), [(7, 20), (20, 7)])
 @pytest.mark.parametrize("with_bias", [False, True])
 def test_linear_equals_torch_in_value_and_gradient(rows, inputs, outputs, with_bias):
@@ -37,24 +27,27 @@ def test_linear_equals_torch_in_value_and_gradient(rows, inputs, outputs, with_b
 def test_views_are_read_with_their_strides():
     torch.manual_seed(0)
     rows, matrix = torch.randn(1, 300, 12).expand(2, -1, -1), torch.randn(2, 12, 18)[..., ::2]
-    addend = torch.randn(2, 310, 9)[:, 10:]
-    assert_close(products.product(rows, matrix, addend), rows @ matrix + addend)
+    assert_close(products.product(rows, matrix), rows @ matrix)
 
 
-def test_the_private_operator_is_called_only_where_it_is_faster(monkeypatch):
-    calls, multiply = [], onednn.multiply
-    monkeypatch.setattr(onednn, "multiply", lambda *pair: calls.append(pair) or multiply(*pair))
-    products.product(torch.ones(1, 5, 3), torch.ones(1, 3, 4))
-    assert [left.shape for left, _ in calls[-1:]] == [(5, 3)] * onednn.is_faster()
+@pytest.mark.parametrize("shape", [(16, 2, 101, 200), (16, 101, 736, 200), (1, 512, 300, 1200)])
+def test_no_factor_is_rounded_and_torchs_setting_is_put_back(shape):
+    groups, rows, inner, columns = shape
+    left, right = torch.randn(groups, rows, inner), torch.randn(groups, inner, columns)
+    before = torch.backends.mkldnn.matmul.fp32_precision
+    exact = left.double() @ right.double()
+    assert (products.product(left, right) - exact).norm() < 1e-6 * exact.norm()
+    assert torch.backends.mkldnn.matmul.fp32_precision == before
 
 
-@pytest.mark.parametrize(
-    "operator",
-    [None, torch.ops.aten.mm, SimpleNamespace(default=lambda left, right, *_: left @ right)],
-    ids=["removed", "other arguments", "other meaning"],
-)
-def test_products_fall_back_if_torch_changes_its_private_operator(operator, monkeypatch):
-    operators = {"_linear_pointwise": operator} if operator else {}
-    monkeypatch.setattr(torch.ops, "mkldnn", SimpleNamespace(**operators))
+def test_products_avoid_a_onednn_that_rounds(monkeypatch):
+    monkeypatch.setattr(onednn, "multiply", lambda a, b: (a.bfloat16() @ b.bfloat16()).float())
+    monkeypatch.setattr(onednn, "is_exact", onednn.is_exact.__wrapped__)
     rows, matrix = torch.randn(2, 40, 7), torch.randn(2, 7, 9)
     assert torch.equal(products.product(rows, matrix), torch.bmm(rows, matrix))
+
+
+def test_padding_leaves_few_sizes_and_adds_little():
+    sizes = {rows: products.padded(rows, torch.device("cpu")) for rows in range(1, 4097)}
+    assert all(rows <= size <= max(rows + 1, rows * 17 / 16) for rows, size in sizes.items())
+    assert len(set(sizes.values())) == (128 if onednn.is_faster() else 4096)
