@@ -4,7 +4,6 @@ Their gradients are written by hand where autograd's would copy more or run more
 `d_x` is the gradient of the loss with respect to `x`.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,11 +39,6 @@ def score(values: Tensor, weight: Tensor) -> Tensor:
     """w . tanh(values): [G, N, W] and [G, 1, W] give [G, N]."""
     result: Tensor = _Score.apply(values, weight)  # type: ignore[no-untyped-call]
     return result
-
-
-def stack(tensors: Sequence[Tensor]) -> Tensor:
-    """`torch.stack` that does not copy a lone tensor."""
-    return tensors[0].unsqueeze(0) if len(tensors) == 1 else torch.stack(list(tensors))
 
 
 def take(values: Tensor, rows: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from torch import Tensor
 from dropscout.models.bilstm.layout import SortedSentences
 from dropscout.models.dropout import Axes, Masks
 from dropscout.models.ops import linear, triton_kernels
+from dropscout.spaces.configuration import STANDARD
 
 
 class TritonBatch:
@@ -45,6 +46,7 @@ class TritonBatch:
         )
         self._places = triton_kernels.Places(first, lengths_by_member, max(counts), min(counts))
         self._slots = slots.view(len(masks), -1, 2)
+        self._token_counts = np.repeat(counts, sharers).tolist()
         ends = np.cumsum(sharers).tolist()
         self._parts = [
             (slice(end - size, end), slice(count))
@@ -77,10 +79,11 @@ class TritonBatch:
         return triton_kernels.align(words, self._slots, self._places)
 
     def drop_words(self, site: str, values: Tensor) -> Tensor:
-        if len(self._parts) == 1:
-            return self._drop(site, values, *self._parts[0]).to(values.dtype)
-        if not any(masks.active(site) for masks in self.masks):
+        if not (kinds := Masks.kinds(self.masks, site)):
             return values
+        if kinds == {STANDARD}:
+            units = [count * values.shape[2] for count in self._token_counts]
+            return triton_kernels.drop(values, Masks.draw_levels(self.masks, site, units))
         # One product with all the batches' masks, so that the gradient is one product too.
         mask = torch.ones_like(values)
         for part in self._parts:

@@ -1,5 +1,6 @@
 """Dropout masks that depend only on a training's seed, the site and the step."""
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from functools import partial
@@ -10,13 +11,11 @@ import torch
 from torch import Tensor
 
 from dropscout.models.dropout.kinds import DROP, Axes
+from dropscout.models.dropout.levels import Levels
 from dropscout.spaces.configuration import Configuration
 
-LEVELS = 2**16
-"""A unit is drawn from 16 random bits, so rates are multiples of 1 / LEVELS."""
-
-MEASURE_EVERY = 8
-"""Masks are counted at every eighth step, since counting costs as much as drawing."""
+MEASURE_EVERY, MEASURED_UNITS = 8, 2**17
+"""Counting costs as much as drawing, so it is for the start of a mask at every eighth step."""
 
 
 def derive_seed(seed: int, purpose: str, index: int = 0) -> int:
@@ -56,10 +55,14 @@ class Masks:
         return drop(values, axes or Axes(values.shape), partial(self.draw, site))
 
     @staticmethod
+    def kinds(pack: Sequence["Masks"], site: str) -> set[str]:
+        """Those that are active."""
+        return {masks.configuration.kind(site) for masks in pack if masks.active(site)}
+
+    @staticmethod
     def apply_together(pack: Sequence["Masks"], site: str, values: Tensor, axes: Axes) -> Tensor:
         """Each member's dropout on its part of [members, *axes.shape]."""
-        kinds = {masks.configuration.kind(site) for masks in pack if masks.active(site)}
-        if not kinds:
+        if not (kinds := Masks.kinds(pack, site)):
             return values
         if len(kinds) == 1:
             return DROP[kinds.pop()](values, axes, partial(Masks.draw_together, pack, site))
@@ -72,20 +75,42 @@ class Masks:
 
     @staticmethod
     def draw_together(pack: Sequence["Masks"], site: str, shape: Sequence[int]) -> Tensor:
-        """[members, *shape]: what each would draw alone. Sharing a seed, they share their bits."""
-        masks = torch.empty(len(pack), *shape, device=pack[0]._device)
-        bits: dict[tuple[int, int, int], Tensor] = {}
-        for member, mask in zip(pack, masks, strict=True):
-            if not member.active(site):
-                mask.fill_(1)
-                continue
-            draw = member._draws[site] = member._draws.get(site, -1) + 1
-            source = member.seed, member.step, draw
-            if source not in bits:
-                seed = derive_seed(member.seed, f"dropout {site} {draw}", member.step)
-                bits[source] = _random_levels(seed, mask.numel(), mask.device).view(mask.shape)
-            member._fill(mask, site, bits[source])
-        return masks
+        """[members, *shape]: what each would draw alone."""
+        units = math.prod(shape)
+        levels = Masks.draw_levels(pack, site, [units] * len(pack))
+        return levels.kept(units).mul_(levels.scale[:, None]).view(len(pack), *shape)
+
+    @staticmethod
+    def draw_levels(pack: Sequence["Masks"], site: str, counts: Sequence[int]) -> Levels:
+        """For `counts` units of each member. The operations do not grow in number with the pack."""
+        sources: dict[tuple[int, int, int, int], int] = {}
+        # A member that keeps every unit can read any row.
+        rows = [0] * len(pack)
+        for index, member in enumerate(pack):
+            if member.active(site):
+                draw = member._draws[site] = member._draws.get(site, -1) + 1
+                source = member.seed, member.step, draw, counts[index]
+                rows[index] = sources.setdefault(source, len(sources))
+        seeds = [
+            (derive_seed(seed, f"dropout {site} {draw}", step), count)
+            for seed, step, draw, count in sources
+        ]
+        rates = [member.rates.get(site, 0) for member in pack]
+        levels = Levels.draw(seeds, max(counts), rows, rates, pack[0]._device)
+        if pack[0].step % MEASURE_EVERY == 1:
+            Masks._measure(pack, site, levels, min(*counts, MEASURED_UNITS))
+        return levels
+
+    @staticmethod
+    def _measure(pack: Sequence["Masks"], site: str, levels: Levels, units: int) -> None:
+        kept = levels.kept(units).sum(1).double()
+        counted = torch.stack([kept, torch.full_like(kept, units)], 1).unbind()
+        active = [index for index, member in enumerate(pack) if member.active(site)]
+        for index in active:
+            if site not in pack[index].tallies:
+                pack[index].tallies[site] = kept.new_zeros(2)
+        tallies = [pack[index].tallies[site] for index in active]
+        torch._foreach_add_(tallies, [counted[index] for index in active])
 
     def as_run(self) -> dict[str, Any]:
         """By site, the share of units that its masks really dropped."""
@@ -94,24 +119,3 @@ class Masks:
             site: {"measured_rate": 1 - kept / units, "units_measured": int(units)}
             for site, (kept, units) in counts.items()
         }
-
-    def _fill(self, mask: Tensor, site: str, levels: Tensor) -> None:
-        dropped = min(round(self.rates[site] * LEVELS), LEVELS - 1)
-        mask.copy_(levels).ge_(dropped - LEVELS // 2)
-        if self.step % MEASURE_EVERY == 1:
-            tally = self.tallies.setdefault(site, mask.new_zeros(2, dtype=torch.float64))
-            tally[0] += mask.sum()
-            tally[1] += mask.numel()
-        mask.mul_(LEVELS / (LEVELS - dropped))
-
-
-def _random_levels(seed: int, count: int, device: torch.device) -> Tensor:
-    if device.type == "cpu":
-        # Several times faster than torch's CPU generator.
-        words = np.random.SFC64(seed).random_raw(-(-count // 4))
-        return torch.from_numpy(words.view(np.int16)[:count])
-    generator = torch.Generator(device).manual_seed(seed)
-    half = LEVELS // 2
-    return torch.randint(
-        -half, half, (count,), generator=generator, dtype=torch.int16, device=device
-    )
