@@ -75,9 +75,10 @@ class BackEnds:
             return self.by_torch(step)
 
     def as_run(self, device: torch.device) -> dict[str, str]:
-        if self._check.fault:
-            return {"back_end": "torch", "fallback": self._check.fault}
-        return {"back_end": "triton" if kernels_run_on(device) else "torch"}
+        if kernels_run_on(device) and not self._check.fault:
+            return {"back_end": "triton"}
+        fallback = {"fallback": self._check.fault} if self._check.fault else {}
+        return {"back_end": "torch", "activations": "float32", **fallback}
 
     def by_torch(self, step: Step) -> Tensor:
         if len(step.batches) == 1:
@@ -123,12 +124,18 @@ class BackEnds:
 
     def _kernels_pass(self, step: Step, dtype: torch.dtype) -> bool:
         tf32 = torch.backends.cuda.matmul.fp32_precision == "tf32"
-        variant = step.device, dtype, tf32, step.weights["encoder.weight_hh_l0"].shape[2]
+        # Each of these brings code that no earlier step has run. A ramp's first step drops nothing.
+        widths = step.weights["encoder.weight_ih_l0"].shape[1:]
+        sites = frozenset(
+            site for masks in step.masks for site in masks.rates if masks.active(site)
+        )
+        variant = step.device, dtype, tf32, widths, len(step.batches) > 1, sites
         if not step.training:
             step = replace(step, batches=[b[:, :CHECKED_EVALUATION_PAIRS] for b in step.batches])
         is_exact = dtype == torch.float32 and not tf32
         return self._check.passes(
             variant,
+            step.device,
             partial(logits_and_gradients, partial(self.by_kernels, dtype=dtype), step),
             partial(logits_and_gradients, self.by_torch, step),
             FULL_PRECISION_TOLERANCES if is_exact else LOW_PRECISION_TOLERANCES,

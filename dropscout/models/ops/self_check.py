@@ -1,8 +1,12 @@
 """GPU kernels are used only after they have given torch's results in this process."""
 
 import os
+import traceback
 import warnings
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -34,6 +38,9 @@ def relative_errors(found: Results, expected: Results) -> dict[str, float]:
 
 
 class SelfCheck:
+    note: ClassVar[Path | None] = None
+    """A worker's file, by which a process that the kernels ended warns off the next one."""
+
     def __init__(self) -> None:
         self.fault: str | None = None
         """Why the kernels are not used. One fault rules out all their variants."""
@@ -42,6 +49,7 @@ class SelfCheck:
     def passes(
         self,
         variant: Hashable,
+        device: torch.device,
         by_kernels: Callable[[], tuple[Results, ...]],
         by_torch: Callable[[], tuple[Results, ...]],
         tolerances: tuple[float, ...],
@@ -49,16 +57,41 @@ class SelfCheck:
         """Runs both the first time that it meets a variant. Each `Results` has a tolerance."""
         if self.fault or variant in self._passed:
             return not self.fault
+        if self.note and self.note.exists():
+            return self._give_up("ended the process that tried them")
         expected = by_torch()
         if not all(tensor.isfinite().all() for part in expected for tensor in part.values()):
             # A training that has diverged says nothing about the kernels.
             return False
-        if cause := _failure(by_kernels, expected, tolerances):
-            self.fault = f"The GPU kernels {cause}, so this worker uses torch's slower operations."
-            warnings.warn(self.fault, stacklevel=2)
-        else:
-            self._passed.add(variant)
-        return not self.fault
+        with self._noted(device):
+            cause = _failure(by_kernels, expected, tolerances)
+        if cause:
+            return self._give_up(cause)
+        self._passed.add(variant)
+        return True
+
+    def _give_up(self, cause: str) -> bool:
+        self.fault = f"The GPU kernels {cause}, so a worker used torch's slower operations."
+        warnings.warn(self.fault, stacklevel=3)
+        return False
+
+    @contextmanager
+    def _noted(self, device: torch.device) -> Iterator[None]:
+        """The compiler can abort, and a wrong address fails every later use of the card."""
+        if self.note is None:
+            yield
+            return
+        self.note.touch()
+        try:
+            yield
+        finally:
+            try:
+                torch.get_device_module(device).synchronize(device)
+            except RuntimeError:
+                # The study tries a training again if its process dies, but not if it raises.
+                traceback.print_exc()
+                os._exit(1)
+            self.note.unlink()
 
 
 def _failure(

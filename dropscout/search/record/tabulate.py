@@ -73,7 +73,12 @@ def tabulate(
         finalists=tuple(
             t.number for t, _ in finished if t.stage == "confirm" and t.configuration in finalists
         ),
-        notices=(*unfinished, *(data.notices if data else ()), *header.model.get("notices", ())),
+        notices=(
+            *unfinished,
+            *(data.notices if data else ()),
+            *header.model.get("notices", ()),
+            *sorted({o.as_run["fallback"] for _, o in finished if "fallback" in o.as_run}),
+        ),
         study=header.study,
         command=header.command,
     )

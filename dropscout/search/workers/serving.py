@@ -55,9 +55,11 @@ def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None
         gc.freeze()
         gc.enable()
         if "torch" in sys.modules:
+            from dropscout.models.ops import SelfCheck
             from dropscout.training.process import keep_freed_memory
 
             keep_freed_memory()
+            SelfCheck.note = output.with_name("trying kernels")
         started = Started(software_and_hardware(work.device, work.threads))
         state, fit = ProcessState.now(), True
         while fit:

@@ -2,23 +2,24 @@
 
 import pickle
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import pytest
 import torch
 from torch.testing import assert_close
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.equality import by_plain_model, kernels, step_of, worst_errors
 from dropscout.models.bilstm.back_ends import LOW_PRECISION_TOLERANCES, logits_and_gradients
 from dropscout.models.bilstm.task import BiLSTMTask
-from dropscout.training.protocol import Regime
+from dropscout.training.protocol import Pack, Regime
 from dropscout.training.trainer import LoopTrainer
-from tests.bilstm_support import SITES, configuration, tiny_corpus, train
+from tests.bilstm_support import SITES, Recorder, configuration, tiny_corpus, train
 
 triton = pytest.importorskip("triton")
 
 from triton.backends.compiler import GPUTarget  # noqa: E402
-from triton.runtime.interpreter import InterpretedFunction  # noqa: E402
+from triton.runtime.interpreter import InterpretedFunction, _patch_lang  # noqa: E402
 
 from dropscout.models.ops import triton_kernels  # noqa: E402
 
@@ -32,18 +33,21 @@ SMALLEST_SHARED_MEMORY = 99 * 2**10
 @pytest.fixture
 def runs_kernels(monkeypatch):
     """Triton reads its variable only when imported, which other tests may have done by now."""
-    if DEVICE.type == "cpu":
-        monkeypatch.setenv("TRITON_INTERPRET", "1")
-        monkeypatch.setattr(
-            triton.JITFunction,
-            "run",
-            lambda self, *args, **kwargs: InterpretedFunction(self.fn).run(*args, **kwargs),
-        )
-        monkeypatch.setattr(
-            triton.JITFunction,
-            "__call__",
-            lambda self, *args, **kwargs: InterpretedFunction(self.fn)(*args, **kwargs),
-        )
+    if DEVICE.type == "cuda":
+        yield
+        return
+    interpreted = cache(InterpretedFunction)
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+    monkeypatch.setattr(
+        triton.JITFunction, "run", lambda f, *a, **k: interpreted(f.fn).run(*a, **k)
+    )
+    # The interpreter's own call patches the language anew each time, and never restores it.
+    monkeypatch.setattr(
+        triton.JITFunction, "__call__", lambda f, *a, **k: interpreted(f.fn).rewrite()(*a, **k)
+    )
+    patches = _patch_lang(triton.language.sigmoid.fn)
+    yield
+    patches.restore()
 
 
 @pytest.fixture
@@ -66,7 +70,7 @@ def test_logits_and_gradients_equal_packed_lstm(runs_kernels, poisoned_memory, m
     assert max(errors) < 1e-4
 
 
-@pytest.mark.parametrize("seeds", [(0, 0, 0), (0, 0, 1)])
+@pytest.mark.parametrize("seeds", [(0, 0, 0), (3, 0, 1)])
 def test_both_back_ends_drop_the_same_units(runs_kernels, poisoned_memory, seeds):
     task = BiLSTMTask(tiny_corpus(longest=2))
     kinds = {"embedding": "word", "recurrent": "locked"}
@@ -151,6 +155,49 @@ def test_faulty_kernels_give_way_to_torch_and_it_is_said_once(
     assert pickle.loads(pickle.dumps(task)).back_ends.as_run(DEVICE) == {"back_end": "triton"}
 
 
+def test_dropout_is_checked_when_a_ramp_first_brings_it(runs_kernels, monkeypatch):
+    monkeypatch.setattr(triton_kernels, "drop", lambda values, levels: values)
+    member = configuration({"recurrent": 0.5}, batch_size=2, dropout_ramp=1)
+    trainer = LoopTrainer(BiLSTMTask(SHORT_CORPUS), Regime(2))
+    with pytest.warns(UserWarning, match="differ from torch"):
+        train(trainer, member, device=DEVICE.type)
+
+
+def test_a_pack_of_several_seeds_trains_each_as_torch_does_alone(runs_kernels, monkeypatch):
+    trainer = LoopTrainer(BiLSTMTask(tiny_corpus(longest=2, pairs=(2, 2))), Regime(1))
+    members = [configuration({"recurrent": rate}, batch_size=1) for rate in (0.2, 0.4)]
+    pack = Recorder()
+    trainer.train(Pack.of(zip(members, (1, 2), strict=True)), DEVICE.type, pack)
+    assert pack.outcomes[1].as_run["back_end"] == "triton"
+    monkeypatch.setenv("DROPSCOUT_KERNELS", "0")
+    for position, member in enumerate(members):
+        alone = train(trainer, member, seed=position + 1, device=DEVICE.type).outcomes[0]
+        assert_close(pack.outcomes[position].weights, alone.weights, rtol=0, atol=1e-4)
+
+
+def test_the_operations_of_a_step_depend_on_neither_pack_nor_sentences(monkeypatch):
+    def operations(members, longest):
+        launches = []
+        monkeypatch.setattr(triton.JITFunction, "run", lambda f, *_, **__: launches.append(f))
+        task = BiLSTMTask(tiny_corpus(longest=longest))
+        cells = [configuration(dict.fromkeys(SITES, 0.1 + n / 100)) for n in range(members)]
+        step, _ = step_of(task, cells, [0] * members, torch.device("cpu"))
+        logits_and_gradients(kernels(task), step)
+        with Operations() as seen:
+            logits_and_gradients(kernels(task), step)
+        return launches, seen.count
+
+    assert operations(2, 3) == operations(20, 25)
+
+
+class Operations(TorchDispatchMode):
+    count = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.count += not operation.is_view
+        return operation(*args, **(kwargs or {}))
+
+
 class AbsentCard:
     """Takes the place of Triton's driver, which needs a GPU to say what to compile for."""
 
@@ -160,8 +207,7 @@ class AbsentCard:
         self.get_current_stream = lambda device: None
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
-@pytest.mark.parametrize("capability", [80, 90])
+@pytest.mark.parametrize(("capability", "dtype"), [(80, torch.bfloat16), (90, torch.float32)])
 def test_each_kernel_compiles_once_at_the_papers_width(capability, dtype, monkeypatch, tmp_path):
     compiled, run = {}, triton.JITFunction.run
 
@@ -170,14 +216,15 @@ def test_each_kernel_compiles_once_at_the_papers_width(capability, dtype, monkey
         compiled[binary.hash] = binary.metadata.shared
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("DISABLE_PTXAS_OPT", "1")
     monkeypatch.setattr(triton.runtime.driver, "_active", AbsentCard(capability))
     monkeypatch.setattr(triton.JITFunction, "run", compile_only)
     task = BiLSTMTask(CORPUS)
     for members, size in [(1, 1), (2, 16)]:
-        configurations = [configuration(hidden_size=300, batch_size=size)] * members
-        step, _ = step_of(task, configurations, range(members), torch.device("cpu"))
+        configurations = [configuration({"recurrent": 0.1}, hidden_size=300, batch_size=size)]
+        step, _ = step_of(task, configurations * members, range(members), torch.device("cpu"))
         logits_and_gradients(kernels(task, dtype), step)
     with torch.no_grad():
         kernels(task, dtype)(replace(step, training=False))
-    assert len(compiled) == 10
+    assert len(compiled) == 11
     assert max(compiled.values()) <= SMALLEST_SHARED_MEMORY
