@@ -58,7 +58,7 @@ def plain_stepper(task, network, configuration, device):
         (loss + params["l2"] * squares + params["encoder_penalty"] * differences).backward()
         torch.nn.utils.clip_grad_norm_(plain.parameters(), params["clip_norm"])
         optimizer.step()
-        return loss
+        return loss.detach()
 
     return step
 
@@ -68,7 +68,7 @@ def best_seconds(steps, rounds, clock):
     seconds = np.zeros((rounds + 1, len(steps)))
     for round_, side in np.ndindex(seconds.shape):
         start = clock()
-        steps[side]().item()
+        torch.as_tensor(steps[side]()).tolist()
         seconds[round_, side] = clock() - start
     return seconds[1:].min(0)
 
