@@ -23,7 +23,6 @@ JOBS = {
     "cells": (speeds.cells, 75),
     "users": (speeds.users_model, 25),
     "diin": (speeds.diin, 45),
-    "tiles": (speeds.tiles, 45),
 }
 """With the seconds after which each is stopped."""
 

@@ -1,7 +1,6 @@
 """Whole training steps of our loop: batch, forward pass, gradient and optimizer."""
 
 from dataclasses import replace
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -27,11 +26,6 @@ from dropscout.training.trainer import LoopTrainer
 
 EPOCHS = 1000
 PROFILED_STEPS, PROFILED_KERNELS = 8, 8
-OTHER_TILES = [
-    {"rows": 32, "units": 64, "num_warps": 4},
-    {"rows": 64, "units": 64, "num_warps": 8},
-    {"rows": 16, "units": 64, "num_warps": 4},
-]
 
 
 def cells(scale):
@@ -54,21 +48,6 @@ def cells(scale):
     alone = Pack((members[-1],), seed=0)
     yield _speed(f"1 cell, kernels in {fastest}", task, alone, scale, fastest)
     yield from _profile(task, grid, scale, fastest)
-
-
-def tiles(scale):
-    """For tuning: the recurrence with other tiles than its own."""
-    from dropscout.models.ops.triton_kernels.recurrence import TILES
-
-    corpus, params = scale.bilstm()
-    pack = Pack(tuple(Configuration(cell, params) for cell in scale.cells), seed=0)
-    pack, precision = _fitting(BiLSTMTask(corpus), pack, scale), scale.precisions[-1]
-    for sizes in OTHER_TILES:
-        what = f"in {precision} with " + ", ".join(f"{key} {n}" for key, n in sizes.items())
-        with patch.dict(TILES, sizes):
-            # A tile that does not suit the card is no fault of the product.
-            row = _speed(what, BiLSTMTask(corpus), pack, scale, precision)
-            yield row._replace(passed=None)
 
 
 def users_model(scale):

@@ -59,7 +59,7 @@ class BackEnds:
         self._corpus, self._vectors = corpus, vectors
         self._check = SelfCheck()
         self._tokens: dict[torch.device, Tensor] = {}
-        self._tables: dict[torch.device, Tensor] = {}
+        self._tables: dict[tuple[torch.device, torch.dtype], Tensor] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process has another device, so it makes its own check and copies."""
@@ -98,10 +98,9 @@ class BackEnds:
             self._tokens[device] = torch.tensor(self._corpus.tokens, device=device)
         share_sentences = len(step.batches) == 1 and not (step.training or torch.is_grad_enabled())
         batches = [sort_sentences(self._corpus, pairs, share_sentences) for pairs in step.batches]
-        table = step.weights[TABLE] if TABLE in step.weights else self._frozen_table(device)
+        table = step.weights[TABLE] if TABLE in step.weights else self._frozen_table(device, dtype)
         batch = TritonBatch(batches, step.sharers, self._tokens[device], table, step.masks, dtype)
-        weights = {name: w.to(dtype) for name, w in step.weights.items() if name != TABLE}
-        return classify(weights, batch).float()
+        return classify(step.weights, batch).float()
 
     def _one_batch(
         self, weights: Weights, masks: Sequence[Masks], pairs: NDArray[np.int32], training: bool
@@ -116,11 +115,11 @@ class BackEnds:
             vectors = frozen.expand(len(masks), -1, -1)
         return classify(weights, TorchBatch(layout, vectors, masks))
 
-    def _frozen_table(self, device: torch.device) -> Tensor:
+    def _frozen_table(self, device: torch.device, dtype: torch.dtype) -> Tensor:
         assert self._vectors, "a model without pretrained vectors has a table of its own"
-        if device not in self._tables:
-            self._tables[device] = self._vectors.whole().to(device)
-        return self._tables[device]
+        if (device, dtype) not in self._tables:
+            self._tables[device, dtype] = self._vectors.whole().to(device, dtype)
+        return self._tables[device, dtype]
 
     def _kernels_pass(self, step: Step, dtype: torch.dtype) -> bool:
         tf32 = torch.backends.cuda.matmul.fp32_precision == "tf32"

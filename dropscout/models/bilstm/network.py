@@ -15,6 +15,8 @@ from dropscout.models.ops import linear
 
 Weights = Mapping[str, Tensor]
 """By the names in `BiLSTM`, each with a first axis of K members."""
+BothWays = tuple[Tensor, Tensor]
+"""A weight of the LSTM that reads forwards, and of the one that reads backwards."""
 TABLE = "word_embedding"
 """Among the weights only if it is trained."""
 
@@ -45,8 +47,8 @@ class Batch(Protocol):
 
     masks: Sequence[Masks]
 
-    def encode(self, input_weight: Tensor, bias: Tensor, state_weight: Tensor) -> Tensor:
-        """Y, [K, N, 2H], with the `embedding` site. Weights are [K, 2 directions, 4H, ...]."""
+    def encode(self, input_weights: BothWays, bias: Tensor, state_weights: BothWays) -> Tensor:
+        """Y, [K, N, 2H], with the `embedding` site. Weights are [K, 4H, ...], bias [K, 2, 4H]."""
 
     def means(self, states: Tensor) -> Tensor:
         """Of each sentence, [K, S, 2H]."""
@@ -64,14 +66,14 @@ class Batch(Protocol):
 def classify(weights: Weights, batch: Batch) -> Tensor:
     """Logits, [K, B, classes]."""
 
-    def both_ways(name: str) -> Tensor:
-        return torch.stack([weights[f"encoder.{name}_l0{way}"] for way in ("", "_reverse")], 1)
+    def both_ways(name: str) -> BothWays:
+        return weights[f"encoder.{name}_l0"], weights[f"encoder.{name}_l0_reverse"]
 
     def drop_pairs(site: str, values: Tensor) -> Tensor:
         dropped = Masks.apply_together(batch.masks, site, values, Axes(values.shape[1:]))
         return dropped.to(values.dtype)
 
-    bias = both_ways("bias_ih") + both_ways("bias_hh")
+    bias = torch.stack(both_ways("bias_ih"), 1) + torch.stack(both_ways("bias_hh"), 1)
     states = batch.encode(both_ways("weight_ih"), bias, both_ways("weight_hh"))
     states = batch.drop_words("recurrent", states)
     of_words = linear(states, weights["intra_attention.word.weight"])

@@ -10,6 +10,7 @@ from torch import Tensor
 from dropscout.models.bilstm.alignment import align
 from dropscout.models.bilstm.kernels import add_rows, score, take
 from dropscout.models.bilstm.layout import Layout
+from dropscout.models.bilstm.network import BothWays
 from dropscout.models.bilstm.recurrence import recur
 from dropscout.models.dropout import Axes, Masks
 from dropscout.models.ops import linear
@@ -27,7 +28,8 @@ class TorchBatch:
         self.masks = masks
         self._layout, self._vectors = layout, vectors
 
-    def encode(self, input_weight: Tensor, bias: Tensor, state_weight: Tensor) -> Tensor:
+    def encode(self, input_weights: BothWays, bias: Tensor, state_weights: BothWays) -> Tensor:
+        input_weight, state_weight = torch.stack(input_weights, 1), torch.stack(state_weights, 1)
         vectors, layout = self._vectors, self._layout
         if vectors.shape[2] <= NARROW_VECTORS:
             with_ones = F.pad(self._embed(self.masks, vectors), (0, 1), value=1)

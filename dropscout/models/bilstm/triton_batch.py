@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dropscout.models.bilstm.layout import SortedSentences
+from dropscout.models.bilstm.network import BothWays
 from dropscout.models.dropout import Axes, Masks
 from dropscout.models.ops import linear, triton_kernels
 from dropscout.spaces.configuration import STANDARD
@@ -64,10 +65,14 @@ class TritonBatch:
             words += table.shape[1] * torch.arange(len(table), device=table.device)[:, None]
         self._embedded = F.embedding(words, table.flatten(0, -2)).to(dtype)
 
-    def encode(self, input_weight: Tensor, bias: Tensor, state_weight: Tensor) -> Tensor:
+    def encode(self, input_weights: BothWays, bias: Tensor, state_weights: BothWays) -> Tensor:
         embedded = self.drop_words("embedding", self._embedded)
-        projected = linear(embedded, input_weight.flatten(1, 2), bias.flatten(1))
-        return triton_kernels.recur(projected, state_weight, self._places)
+        weight = triton_kernels.pad_gates(input_weights, bias, embedded.dtype).flatten(1, 2)
+        # The first of these ones meets the bias, and the others meet zeros.
+        embedded = F.pad(embedded, (0, weight.shape[2] - embedded.shape[2]), value=1)
+        state_weight = triton_kernels.pad_gates(state_weights, None, embedded.dtype)
+        hidden = state_weights[0].shape[2]
+        return triton_kernels.recur(linear(embedded, weight), state_weight, hidden, self._places)
 
     def means(self, states: Tensor) -> Tensor:
         return triton_kernels.means(states, self._places)

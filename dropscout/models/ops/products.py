@@ -40,7 +40,7 @@ def summed_outer_products(left: Tensor, right: Tensor) -> Tensor:
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """[G, N, in] by [G, out, in], plus [G, out]."""
+    """[G, N, in] by [G, out, in], plus [G, out], in the precision of `inputs`."""
     result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
     return result
 
@@ -62,9 +62,8 @@ class Dense(nn.Linear):
 class _Linear(Function):
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.dtype, weight = weight.dtype, weight.to(inputs.dtype)
         ctx.save_for_backward(inputs, weight)
-        if bias is not None and not inputs.is_cpu:
-            return torch.baddbmm(bias[:, None], inputs, weight.mT)
         result = product(inputs, weight.mT)
         return result if bias is None else result.add_(bias[:, None])
 
@@ -72,11 +71,14 @@ class _Linear(Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         inputs, weight = ctx.saved_tensors
         needs_inputs, needs_weight, needs_bias = ctx.needs_input_grad
-        return (
-            product(gradient, weight) if needs_inputs else None,
-            summed_outer_products(gradient, inputs) if needs_weight else None,
-            gradient.sum(1) if needs_bias else None,
-        )
+        d_inputs = product(gradient, weight) if needs_inputs else None
+        if not needs_weight:
+            d_weight = None
+        elif inputs.is_cuda and inputs.dtype == gradient.dtype != ctx.dtype:
+            d_weight = torch.bmm(gradient.mT, inputs, ctx.dtype)
+        else:
+            d_weight = summed_outer_products(gradient, inputs)
+        return d_inputs, d_weight, gradient.sum(1) if needs_bias else None
 
 
 def _suits_onednn(left: Tensor, right: Tensor) -> bool:

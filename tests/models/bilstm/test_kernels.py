@@ -62,9 +62,10 @@ def test_logits_and_gradients_equal_packed_lstm(runs_kernels, poisoned_memory, m
     """With two batches, sentences of 1 and of 17 words, and widths past one tile."""
     corpus = tiny_corpus(longest=17)
     task = BiLSTMTask(corpus)
-    members = [configuration(hidden_size=33, batch_size=2, tune_embeddings=True)] * 2
+    members = [configuration(hidden_size=65, batch_size=2, tune_embeddings=True)] * 2
     # Two tiles of sentences. The interpreter has no least size.
-    monkeypatch.setitem(triton_kernels.recurrence.TILES, "rows", 2 if DEVICE.type == "cpu" else 16)
+    for tiles in triton_kernels.recurrence.FORWARD_TILES, triton_kernels.recurrence.BACKWARD_TILES:
+        monkeypatch.setitem(tiles, "rows", 2 if DEVICE.type == "cpu" else 16)
     step, examples = step_of(task, members, [1, 0], DEVICE)
     errors = worst_errors(kernels(task), partial(by_plain_model, corpus, examples), step)
     assert max(errors) < 1e-4
@@ -226,5 +227,5 @@ def test_each_kernel_compiles_once_at_the_papers_width(capability, dtype, monkey
         logits_and_gradients(kernels(task, dtype), step)
     with torch.no_grad():
         kernels(task, dtype)(replace(step, training=False))
-    assert len(compiled) == 11
+    assert len(compiled) == 15
     assert max(compiled.values()) <= SMALLEST_SHARED_MEMORY

@@ -8,7 +8,8 @@ respect to `x`. Importing this package imports Triton.
 from dropscout.models.ops.triton_kernels.alignment import align
 from dropscout.models.ops.triton_kernels.attention import attend, means
 from dropscout.models.ops.triton_kernels.dropout import drop
+from dropscout.models.ops.triton_kernels.padding import pad_gates
 from dropscout.models.ops.triton_kernels.places import Places
 from dropscout.models.ops.triton_kernels.recurrence import recur
 
-__all__ = ["Places", "align", "attend", "drop", "means", "recur"]
+__all__ = ["Places", "align", "attend", "drop", "means", "pad_gates", "recur"]

@@ -2,7 +2,7 @@
 
 Sentences are independent, so one program takes a tile of them, in one direction, through all their
 words. Its threads pass each state on through memory, with a barrier after each word.
-Gates are [K, N, 2, 4H] in torch's order, and states and cells [K, N, 2, H].
+P is H padded. Gates are [K, N, 2, 4P] in torch's order, cells [K, N, 2, P] and states [K, N, 2, H].
 """
 
 from typing import Any
@@ -23,50 +23,51 @@ from dropscout.models.ops.triton_kernels.places import (
     word_rows,
 )
 
-TILES = {"rows": 64, "units": 32, "depth": 32, "num_warps": 8, "num_stages": 3} | OPTIONS
-"""Sentences, hidden units and summed terms at a time."""
+FORWARD_TILES = {"rows": 64, "units": 32, "depth": 32, "num_warps": 4, "num_stages": 3} | OPTIONS
+BACKWARD_TILES = {"rows": 64, "units": 64, "depth": 32, "num_warps": 4, "num_stages": 3} | OPTIONS
+"""Sentences, hidden units and summed terms at a time. The last two must divide P."""
 
 
-def recur(projected: Tensor, weight: Tensor, places: Places) -> Tensor:
-    """States [K, N, 2H] from the inputs' share of the gates, [K, N, 8H], and [K, 2, 4H, H]."""
-    states: Tensor = _Recurrence.apply(projected.contiguous(), weight.contiguous(), places)
+def recur(projected: Tensor, weight: Tensor, hidden: int, places: Places) -> Tensor:
+    """States [K, N, 2H] from the inputs' share of the gates, [K, N, 8P], and [K, 2, 4P, P]."""
+    states: Tensor = _Recurrence.apply(projected.contiguous(), weight.contiguous(), hidden, places)
     return states
 
 
 class _Recurrence(Function):
     @staticmethod
-    def forward(ctx: Any, projected: Tensor, weight: Tensor, places: Places) -> Tensor:
-        hidden, keeps_gates = weight.shape[3], any(ctx.needs_input_grad)
-        gates = places.blank(projected, 8 * hidden) if keeps_gates else projected
-        states = places.blank(projected, 2 * hidden)
-        cells = torch.empty_like(states, dtype=torch.float32)
-        buffers = projected, weight, gates, cells, states
-        _forward[_grid(places)](
-            *buffers, int(keeps_gates), *places.arguments, hidden, dot_precision(), **TILES
+    def forward(ctx: Any, projected: Tensor, weight: Tensor, hidden: int, places: Places) -> Tensor:
+        padded, keeps_gates = weight.shape[3], any(ctx.needs_input_grad)
+        gates = places.blank(projected, 8 * padded) if keeps_gates else projected
+        states, earlier_states = (places.blank(projected, 2 * width) for width in (hidden, padded))
+        cells = torch.empty_like(earlier_states, dtype=torch.float32)
+        buffers = projected, weight, gates, cells, states, earlier_states
+        ctx.arguments = *places.arguments, hidden, padded, dot_precision()
+        _forward[_grid(places, FORWARD_TILES)](
+            *buffers, int(keeps_gates), *ctx.arguments, **FORWARD_TILES
         )
-        ctx.save_for_backward(weight, gates, cells, states)
+        ctx.save_for_backward(weight, gates, cells, earlier_states)
         ctx.places = places
         return states
 
     @staticmethod
-    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, None]:
-        weight, gates, cells, states = ctx.saved_tensors
-        places, hidden = ctx.places, weight.shape[3]
-        earlier_states = places.blank(states, 2 * hidden)
-        d_cells = cells.new_empty(*places.lengths.shape, 2, hidden)
-        inputs = d_states.contiguous(), weight.mT.contiguous(), cells, states
-        outputs = gates, d_cells, earlier_states
-        _backward[_grid(places)](
-            *inputs, *outputs, *places.arguments, hidden, dot_precision(), **TILES
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        weight, gates, cells, earlier_states = ctx.saved_tensors
+        d_cells = cells.new_empty(*ctx.places.lengths.shape, 2, weight.shape[3])
+        _backward[_grid(ctx.places, BACKWARD_TILES)](
+            d_states.contiguous(), weight, cells, gates, d_cells, *ctx.arguments, **BACKWARD_TILES
         )
-        ways = zip(gates.chunk(2, 2), earlier_states.chunk(2, 2), strict=True)
-        return gates, torch.stack([d_gates.mT @ earlier for d_gates, earlier in ways], 1), None
+        d_weight = torch.empty_like(weight)
+        ways = gates.chunk(2, 2), earlier_states.chunk(2, 2), d_weight.unbind(1)
+        for d_gates, earlier, d_way in zip(*ways, strict=True):
+            torch.bmm(d_gates.mT, earlier, out=d_way)
+        return gates, d_weight, None, None
 
 
-def _grid(places: Places) -> tuple[int, int]:
+def _grid(places: Places, tiles: dict[str, int]) -> tuple[int, int]:
     """The tiles of long sentences start first, and the short ones fill in behind them."""
     members, sentences = places.lengths.shape
-    return 2 * members, triton.cdiv(sentences, TILES["rows"])
+    return 2 * members, triton.cdiv(sentences, tiles["rows"])
 
 
 @triton.jit
@@ -103,6 +104,7 @@ def _forward(
     gates: tl.tensor,
     cells: tl.tensor,
     states: tl.tensor,
+    earlier_states: tl.tensor,
     keeps_gates: tl.tensor,
     first: tl.tensor,
     lengths: tl.tensor,
@@ -110,72 +112,81 @@ def _forward(
     sentences: tl.tensor,
     longest: tl.tensor,
     hidden: tl.constexpr,
+    padded: tl.constexpr,
     precision: tl.constexpr,
     rows: tl.constexpr,
     units: tl.constexpr,
     depth: tl.constexpr,
 ) -> None:
+    """`earlier_states` gets the state before each word, padded."""
     member, sentence, length = _tile(lengths, sentences, rows)
-    square = hidden * hidden
+    square = padded * padded
     weight += tl.program_id(0).to(tl.int64) * 4 * square
     for step in range(tl.max(length)):
         now, live = _read_at(step, first, tokens, longest, member, sentence, length)
         earlier, has_earlier = _read_at(step - 1, first, tokens, longest, member, sentence, length)
-        for first_unit in range(0, hidden, units):
+        later, has_later = _read_at(step + 1, first, tokens, longest, member, sentence, length)
+        for first_unit in range(0, padded, units):
             unit = first_unit + tl.arange(0, units)[None, :]
-            mask, gate = live & (unit < hidden), now * 4 * hidden + unit
             # Torch's names for the input, forget, candidate and output gates.
-            i = load_float(projected + gate, mask)
-            f = load_float(projected + gate + hidden, mask)
-            g = load_float(projected + gate + 2 * hidden, mask)
-            o = load_float(projected + gate + 3 * hidden, mask)
-            for first_term in range(0, hidden * tl.minimum(step, 1), depth):
+            i, f = tl.zeros([rows, units], tl.float32), tl.zeros([rows, units], tl.float32)
+            g, o = tl.zeros([rows, units], tl.float32), tl.zeros([rows, units], tl.float32)
+            gate = now * 4 * padded + unit
+            from_input_i = tl.load(projected + gate, live, 0)
+            from_input_f = tl.load(projected + gate + padded, live, 0)
+            from_input_g = tl.load(projected + gate + 2 * padded, live, 0)
+            from_input_o = tl.load(projected + gate + 3 * padded, live, 0)
+            earlier_cell = tl.load(cells + earlier * padded + unit, live & has_earlier, 0)
+            for first_term in range(0, padded * tl.minimum(step, 1), depth):
                 term = first_term + tl.arange(0, depth)
-                across, down = term[None, :], term[:, None]
-                h = tl.load(states + earlier * hidden + across, has_earlier & (across < hidden), 0)
-                w, inside = weight + unit * hidden + down, (unit < hidden) & (down < hidden)
-                i = tl.dot(h, tl.load(w, inside, 0), i, input_precision=precision)
-                f = tl.dot(h, tl.load(w + square, inside, 0), f, input_precision=precision)
-                g = tl.dot(h, tl.load(w + 2 * square, inside, 0), g, input_precision=precision)
-                o = tl.dot(h, tl.load(w + 3 * square, inside, 0), o, input_precision=precision)
-            i, f, g, o = tl.sigmoid(i), tl.sigmoid(f), tanh(g), tl.sigmoid(o)
-            cell = f * tl.load(cells + earlier * hidden + unit, mask & has_earlier, 0) + i * g
-            tl.store(cells + now * hidden + unit, cell, mask)
-            tl.store(states + now * hidden + unit, o * tanh(cell), mask)
+                h = tl.load(earlier_states + now * padded + term[None, :], live, 0)
+                w = weight + unit * padded + term[:, None]
+                i = tl.dot(h, tl.load(w), i, input_precision=precision)
+                f = tl.dot(h, tl.load(w + square), f, input_precision=precision)
+                g = tl.dot(h, tl.load(w + 2 * square), g, input_precision=precision)
+                o = tl.dot(h, tl.load(w + 3 * square), o, input_precision=precision)
+            i, f = tl.sigmoid(i + from_input_i), tl.sigmoid(f + from_input_f)
+            g, o = tanh(g + from_input_g), tl.sigmoid(o + from_input_o)
+            cell = f * earlier_cell + i * g
+            state = o * tanh(cell)
+            tl.store(cells + now * padded + unit, cell, live)
+            tl.store(states + now * hidden + unit, state, live & (unit < hidden))
+            tl.store(earlier_states + later * padded + unit, state, has_later)
+            if step == 0:
+                tl.store(earlier_states + now * padded + unit, 0, live)
             if keeps_gates != 0:
-                tl.store(gates + gate, i, mask)
-                tl.store(gates + gate + hidden, f, mask)
-                tl.store(gates + gate + 2 * hidden, g, mask)
-                tl.store(gates + gate + 3 * hidden, o, mask)
+                tl.store(gates + gate, i, live)
+                tl.store(gates + gate + padded, f, live)
+                tl.store(gates + gate + 2 * padded, g, live)
+                tl.store(gates + gate + 3 * padded, o, live)
         tl.debug_barrier()
 
 
 @kernel
 def _backward(
     d_states: tl.tensor,
-    transposed_weight: tl.tensor,
+    weight: tl.tensor,
     cells: tl.tensor,
-    states: tl.tensor,
     gates: tl.tensor,
     d_cells: tl.tensor,
-    earlier_states: tl.tensor,
     first: tl.tensor,
     lengths: tl.tensor,
     tokens: tl.tensor,
     sentences: tl.tensor,
     longest: tl.tensor,
     hidden: tl.constexpr,
+    padded: tl.constexpr,
     precision: tl.constexpr,
     rows: tl.constexpr,
     units: tl.constexpr,
     depth: tl.constexpr,
 ) -> None:
-    """Overwrites the gates with their gradients, and sets the state before each word beside it."""
+    """Overwrites the gates with their gradients."""
     member, sentence, length = _tile(lengths, sentences, rows)
-    width = 4 * hidden
-    transposed_weight += tl.program_id(0).to(tl.int64) * hidden * width
+    width = 4 * padded
+    weight += tl.program_id(0).to(tl.int64) * width * padded
     carried = (
-        d_cells + ((member * sentences + sentence[:, None]) * 2 + tl.program_id(0) % 2) * hidden
+        d_cells + ((member * sentences + sentence[:, None]) * 2 + tl.program_id(0) % 2) * padded
     )
     steps = tl.max(length)
     for done in range(steps):
@@ -183,30 +194,26 @@ def _backward(
         now, live = _read_at(step, first, tokens, longest, member, sentence, length)
         earlier, has_earlier = _read_at(step - 1, first, tokens, longest, member, sentence, length)
         later, has_later = _read_at(step + 1, first, tokens, longest, member, sentence, length)
-        for first_unit in range(0, hidden, units):
+        for first_unit in range(0, padded, units):
             unit = first_unit + tl.arange(0, units)[None, :]
-            mask, gate = live & (unit < hidden), gates + now * width + unit
-            d_state = load_float(d_states + now * hidden + unit, mask)
+            gate, d_state = gates + now * width + unit, tl.zeros([rows, units], tl.float32)
             for first_term in range(0, width * tl.minimum(done, 1), depth):
                 term = first_term + tl.arange(0, depth)
-                across, down = term[None, :], term[:, None]
-                d_later = tl.load(gates + later * width + across, has_later & (across < width), 0)
-                inside = (unit < hidden) & (down < width)
-                w = tl.load(transposed_weight + unit * width + down, inside, 0)
+                d_later = tl.load(gates + later * width + term[None, :], has_later, 0)
+                w = tl.load(weight + term[:, None] * padded + unit)
                 d_state = tl.dot(d_later, w, d_state, input_precision=precision)
-            i, f = load_float(gate, mask), load_float(gate + hidden, mask)
-            g, o = load_float(gate + 2 * hidden, mask), load_float(gate + 3 * hidden, mask)
-            tanh_cell = tanh(tl.load(cells + now * hidden + unit, mask, 0))
-            earlier_cell = tl.load(cells + earlier * hidden + unit, mask & has_earlier, 0)
+            d_state += load_float(d_states + now * hidden + unit, live & (unit < hidden))
+            i, f = load_float(gate, live), load_float(gate + padded, live)
+            g, o = load_float(gate + 2 * padded, live), load_float(gate + 3 * padded, live)
+            tanh_cell = tanh(tl.load(cells + now * padded + unit, live, 0))
+            earlier_cell = tl.load(cells + earlier * padded + unit, live & has_earlier, 0)
             d_cell = d_state * o * (1 - tanh_cell * tanh_cell)
-            d_cell += tl.load(carried + unit, mask & has_later, 0)
+            d_cell += tl.load(carried + unit, has_later, 0)
             # The thread that overwrites a value need not be the one that has read it.
             tl.debug_barrier()
-            tl.store(carried + unit, d_cell * f, mask)
-            tl.store(gate, d_cell * g * i * (1 - i), mask)
-            tl.store(gate + hidden, d_cell * earlier_cell * f * (1 - f), mask)
-            tl.store(gate + 2 * hidden, d_cell * i * (1 - g * g), mask)
-            tl.store(gate + 3 * hidden, d_state * tanh_cell * o * (1 - o), mask)
-            state = tl.load(states + earlier * hidden + unit, mask & has_earlier, 0)
-            tl.store(earlier_states + now * hidden + unit, state, mask)
+            tl.store(carried + unit, d_cell * f, live)
+            tl.store(gate, d_cell * g * i * (1 - i), live)
+            tl.store(gate + padded, d_cell * earlier_cell * f * (1 - f), live)
+            tl.store(gate + 2 * padded, d_cell * i * (1 - g * g), live)
+            tl.store(gate + 3 * padded, d_state * tanh_cell * o * (1 - o), live)
         tl.debug_barrier()
