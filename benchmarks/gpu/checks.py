@@ -135,6 +135,12 @@ def trainings(scale):
 
 
 def _train(corpus, pack, device, precision):
+    outcomes = train_pack(corpus, Regime(epochs=1, precision=precision), pack, device)
+    return fmean(outcome.scores["validation"] for outcome in outcomes), outcomes[0].as_run
+
+
+def train_pack(corpus, regime, pack, device):
+    """Each member's outcome."""
     outcomes = {}
     observer = SimpleNamespace(
         wants_weights=False,
@@ -143,6 +149,5 @@ def _train(corpus, pack, device, precision):
         finished=outcomes.__setitem__,
         checkpoint_due=lambda: False,
     )
-    trainer = LoopTrainer(BiLSTMTask(corpus), Regime(epochs=1, precision=precision))
-    trainer.train(pack, device.type, observer)
-    return fmean(outcome.scores["validation"] for outcome in outcomes.values()), outcomes[0].as_run
+    LoopTrainer(BiLSTMTask(corpus), regime).train(pack, device.type, observer)
+    return [outcomes[member] for member in range(len(pack.members))]
