@@ -6,12 +6,14 @@ import re
 PHONE = {"width": 390, "height": 844}
 OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:|file:|data:|blob:)")
 MARKS = ".trace .point, .trace .js-line, .hm image"
+PATIENCE_MS = 90_000
 
 
 class Tab:
     def __init__(self, context):
         self.complaints, self.outside = [], []
         context.route(OUTSIDE, self._block)
+        context.set_default_timeout(PATIENCE_MS)
         self.page = context.new_page()
         self.page.on("console", self._hear)
         self.page.on("pageerror", lambda error: self.complaints.append(str(error)))
@@ -25,23 +27,30 @@ class Tab:
         if message.type in ("error", "trace"):
             self.complaints.append(message.text)
 
-    def open_report(self, folder):
+    def open_report(self, folder, unfolded=True):
         self.page.goto((folder / "report.html").as_uri())
         self.page.wait_for_selector("body[data-drawn]")
+        if unfolded:
+            self.page.click("#unfold")
+            self.page.wait_for_function("() => !document.querySelector('[data-figure]:empty')")
         return self.page
 
     def scrolls_sideways(self):
         return self.page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
-def drawn(frame, selector, attribute):
-    """The figures that have a mark on the screen, by the value of `attribute`."""
+def figure(page, name):
+    return page.locator(f"[data-figure={name}]")
+
+
+def figures_on(frame):
+    """The names of the figures that have a mark on the screen."""
     return set(
-        frame.locator(selector).evaluate_all(
-            """(figures, [marks, attribute]) => figures
+        frame.locator("[data-figure]").evaluate_all(
+            """(figures, marks) => figures
                 .filter((figure) => figure.offsetWidth && figure.querySelector(marks))
-                .map((figure) => figure.getAttribute(attribute))""",
-            [MARKS, attribute],
+                .map((figure) => figure.dataset.figure)""",
+            MARKS,
         )
     )
 

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.dashboards.browsing import Tab
+from tests.dashboards.browsing import PATIENCE_MS, Tab
 from tests.dashboards.studies import HOSTILE, stored_grid
 
 
@@ -16,8 +16,9 @@ def chromium():
 
 @pytest.fixture(scope="module")
 def browser(chromium):
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         no_other_host = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(executable_path=chromium, args=[no_other_host])

@@ -17,6 +17,10 @@ from dropscout.spaces.configuration import Configuration
 from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 
 HOSTILE = "</script><b>&_%"
+GRID_FIGURES = {
+    *("gain", "model", "sites", "data_size", "placements", "interactions", "rates"),
+    *("model_size", "settings", "curves", "progress"),
+}
 
 
 def objective(trial):
@@ -26,23 +30,25 @@ def objective(trial):
 class Recorder:
     """Stands where the driver does, with scores that the caller chooses."""
 
-    def __init__(self, folder, sites, space=None, storage=None):
-        study = Study(
-            model={"objective": objective, "metric": "accuracy"},
-            space=space or {},
-            dropout={"sites": sites},
-        )
+    def __init__(self, folder, sites, space=None, storage=None, metric="accuracy", **tables):
+        tables |= {"dropout": {"sites": sites}} if sites else {}
+        study = Study(model={"objective": objective, "metric": metric}, space=space or {}, **tables)
         experiment = prepare(study)
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         self.store = Store(Location.of(folder, storage), writing=True)
         open_study(self.store, experiment, adaptive=False, command=None)
-        self._parameters = Parameters(experiment.space, {})
+        self._parameters = Parameters(experiment.space, self.store.header.scales)
+        self.store.update_header(scales=self._parameters.scales)
 
     def start(self, dropout, params=None, seed=0):
         pack = Pack((Configuration(dropout, params or {}),), seed)
         return self.store.add_pack(pack, "explore", self._parameters)[0].number
 
-    def train(self, dropout, params=None, *, score, seed=0, state="complete", epochs=3):
+    def fail(self, dropout, error, params=None):
+        outcome = Outcome("failed", 1.0, failure=Failure("exception", error))
+        self._end(self.start(dropout, params), outcome)
+
+    def train(self, dropout, params=None, *, score, seed=0, state="complete", epochs=2):
         number = self.start(dropout, params, seed)
         curve = tuple(
             Evaluation(epoch, score * epoch / epochs, epoch, epoch / epochs)
@@ -50,9 +56,11 @@ class Recorder:
         )
         for evaluation in curve:
             self.store.report(number, evaluation)
-        failure = Failure("exception", "ValueError: no") if state == "failed" else None
-        outcome = Outcome(state, 1.0, curve, epochs, {"validation": score}, failure=failure)
-        self.store.finish(number, state, StoredOutcome.of(outcome, (number,), {}, resumed=False))
+        self._end(number, Outcome(state, 1.0, curve, epochs, {"validation": score}))
+
+    def _end(self, number, outcome):
+        stored = StoredOutcome.of(outcome, (number,), {}, resumed=False)
+        self.store.finish(number, outcome.state, stored)
 
     def finish(self):
         self.store.update_header(finished=True)
@@ -68,7 +76,7 @@ def stored_grid(folder, site):
         ruined = bool(late) and hidden == 8 and early < 0.3
         score = 0.7 + 0.1 * (early == 0.3) - late / 20 - 0.3 * ruined + noise.normal(0, 0.002)
         params = {"hidden_size": hidden, "train_size": size}
-        recorder.train({site: early, "late": late}, params, score=score, seed=seed, epochs=2)
+        recorder.train({site: early, "late": late}, params, score=score, seed=seed)
     recorder.finish()
     return folder
 

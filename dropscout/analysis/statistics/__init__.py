@@ -18,6 +18,7 @@ from dropscout.analysis.statistics.model import ResponseModel
 from dropscout.analysis.statistics.responses import setting_levels, shared_rate_response
 from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.statistics.seed_noise import Mask
+from dropscout.analysis.statistics.trained import Trained
 
 __all__ = [
     "Candidates",
@@ -31,6 +32,7 @@ __all__ = [
     "Means",
     "ResponseModel",
     "Rows",
+    "Trained",
     "ablate",
     "decide",
     "difference_variance",

@@ -1,4 +1,5 @@
 const FIRST_ROWS = 15;
+const LONG_CELL = 24;
 
 function unpacked(id) {
   const binary = atob(document.getElementById(id).textContent);
@@ -17,14 +18,22 @@ function element(tag, properties, ...children) {
 function showTrainings(columns) {
   const find = (selector) => document.querySelector(`#trainings ${selector}`);
   const rows = columns[0].cells.map((_, row) => row);
-  const classOf = (column) => ({ className: column.numeric ? "number" : "" });
+  const texts = rows.map((row) =>
+    columns.flatMap(({ cells, paths }) => [cells[row], paths?.[row]]).join("\n").toLowerCase(),
+  );
   let shown = FIRST_ROWS;
+
+  function cell({ name, numeric, cells }, row) {
+    const className = numeric ? "number" : cells[row].length > LONG_CELL ? "long" : "";
+    const made = element("td", { className }, cells[row]);
+    made.dataset.name = name;
+    return made;
+  }
 
   function draw() {
     const words = find("input").value.toLowerCase().split(/\s+/).filter(Boolean);
-    const holds = (row, word) => columns.some(({ cells }) => cells[row].toLowerCase().includes(word));
-    const kept = rows.filter((row) => words.every((word) => holds(row, word)));
-    const cells = (row) => columns.map((column) => element("td", classOf(column), column.cells[row]));
+    const kept = rows.filter((row) => words.every((word) => texts[row].includes(word)));
+    const cells = (row) => columns.map((column) => cell(column, row));
     const visible = kept.slice(0, shown);
     find("tbody").replaceChildren(...visible.map((row) => element("tr", {}, ...cells(row))));
     find("output").textContent = `${visible.length} of ${kept.length.toLocaleString("en")}`;
@@ -41,7 +50,8 @@ function showTrainings(columns) {
   }
 
   for (const column of columns) {
-    const heading = element("th", classOf(column), element("button", {}, column.name));
+    const className = column.numeric ? "number" : "";
+    const heading = element("th", { className }, element("button", {}, column.name));
     heading.onclick = () => sortBy(column, heading);
     find("thead tr").append(heading);
   }
@@ -53,33 +63,28 @@ function showTrainings(columns) {
   draw();
 }
 
-async function showFigures(figures) {
-  document.head.append(element("script", {}, await unpacked("plotly")));
-  for (const place of document.querySelectorAll("[data-figure]")) {
-    const name = place.dataset.figure;
-    const { data, layout } = figures[name];
-    // Dragging would trap a finger that only wants to scroll.
-    await Plotly.newPlot(place, data, { ...layout, dragmode: false }, {
-      responsive: true,
-      displaylogo: false,
-      modeBarButtons: [["toImage"]],
-      toImageButtonOptions: { format: "svg", filename: name },
-    });
-  }
-}
+const { figures, dark, trainings } = JSON.parse(await unpacked("data"));
+showTrainings(trainings);
+document.head.append(element("script", {}, await unpacked("plotly")));
 
-// In a notebook's frame, a plain link to an anchor would load the notebook.
-for (const link of document.querySelectorAll("nav a")) {
-  link.onclick = (event) => {
-    event.preventDefault();
-    document.querySelector(link.hash).scrollIntoView();
-  };
-}
+const root = document.documentElement;
+const folds = [...document.querySelectorAll("details")];
+const refit = () => fit(root, figures, dark, root.classList.contains("printing"));
+for (const fold of folds) fold.ontoggle = refit;
+window.onresize = refit;
+matchMedia("(prefers-color-scheme: dark)").onchange = refit;
+document.getElementById("unfold").onclick = () => folds.forEach((fold) => (fold.open = true));
+
 window.onbeforeprint = () => {
-  for (const details of document.querySelectorAll("details")) details.open = true;
+  const closed = folds.filter((fold) => !fold.open);
+  const setPrinting = (printing) => {
+    for (const fold of closed) fold.open = printing;
+    root.classList.toggle("printing", printing);
+    refit();
+  };
+  setPrinting(true);
+  addEventListener("afterprint", () => setPrinting(false), { once: true });
 };
 
-const { figures, trainings } = JSON.parse(await unpacked("data"));
-showTrainings(trainings);
-await showFigures(figures);
+await refit();
 document.body.dataset.drawn = "true";

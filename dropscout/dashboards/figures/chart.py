@@ -1,7 +1,5 @@
-"""What all figures share: their type, their colours, and how text and scores get into them."""
+"""What all figures share: their type, their axes' titles and their common marks."""
 
-import html
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -9,38 +7,38 @@ from typing import TYPE_CHECKING, Any
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Analysis
 from dropscout.analysis.wording import Units
+from dropscout.dashboards.figures.colours import FAINT, GRID, INK, MUTED, PAPER
+from dropscout.dashboards.figures.text import LINE_HEIGHT, label, line_count
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 Json = dict[str, Any]
 
-INK, MUTED, FAINT, GRID = "#1c2430", "#5b6675", "#b4bcc8", "#e9ecf1"
-# Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-BLUE, ORANGE = "#0072b2", "#d55e00"
-SERIES = (BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9")
+SAVED_WIDTH = 640
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "triangle-down")
-# Both ends are light enough for dark text.
-WORSE, NEUTRAL, BETTER = "#ee9a55", "#f4f5f6", "#5aa9dc"
-LINE_HEIGHT = 15
 
 _AXIS = {
     "automargin": True,
     "gridcolor": GRID,
     "linecolor": FAINT,
     "zeroline": False,
+    # 31,200 and not 31.2k.
+    "exponentformat": "e",
+    "minexponent": 7,
+    "separatethousands": True,
     "tickfont": {"size": 11},
     "title": {"font": {"size": 12, "color": MUTED}, "standoff": 8},
 }
 _TEMPLATE = {
     "layout": {
         "font": {"family": "Arial, Helvetica, sans-serif", "size": 12, "color": INK},
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
+        "paper_bgcolor": PAPER,
+        "plot_bgcolor": PAPER,
         "xaxis": _AXIS | {"showline": True},
         "yaxis": _AXIS | {"ticklabelstandoff": 6},
         "hovermode": "closest",
-        "hoverlabel": {"bgcolor": "white", "align": "left", "font": {"color": INK}},
+        "hoverlabel": {"bgcolor": PAPER, "align": "left", "font": {"color": INK}},
         "annotationdefaults": {"showarrow": False},
         "legend": {"font": {"size": 11}, "orientation": "h"},
     }
@@ -65,48 +63,15 @@ class Chart:
     def figure(self) -> "Figure":
         from plotly.graph_objects import Figure
 
-        return Figure(self.json())
+        plain = self.json()
+        if self.least_width > SAVED_WIDTH:
+            plain["layout"]["width"] = self.least_width
+        return Figure(plain)
 
 
-def label(text: str, width: int = 60, lines: int = 4) -> str:
-    """Wrapped, shortened to `lines`, and escaped: Plotly reads tags, and TeX between dollars."""
-    words = " ".join(_abridged(word, width) for word in text.split())
-    wrapped = textwrap.wrap(words, width, break_on_hyphens=False)
-    if len(wrapped) > lines:
-        wrapped[lines - 1 :] = ["…" + words[1 - width :]]
-    return "<br>".join(html.escape(line, quote=False).replace("$", "&#36;") for line in wrapped)
-
-
-def _abridged(path: str, width: int) -> str:
-    """Shortens each part of a dotted path, as layers may differ only in a number in the middle."""
-    parts, short = path.split("."), path
-    for most in range(width, 3, -1):
-        if len(short) <= width:
-            break
-        short = ".".join(p if len(p) <= most else f"{p[: most - 2]}…{p[-1]}" for p in parts)
-    return short
-
-
-def line_count(labelled: str) -> int:
-    return labelled.count("<br>") + 1
-
-
-def hover(*lines: str) -> str:
-    return "<br>".join(label(line, 44, 8) for line in lines if line)
-
-
-def translucent(colour: str, opacity: float) -> str:
-    return f"rgba({', '.join(map(str, _channels(colour)))}, {opacity})"
-
-
-def shade(strength: float) -> str:
-    """`WORSE` at -1, `NEUTRAL` at 0 and `BETTER` at 1."""
-    ends = zip(_channels(NEUTRAL), _channels(BETTER if strength > 0 else WORSE), strict=True)
-    return "#" + bytes(round(pale + abs(strength) * (full - pale)) for pale, full in ends).hex()
-
-
-def _channels(colour: str) -> bytes:
-    return bytes.fromhex(colour[1:])
+def pick_name(analysis: Analysis) -> str:
+    guess = analysis.recommendation.verdict == "inconclusive"
+    return "the best guess" if guess else "the recommendation"
 
 
 def score_title(analysis: Analysis, column: str | None = None, width: int = 40) -> str:
@@ -117,12 +82,9 @@ def score_title(analysis: Analysis, column: str | None = None, width: int = 40) 
     return label(name + unit, width, 2)
 
 
-def gain_name(units: Units) -> str:
-    return f"{'gain' if units.maximize else 'reduction'} in {units.metric}"
-
-
 def gain_title(units: Units, prefix: str = "") -> str:
-    return label(prefix + gain_name(units) + " (points)" * units.accuracy, 28, 2)
+    name = f"{prefix}{'gain' if units.maximize else 'reduction'} in {units.metric}"
+    return label(name + " (points)" * units.accuracy, 28, 2)
 
 
 def error_bars(intervals: Sequence[Interval], scale: float) -> Json:
@@ -141,7 +103,8 @@ def band(x: Sequence[float], low: Sequence[float], high: Sequence[float], colour
         "x": [*x, *reversed(x)],
         "y": [*low, *reversed(high)],
         "fill": "toself",
-        "fillcolor": translucent(colour, 0.12),
+        "fillcolor": colour,
+        "opacity": 0.14,
         "hoverinfo": "skip",
         "showlegend": False,
     }
@@ -153,6 +116,12 @@ def rule(axis: str, at: float, across: str, **line: Any) -> Json:
     shape = {f"{own}ref": axis, f"{own}0": at, f"{own}1": at}
     shape |= {f"{other}ref": f"{across} domain", f"{other}0": 0, f"{other}1": 1}
     return shape | {"type": "line", "opacity": 1, "line": {"color": MUTED, "width": 1} | line}
+
+
+def stripe(first: float, last: float) -> Json:
+    """A faint ground behind these rows."""
+    shape = {"type": "rect", "xref": "paper", "x0": 0, "x1": 1, "y0": first - 0.5, "y1": last + 0.5}
+    return shape | {"fillcolor": MUTED, "opacity": 0.07, "line": {"width": 0}, "layer": "below"}
 
 
 def legend_below(traces: Sequence[Json], plot_height: int) -> Json:

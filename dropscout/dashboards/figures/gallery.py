@@ -1,10 +1,10 @@
 """Every figure by name, and what to run where a study cannot support one."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import replace
 
 from dropscout.analysis.results import Analysis
-from dropscout.dashboards.figures import forest, model, rates, settings, timelines
+from dropscout.dashboards.figures import forest, model, placements, rates, settings, timelines
 from dropscout.dashboards.figures.chart import Chart
 
 _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
@@ -12,7 +12,7 @@ _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
     "model": model.model,
     "sites": forest.site_effects,
     "data_size": forest.data_size,
-    "placements": rates.heat_map,
+    "placements": placements.heat_map,
     "interactions": forest.interactions,
     "rates": rates.rate_curves,
     "model_size": settings.model_size,
@@ -21,7 +21,7 @@ _DRAWINGS: Mapping[str, Callable[[Analysis], Chart | None]] = {
     "progress": timelines.progress,
 }
 
-NEEDS: Mapping[str, str] = {
+_NEEDS: Mapping[str, str] = {
     "gain": "No figure of the gain: train with and without dropout.",
     "model": "No diagram of the sites: train each site both on and off.",
     "sites": "No figure of site effects: train each site both on and off.",
@@ -36,6 +36,7 @@ NEEDS: Mapping[str, str] = {
     "progress": "No figure of compute: it takes two complete trainings, and in a table a trial or "
     "seconds column.",
 }
+_WITHOUT_SITES = ("curves", "progress")
 
 
 def charts(studies: Sequence[Analysis]) -> dict[str, Chart]:
@@ -43,8 +44,15 @@ def charts(studies: Sequence[Analysis]) -> dict[str, Chart]:
     drawn = {name: draw(studies[0]) for name, draw in _DRAWINGS.items()}
     drawn["studies"] = forest.studies(studies)
     for number, study in enumerate(studies if len(studies) > 1 else (), start=1):
-        if chart := rates.heat_map(study):
-            drawn[f"placements_{number}"] = replace(
-                chart, title=f"{chart.title}: {study.table.name}"
-            )
+        if chart := placements.heat_map(study, studies):
+            title = f"{chart.title}: {study.table.name}"
+            drawn[f"placements_{number}"] = replace(chart, title=title)
+            if number == 1:
+                drawn["placements"] = chart
     return {name: chart for name, chart in drawn.items() if chart}
+
+
+def missing(analysis: Analysis, drawn: Container[str]) -> list[str]:
+    """What to run for each figure that the study could have and lacks."""
+    possible = _NEEDS if analysis.table.sites else _WITHOUT_SITES
+    return [_NEEDS[name] for name in possible if name not in drawn]

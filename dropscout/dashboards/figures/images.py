@@ -5,13 +5,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dropscout.dashboards.figures.chart import SAVED_WIDTH
 from dropscout.errors import InputError, StudyError, unknown_name
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 FORMATS = ("svg", "pdf", "png")
-_WIDTH, _PNG_SCALE = 640, 3
+_PNG_SCALE = 3
 
 
 def check_format(image_format: str) -> None:
@@ -33,20 +34,27 @@ def save_images(figures: Mapping[str, "Figure"], folder: Path, image_format: str
             offline = ("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND")
             return [*super().get_cli(), *offline]
 
+    class WholePage(kaleido.PageGenerator):  # type: ignore[misc]
+        """Kaleido prints with margins on a page of the figure's size, which cuts off its foot."""
+
+        def generate_index(self) -> str:
+            style = "<style>@page { margin: 0 } img { display: block }</style>"
+            return str(super().generate_index()).replace("</head>", f"{style}</head>")
+
     paths = [folder / f"{name}.{image_format}" for name in figures]
     options = {"format": image_format, "scale": _PNG_SCALE if image_format == "png" else 1}
     jobs = [
         {
             "fig": figure,
             "path": path,
-            "opts": options | {"width": figure.layout.width or _WIDTH},
+            "opts": options | {"width": figure.layout.width or SAVED_WIDTH},
         }
         for figure, path in zip(figures.values(), paths, strict=True)
     ]
     folder.mkdir(parents=True, exist_ok=True)
     try:
         # Left to itself, kaleido fetches MathJax from the internet.
-        browser = {"mathjax": False, "browser_cls": OfflineChromium}
+        browser = {"page_generator": WholePage(mathjax=False), "browser_cls": OfflineChromium}
         kaleido.write_fig_from_object_sync(jobs, kopts=browser, cancel_on_error=True)
     except ChromeNotFoundError:
         raise InputError("saving figures needs Chrome or Chromium; install one") from None

@@ -8,13 +8,15 @@ from dropscout.analysis.findings import studies_paper
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Analysis, SiteEffect
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.wording import counted, sentences
-from dropscout.dashboards.figures.chart import FAINT, INK, Chart, Json, hover, label, shade
+from dropscout.analysis.wording import Units, counted, plain, sentences
+from dropscout.dashboards.figures.chart import Chart, Json, pick_name
+from dropscout.dashboards.figures.colours import FAINT, INK, shade
+from dropscout.dashboards.figures.text import LINE_HEIGHT, hover, label, line_count
 from dropscout.dashboards.report import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.built_in import BUILT_IN
 
-_MOST_TALL_ROWS = 8
+_MOST_TALL_ROWS, _NAME_WIDTH = 8, 30
 _UNKNOWN_NOISE = 8
 """Times the largest effect: how wide a missing interval counts as."""
 _MEASURES = {key: EFFECTS[key] for key in ("in_best", "alone", "average", "tuned")}
@@ -24,32 +26,40 @@ _MEASURES = {key: EFFECTS[key] for key in ("in_best", "alone", "average", "tuned
 class _Worth:
     measure: str
     interval: Interval
+    rate: float | None
+    """At which it was measured, if that is one rate and not the recommended one."""
+
+    @property
+    def name(self) -> str:
+        name = _MEASURES[self.measure][0].lower()
+        return f"{name} at {plain(self.rate)}" if self.rate else name
 
 
 def model(analysis: Analysis) -> Chart | None:
     effects = {effect.site: effect for effect in analysis.ablation.sites}
-    worths = {site: found for site in effects if (found := _worth(effects[site]))}
+    units, chosen = analysis.units, analysis.recommendation.configuration.dropout
+    worths = {site: found for site in effects if (found := _worth(effects[site], chosen))}
     if not worths:
         return None
-    units, chosen = analysis.units, analysis.recommendation.configuration.dropout
     described = _descriptions(analysis.table)
     sites = list(dict.fromkeys((*described, *effects)))
     tall = len(sites) <= _MOST_TALL_ROWS
     measures = [key for key in _MEASURES if any(w.measure == key for w in worths.values())]
     annotations, hovers = [], []
     for row, site in enumerate(sites):
-        about = _sharing(effects.get(site)) or described.get(site, "")
-        name = label(site, 28, 1)
+        about = _sharing(effects.get(site), units) or described.get(site, "")
+        rate = f" at {plain(chosen[site])}" if site in chosen else ""
+        name = label(units.site(site) + rate, _NAME_WIDTH)
         name = f"<b>{name}</b>" if tall or site in chosen else name
-        name += f" at {chosen[site]:.3g}" if site in chosen else ""
-        name += f"<br>{_small(label(_clipped(about)))}" * bool(tall and about)
+        name += f"<br>{_small(label(about, 38, 2))}" * bool(tall and about)
         number, detail = _small("not measured"), ""
         if worth := worths.get(site):
             estimate, _, bounds = units.brief(worth.interval).partition(" ")
-            measure = _MEASURES[worth.measure][0].lower()
-            number = f"{_small(measure)}  " * (len(measures) > 1) + f"<b>{estimate}</b>"
+            named = len(measures) > 1 or worth.rate
+            number = f"{_small(worth.name)}  " * bool(named)
+            number += f"<b>{estimate}</b>"
             number += f"<br>{_small(bounds.strip('()'))}" * bool(tall and bounds)
-            detail = f"{measure}: {units.gain(worth.interval)}"
+            detail = f"{worth.name}: {units.gain(worth.interval)}"
         annotations += [_text(row, "left", name), _text(row, "right", number)]
         hovers.append(hover(site, about, detail))
     strengths = _strengths(worths, analysis.margin)
@@ -72,28 +82,34 @@ def model(analysis: Analysis) -> Chart | None:
         "hoverinfo": "text",
         "hovertext": hovers,
     }
-    layout = _chain(len(sites), 56 if tall else 22, bool(described) or _traced(analysis.table))
+    lines = max(line_count(each["text"]) for each in annotations)
+    row_height = (LINE_HEIGHT + 2) * lines + (22 if tall else 6)
+    layout = _chain(len(sites), row_height, bool(described) or _traced(analysis.table))
     layout["annotations"] += annotations
-    guess = analysis.recommendation.verdict == "inconclusive"
     caption = sentences(
         f"Each site's gain{' in points' * units.accuracy}.",
         *("{}: {}.".format(*_MEASURES[key]) for key in measures),
+        "Sites that were only ever on together count as one."
+        * any(len(effect.together) > 1 for effect in effects.values()),
         "Blue helps, orange hurts, and pale is slight or unsure.",
-        f"Outlined: {'the best guess' if guess else 'recommended'}." * bool(chosen),
+        f"Outlined: {pick_name(analysis)}." * bool(chosen),
     )
     return Chart("Where dropout helps", caption, [boxes], layout)
 
 
-def _worth(effect: SiteEffect) -> _Worth | None:
-    """A site of the leader is drawn with the leader's rate, so it shows its worth there."""
+def _worth(effect: SiteEffect, chosen: Mapping[str, float]) -> _Worth | None:
+    """A recommended site is drawn with its rate, so it shows its worth at that rate if it can."""
     known = {key: found for key in _MEASURES if (found := getattr(effect, key))}
     if effect.in_best == effect.alone:
         known.pop("in_best", None)
-    return next((_Worth(*measured) for measured in known.items()), None)
+    for measure, interval in known.items():
+        elsewhere = measure == "alone" and effect.alone_rate != chosen.get(effect.site)
+        return _Worth(measure, interval, effect.alone_rate if elsewhere else None)
+    return None
 
 
-def _sharing(effect: SiteEffect | None) -> str:
-    others = [site for site in effect.together if site != effect.site] if effect else []
+def _sharing(effect: SiteEffect | None, units: Units) -> str:
+    others = [units.site(s) for s in effect.together if s != effect.site] if effect else []
     if not others:
         return ""
     return f"jointly with {others[0] if len(others) == 1 else counted(len(others), 'other site')}"
@@ -143,10 +159,6 @@ def _traced(table: TrialTable) -> bool:
     return table.study is not None and not table.has_own_loop
 
 
-def _clipped(description: str) -> str:
-    return description if len(description) <= 46 else description[:45] + "…"
-
-
 def _small(text: str) -> str:
     return f'<span style="font-size:11px">{text}</span>'
 
@@ -154,4 +166,4 @@ def _small(text: str) -> str:
 def _text(row: int, side: str, text: str) -> Json:
     left = side == "left"
     place = {"x": int(not left), "xanchor": side, "xshift": 8 if left else -8, "y": row}
-    return place | {"text": text, "align": side, "font": {"size": 13}}
+    return place | {"text": text, "align": side, "font": {"size": 12}}

@@ -1,23 +1,21 @@
 """The best score at each value of a setting, model size among them."""
 
-import math
+from collections.abc import Sequence
 
-from dropscout.analysis.results import Analysis, Response
-from dropscout.analysis.wording import dropout_name, plain, sentences
+from dropscout.analysis.results import Analysis, Level, Response
+from dropscout.analysis.wording import counted, plain, sentences
 from dropscout.dashboards.figures.chart import (
-    BLUE,
-    ORANGE,
     Chart,
     Json,
     error_bars,
     gain_title,
-    hover,
-    label,
     rule,
     score_title,
+    stripe,
 )
-
-_PANEL, _GAP = 120, 74
+from dropscout.dashboards.figures.colours import BLUE, MUTED, ORANGE, PAPER
+from dropscout.dashboards.figures.text import LINE_HEIGHT, hover, label, line_count
+from dropscout.dashboards.report import described
 
 
 def model_size(analysis: Analysis) -> Chart | None:
@@ -26,8 +24,15 @@ def model_size(analysis: Analysis) -> Chart | None:
     if not named:
         return None
     response, units = named[0], analysis.units
-    data = [_best_scores(analysis, response)]
-    layout: Json = {"height": 280, "xaxis": _levels_axis(response)}
+    positions = list(range(len(response.levels)))
+    line = {"mode": "lines+markers", "line": {"color": BLUE, "width": 1}, "x": positions}
+    data = [_scores(analysis, response.levels, "y", BLUE) | line]
+    across = {"tickvals": positions, "range": [-0.5, len(positions) - 0.5], "showgrid": False}
+    across["ticktext"] = [label(_value(response, at), 12, 2) for at in response.levels]
+    layout: Json = {
+        "height": 280,
+        "xaxis": across | {"title": {"text": label(response.name, 40, 1)}},
+    }
     layout["yaxis"] = {"title": {"text": score_title(analysis)}}
     by_size = enumerate(evidence["dropout_gain"].get(plain(at.value)) for at in response.levels)
     gains = {position: found for position, found in by_size if found}
@@ -52,72 +57,85 @@ def model_size(analysis: Analysis) -> Chart | None:
     caption = sentences(
         "The score to expect of the best configuration at each size.",
         "Below, what dropout gains at that size." * (len(gains) > 1),
-        "Lines are 95% intervals.",
+        _marks(response.levels),
     )
     return Chart("Model size", caption, data, layout)
 
 
 def settings(analysis: Analysis) -> Chart | None:
+    """A row per value, under its setting's name. Positions are in pixels from the top."""
     responses = analysis.ablation.settings
     if not responses:
         return None
-    columns = min(2, len(responses))
-    rows = math.ceil(len(responses) / columns)
-    height = rows * (_PANEL + _GAP) - _GAP
-    data, layout = [], dict[str, object](height=height + _GAP)
-    for at, response in enumerate(responses):
-        row, column = divmod(at, columns)
-        number = str(at + 1) if at else ""
-        top = 1 - row * (_PANEL + _GAP) / height
-        across = [0, 1] if columns == 1 else [0.52 * column, 0.48 + 0.52 * column]
-        layout[f"xaxis{number}"] = _levels_axis(response) | {
-            "anchor": f"y{number}",
-            "domain": across,
-        }
-        layout[f"yaxis{number}"] = {
-            "anchor": f"x{number}",
-            "domain": [max(0, top - _PANEL / height), top],
-            "matches": "y" if at else None,
-            "showticklabels": not column,
-            "title": {"text": None if column else score_title(analysis, width=20)},
-        }
-        data.append(
-            _best_scores(analysis, response) | {"xaxis": f"x{number}", "yaxis": f"y{number}"}
-        )
-    caption = "The best score to expect at each value of a setting. Lines are 95% intervals."
-    return Chart("Settings other than dropout", caption, data, layout)
+    controls = {factor.name: factor.control for factor in analysis.table.ablated}
+    rows: dict[float, str] = {}
+    best: dict[float, Level] = {}
+    others: dict[float, Level] = {}
+    shapes, top = [], 0.0
+
+    def add_row(text: str) -> float:
+        nonlocal top
+        height = 4 + LINE_HEIGHT * line_count(text)
+        top += height
+        rows[top - height / 2] = text
+        return top - height / 2
+
+    for number, response in enumerate(responses):
+        start, top = top, top + 4
+        add_row(f"<b>{label(response.name, 26)}</b>")
+        for level in response.levels:
+            control = response.name in controls and controls[response.name] == level.value
+            at = add_row(label(_value(response, level) + " (control)" * control, 28, 3))
+            (best if level.value == response.reference else others)[at] = level
+        top += 4
+        shapes += [stripe(start, top)] * (number % 2 == 0)
+    data = [
+        _scores(analysis, list(group.values()), "x", colour) | {"mode": "markers", "y": list(group)}
+        for group, colour in ((best, BLUE), (others, MUTED))
+    ]
+    layout = {
+        "height": round(top) + 56,
+        "margin": {"b": 46},
+        "xaxis": {"title": {"text": score_title(analysis, width=28)}},
+        "yaxis": {"tickvals": list(rows), "ticktext": list(rows.values()), "showgrid": False}
+        | {"range": [top, 0], "fixedrange": True},
+        "shapes": shapes,
+    }
+    caption = sentences(
+        "The score to expect at each value, with all else tuned. Blue: the value to use.",
+        _marks([*best.values(), *others.values()]),
+    )
+    title = "Settings other than dropout" if analysis.table.sites else "Score by setting"
+    return Chart(title, caption, data, layout)
 
 
-def _best_scores(analysis: Analysis, response: Response) -> Json:
-    units, levels = analysis.units, response.levels
-    ordered = not any(isinstance(level.value, str | bool) for level in levels)
+def _scores(analysis: Analysis, levels: Sequence[Level], axis: str, colour: str) -> Json:
+    units = analysis.units
+    fills = [PAPER if level.trainings == 1 else colour for level in levels]
     return {
         "type": "scatter",
-        "mode": "lines+markers" if ordered else "markers",
-        "x": list(range(len(levels))),
-        "y": [level.band.estimate * units.scale for level in levels],
-        "error_y": error_bars([level.band for level in levels], units.scale),
-        "marker": {"color": BLUE, "size": 8},
-        "line": {"width": 1},
+        axis: [level.band.estimate * units.scale for level in levels],
+        f"error_{axis}": error_bars([at.band for at in levels], units.scale) | {"color": colour},
+        "marker": {"color": fills, "size": 8, "line": {"color": colour, "width": 1.5}},
         "hoverinfo": "text",
         "hovertext": [
             hover(
                 f"expected: {units.score(level.band.estimate)}",
-                f"best observed: {units.score(level.best.value)}",
-                dropout_name(level.best.configuration),
+                f"best observed: {units.score(level.best.value)} from "
+                f"{counted(level.best.trainings, 'training')}",
+                described(analysis, level.best.configuration),
             )
             for level in levels
         ],
     }
 
 
-def _levels_axis(response: Response) -> Json:
-    width = max(12, 40 // len(response.levels))
-    names = [label("~" * response.binned + plain(at.value), width, 1) for at in response.levels]
-    return {
-        "title": {"text": label(response.name, 26, 1)},
-        "tickvals": list(range(len(names))),
-        "ticktext": names,
-        "range": [-0.5, len(names) - 0.5],
-        "showgrid": False,
-    }
+def _value(response: Response, level: Level) -> str:
+    return "about " * response.binned + plain(level.value)
+
+
+def _marks(levels: Sequence[Level]) -> str:
+    return sentences(
+        "Lines are 95% intervals." * any(level.band.bounded for level in levels),
+        "A hollow point was trained once, on one seed." * any(at.trainings == 1 for at in levels),
+    )

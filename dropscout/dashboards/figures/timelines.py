@@ -3,46 +3,53 @@
 import numpy as np
 import pandas as pd
 
-from dropscout.analysis.results import Analysis
+from dropscout.analysis.results import Analysis, Score
 from dropscout.analysis.statistics import Rows
-from dropscout.analysis.wording import dropout_name, sentences
-from dropscout.dashboards.figures.chart import (
-    BLUE,
-    FAINT,
-    ORANGE,
-    Chart,
-    Json,
-    band,
-    label,
-    legend_below,
-    score_title,
-)
+from dropscout.analysis.wording import sentences
+from dropscout.dashboards.figures.chart import Chart, Json, band, legend_below, score_title
+from dropscout.dashboards.figures.colours import BLUE, FAINT, ORANGE, SERIES
+from dropscout.dashboards.figures.text import label
+from dropscout.dashboards.report import names
 
+_COLOURS = (BLUE, ORANGE, *SERIES[2:])
 _MOST_STEPS, _MOST_POINTS = 300, 1000
 _TIME_UNITS = (("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 
 def learning_curves(analysis: Analysis) -> Chart | None:
-    curves, found = analysis.table.curves, analysis.recommendation
-    if curves is None:
+    curves, compared = analysis.table.curves, _compared(analysis)
+    if curves is None or not compared:
         return None
     time = "epoch" if curves["epoch"].notna().all() else "step"
     data: list[Json] = []
-    for score, colour in ((found.leader, BLUE), (found.baseline, ORANGE)):
-        own = curves[curves["trial"].isin(score.trials if score else ())]
-        if score and own["validation"].notna().any():
-            name = dropout_name(score.configuration)
+    named = names(analysis, [score.configuration for score in compared])
+    for score, name, colour in zip(compared, named, _COLOURS, strict=False):
+        own = curves[curves["trial"].isin(score.trials)]
+        if own["validation"].notna().any():
+            # More dotted lines than two would hide the others.
+            own = own if len(compared) <= 2 else own.assign(train=np.nan)
             data += _curves(own, time, name, colour, analysis.units.scale)
     if not data:
         return None
     layout = legend_below(data, 300)
     layout["xaxis"] = {"title": {"text": time}}
     layout["yaxis"] = {"title": {"text": score_title(analysis, "")}}
+    banded = any("fill" in trace for trace in data)
     caption = sentences(
-        "The best configuration with dropout and the best without, each the mean over its seeds.",
-        "Bands span the seeds." * any("fill" in trace for trace in data),
+        "The configurations that the verdict compares.",
+        "Lines are means over seeds, and bands span the seeds." * banded,
+        f"{'A line without a band' if banded else 'Each line'} is one training, on one seed."
+        * any(score.trainings == 1 for score in compared),
     )
     return Chart("Learning curves", caption, data, layout)
+
+
+def _compared(analysis: Analysis) -> list[Score]:
+    found = analysis.recommendation
+    sides = [side for each in analysis.verdicts for side in (each.with_it, each.without)]
+    scores = list(filter(None, (found.leader, found.baseline, *sides)))
+    scores = scores or [each.score for each in found.contenders[:2]]
+    return list({score.configuration: score for score in scores}.values())[: len(_COLOURS)]
 
 
 def _curves(own: pd.DataFrame, time: str, name: str, colour: str, scale: float) -> list[Json]:
@@ -65,7 +72,7 @@ def _curves(own: pd.DataFrame, time: str, name: str, colour: str, scale: float) 
             {
                 "type": "scatter",
                 "mode": "lines" if len(x) > 1 else "markers",
-                "name": label(f"{split}: {name}", 44, 2),
+                "name": label(f"{split}: {name}", 44),
                 "x": x,
                 "y": steps["mean"].tolist(),
                 "line": {"color": colour, "dash": dash, "width": 2},
@@ -115,7 +122,8 @@ def progress(analysis: Analysis) -> Chart | None:
     layout["xaxis"] = {"title": {"text": title}, "rangemode": "tozero"}
     layout["yaxis"] = {"title": {"text": score_title(analysis)}}
     caption = sentences(
-        "A point per complete training, in the order of their numbers.",
+        "A point per complete training, each on one seed, in the order of their numbers.",
+        "The best of many is partly luck.",
         f"{_MOST_POINTS:,} of {len(rows):,} are drawn." * (len(rows) > _MOST_POINTS),
     )
     return Chart("Best score against compute", caption, data, layout)

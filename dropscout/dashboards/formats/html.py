@@ -3,51 +3,79 @@
 import base64
 import gzip
 import json
+from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
 
 import jinja2
 
-from dropscout.analysis.findings import TITLES
 from dropscout.analysis.results import Analysis
-from dropscout.dashboards.figures import NEEDS, charts, gain_name
+from dropscout.dashboards.figures import DARK, Chart, charts, missing
 from dropscout.dashboards.formats.sortable_table import MOST_ROWS, trainings_table
-from dropscout.dashboards.report import Document, each_study
+from dropscout.dashboards.report import Document, Table, each_study
 
 _BESIDE = {
     "single_site": ("sites", "data_size"),
     "multi_site": ("placements", "interactions"),
     "rate_range": ("rates",),
     "model_size": ("model_size",),
+    "settings": ("settings",),
 }
-"""The figures that stand beside a finding, for those that have any."""
+"""The figures that go with a paragraph or a section, by its key."""
+
+
+class Unplaced:
+    """The figures that a page has yet to show, so that it shows each once."""
+
+    def __init__(self, drawn: Mapping[str, Chart]) -> None:
+        self._left = dict(drawn)
+
+    def take(self, *names: str) -> dict[str, Chart]:
+        return {name: self._left.pop(name) for name in names if name in self._left}
+
+    def beside(self, key: str) -> dict[str, Chart]:
+        if key == "studies":
+            return self.take(key, *(name for name in self._left if name.startswith("placements_")))
+        return self.take(*_BESIDE.get(key, ()))
+
+    def beside_the_verdict(self) -> dict[str, Chart]:
+        return self.take("model") or self.take("settings")
+
+    def rest(self) -> dict[str, Chart]:
+        return self.take(*self._left)
 
 
 def page(analysis: Analysis, report: Document) -> str:
-    studies = each_study(analysis)
-    drawn = charts(studies)
+    drawn = charts(each_study(analysis))
     data = {
         "figures": {name: chart.json() for name, chart in drawn.items()},
+        "dark": DARK,
         "trainings": trainings_table(analysis),
     }
-    return _template().render(
+    return rendered(
+        "report.html",
         analysis=analysis,
-        title=report.title,
-        sections={section.key: section for section in report.sections},
-        charts=drawn,
-        needs=NEEDS,
-        gain_name=gain_name(analysis.units),
-        beside=_BESIDE,
-        titles=TITLES,
+        report=report,
+        unplaced=Unplaced(drawn),
+        missing=missing(analysis, drawn),
         trainings=len(analysis.table.frame),
         most_rows=MOST_ROWS,
         data=_packed(json.dumps(data).encode()),
-        plotly=_plotly(),
+        plotly=_packed_plotly(),
     )
 
 
+def rendered(template: str, **facts: object) -> str:
+    """A template of the assets, with every fact escaped."""
+    return _templates().get_template(template).render(facts)
+
+
+def plotly_script() -> bytes:
+    return files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
+
+
 @cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("dropscout.dashboards", "assets"),
         autoescape=True,
@@ -56,12 +84,13 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
-    return environment.get_template("report.html")
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    return environment
 
 
 @cache
-def _plotly() -> str:
-    return _packed(files("plotly").joinpath("package_data/plotly.min.js").read_bytes())
+def _packed_plotly() -> str:
+    return _packed(plotly_script())
 
 
 def _packed(content: bytes) -> str:

@@ -1,57 +1,57 @@
-"""What we add to a study in the Optuna dashboard: figures, a note and attributes."""
+"""What we add to the Optuna dashboard's pages, as the parts that dashboard.js puts in place."""
 
-import optuna
-from optuna_dashboard import save_note, save_plotly_graph_object
-from plotly.graph_objects import Figure
+from collections.abc import Mapping
+from typing import Any
 
-from dropscout.analysis.results import Analysis
-from dropscout.analysis.wording import counted, sentences
-from dropscout.dashboards.figures import charts
-from dropscout.dashboards.formats import markdown
-from dropscout.dashboards.report import document
+from dropscout.dashboards.figures import DARK, Chart
+from dropscout.dashboards.formats import Unplaced, rendered
+from dropscout.dashboards.live.runs import Run
+from dropscout.dashboards.live.snapshot import Snapshot
+from dropscout.files import printable
+
+_MOST_CAUSES = 8
+_EFFECTS = ("sites", "settings")
+"""They stand where Optuna has its importances, which have no sign and no interval."""
 
 
-class Panels:
-    def __init__(self, study: optuna.Study, report_address: str) -> None:
-        self._study, self._report_address = study, report_address
-        self._drawn: set[str] = set()
+def panels(run: Run, view: str, asked: Mapping[str, str]) -> dict[str, Any]:
+    """`view` is `row` for the list of runs, or else the name of Optuna's page."""
+    snapshot = run.snapshot()
+    results = snapshot and snapshot.results
+    drawn: dict[str, Chart] = {}
+    facts: dict[str, Any] = {}
+    if results and view == "history":
+        drawn = results.charts
+    elif results and view == "analytics":
+        x, y = results.configurations.chosen_axes(asked.get("x"), asked.get("y"))
+        drawn = results.configurations.charts(x, y)
+        drawn |= {name: results.charts[name] for name in _EFFECTS if name in results.charts}
+        facts = {"axes": results.configurations.axes, "x": x, "y": y}
+    facts |= {
+        "run": run,
+        "snapshot": snapshot,
+        "results": results,
+        "view": view,
+        "counts": snapshot and _counts(snapshot),
+        "unplaced": Unplaced(drawn),
+        "most_causes": _MOST_CAUSES,
+    }
+    parts = ("row",) if view == "row" else ("status", "failures", "above", "below")
+    return {
+        "id": snapshot and run.id_of(snapshot),
+        "name": printable(run.folder.name),
+        "has": _plottable(snapshot) if snapshot else "",
+        "parts": {p: printable(rendered("panels.html", part=p, **facts)).strip() for p in parts},
+        "figures": {name: chart.json() for name, chart in drawn.items()},
+        "dark": DARK,
+    }
 
-    def wait(self, state: str, reason: str) -> None:
-        self._study.set_user_attr("state", state)
-        self._study.set_user_attr("verdict", f"None yet: {reason}")
 
-    def show(self, state: str, analysis: Analysis) -> None:
-        found = analysis.recommendation
-        gain = analysis.units.gain(found.gain) if found.gain else "unknown"
-        for key, value in {"state": state, "verdict": found.headline, "gain": gain}.items():
-            self._study.set_user_attr(key, value)
-        save_note(self._study, markdown(document(analysis)))
+def _counts(snapshot: Snapshot) -> str:
+    counts = (f"{len(own):,} {name}" for name, own in snapshot.by_state.items() if own)
+    return ", ".join(counts) or "none yet"
 
-        finished = counted(sum(analysis.counts.values()), "training")
-        banner = {
-            "verdict": found.verdict,
-            "headline": found.headline,
-            "detail": sentences(
-                f"Gain: {gain}." * bool(found.gain),
-                f"The search is {state} after {finished}, so this may change."
-                * (state != "finished"),
-            ),
-            "report": self._report_address,
-        }
-        drawn = charts([analysis])
-        # The banner gives the gain.
-        drawn.pop("gain", None)
-        for order, (name, chart) in enumerate(drawn.items()):
-            # dashboard.js reads this.
-            meta = {
-                "title": chart.title,
-                "caption": chart.caption,
-                "order": order,
-                "banner": banner,
-            }
-            figure = chart.figure().update_layout(meta=meta)
-            save_plotly_graph_object(self._study, figure, graph_object_id=name)
-        # The dashboard cannot remove a figure; one without `meta` is hidden.
-        for name in self._drawn - set(drawn):
-            save_plotly_graph_object(self._study, Figure(), graph_object_id=name)
-        self._drawn = set(drawn)
+
+def _plottable(snapshot: Snapshot) -> str:
+    scored = any(trial.value is not None for trial in snapshot.trials)
+    return "trials" * bool(snapshot.trials) + " scores" * scored

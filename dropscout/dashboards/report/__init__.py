@@ -11,6 +11,7 @@ from dropscout.dashboards.report.blocks import (
     Table,
 )
 from dropscout.dashboards.report.comparison import compared, each_study
+from dropscout.dashboards.report.evidence import described, names
 from dropscout.dashboards.report.outline import document
 from dropscout.dashboards.report.summary import summary, verdict
 from dropscout.dashboards.report.tables import EFFECTS
@@ -26,8 +27,10 @@ __all__ = [
     "Section",
     "Table",
     "compared",
+    "described",
     "document",
     "each_study",
+    "names",
     "summary",
     "verdict",
 ]

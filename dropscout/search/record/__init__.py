@@ -10,7 +10,7 @@ from dropscout.search.record.parameters import Parameters
 from dropscout.search.record.schema import Header, Heartbeat, StoredOutcome
 from dropscout.search.record.setting_aside import OUTPUTS, TRIAL_FOLDERS
 from dropscout.search.record.status import Overdue, Ranked, Status, current_status
-from dropscout.search.record.store import HEARTBEAT_SECONDS, STATES, Store
+from dropscout.search.record.store import HEARTBEAT_SECONDS, STATES, WITHDRAWN, Store
 from dropscout.search.record.tabulate import structured_cells, training_row, trial_table
 from dropscout.search.record.training import Proposal, Training
 from dropscout.search.record.verbosity import quiet_optuna
@@ -21,6 +21,7 @@ __all__ = [
     "POINTER",
     "STATES",
     "TRIAL_FOLDERS",
+    "WITHDRAWN",
     "ForeignStudy",
     "Header",
     "Heartbeat",

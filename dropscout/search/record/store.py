@@ -37,6 +37,7 @@ from dropscout.training.protocol import Evaluation, Pack
 HEADER, HEARTBEAT = "dropscout:study", "dropscout:heartbeat"
 START, OUTCOME = "dropscout:start", "dropscout:outcome"
 HEARTBEAT_SECONDS = 5
+WITHDRAWN = "left the space"
 STATES: Mapping[State, TrialState] = {
     "complete": TrialState.COMPLETE,
     "pruned": TrialState.PRUNED,
@@ -143,6 +144,14 @@ class Store:
             trainings[trial.number] = training
         return trainings, outcomes
 
+    def trials(self) -> list[tuple[FrozenTrial, Configuration]]:
+        """Every one of Optuna's trials, with what it trains."""
+        with self.location.guarded():
+            trials = self._trials()
+        starts = (Start.model_validate(trial.system_attrs[START]) for trial in trials)
+        configurations = (self.completed(start.configuration) for start in starts)
+        return list(zip(trials, configurations, strict=True))
+
     def completed(self, stored: Configuration, defaults: Params | None = None) -> Configuration:
         """Defaults stand in for the settings that did not exist when it was stored."""
         return stored.placement.with_params({**(defaults or self.header.defaults), **stored.params})
@@ -244,7 +253,7 @@ class Store:
         """Closes an unfinished training that the study no longer asks for."""
         with self.location.guarded():
             self.storage.set_trial_system_attr(self._trial_id(number), OUTCOME, None)
-            self.storage.set_trial_user_attr(self._trial_id(number), "error", "left the space")
+            self.storage.set_trial_user_attr(self._trial_id(number), "error", WITHDRAWN)
         self.set_state([number], TrialState.FAIL)
 
     @property

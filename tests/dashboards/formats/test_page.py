@@ -2,23 +2,13 @@
 
 import re
 
-import optuna
 import pandas as pd
 import pytest
 
 import dropscout
-from dropscout.dashboards.figures.gallery import NEEDS
 from dropscout.dashboards.terminal.summaries import print_analysis
-from tests.dashboards.browsing import PHONE, collisions, drawn
-from tests.dashboards.studies import HOSTILE, many_sites
-
-
-def figures_on(page):
-    return drawn(page, "[data-figure]", "data-figure")
-
-
-def figure(page, name):
-    return page.locator(f"[data-figure={name}]")
+from tests.dashboards.browsing import PHONE, collisions, figure, figures_on
+from tests.dashboards.studies import GRID_FIGURES, HOSTILE, many_sites
 
 
 def column(page, name):
@@ -29,13 +19,13 @@ def column(page, name):
 def test_every_figure_draws_and_the_first_screen_holds_the_verdict(tab, grid_run, tmp_path):
     report = dropscout.report(grid_run, out=tmp_path)
     page = tab.open_report(tmp_path)
-    assert figures_on(page) == {*NEEDS, "settings"}
+    assert figures_on(page) == GRID_FIGURES
     assert page.locator(".missing").count() == 0
     assert page.inner_text("#verdict h2") == f"Use dropout: {HOSTILE} at 0.3"
     gain = report.recommendation.gain
     for number in (gain.estimate, gain.low, gain.high):
-        assert f"{100 * number:+.2f}" in page.inner_text(".gain")
-    for part in (page.locator(".gain"), figure(page, "gain"), figure(page, "model")):
+        assert f"{100 * number:+.2f}" in page.inner_text("#verdict p")
+    for part in (page.locator("#verdict ul"), figure(page, "gain"), figure(page, "model")):
         box = part.bounding_box()
         assert box["y"] + box["height"] < page.viewport_size["height"]
 
@@ -62,12 +52,12 @@ def test_names_of_sites_studies_and_columns_stay_text(tab, tmp_path):
     ]
     site, setting, metric, name = (f"{HOSTILE}{end}" for end in ("p", "s", "m", "n"))
     frame = pd.DataFrame(rows, columns=[f"dropout.{site}", setting, metric])
-    study = optuna.create_study(study_name=name)
-    study.optimize(lambda trial: -trial.suggest_categorical("dropout.a", [0.0, 0.1]), n_trials=30)
-    dropscout.report(frame, study, metric=metric, out=tmp_path)
+    name = name.replace("/", "")
+    frame.to_csv(tmp_path / f"{name}.csv", index=False)
+    dropscout.report(frame, tmp_path / f"{name}.csv", metric=metric, maximize=True, out=tmp_path)
 
     page = tab.open_report(tmp_path)
-    assert page.locator("main b, header b").count() == 0
+    assert page.locator("main b:not(.sideways), header b").count() == 0
     assert page.locator("script").count() == 4
     for where, texts in {
         "#verdict h2": [site],
@@ -101,7 +91,11 @@ def test_the_papers_tables_are_compared_and_fit_a_phone(tab, real_data, tmp_path
     assert collisions(heat_map) == []
     assert heat_map.bounding_box()["width"] < PHONE["width"]
     missing = page.locator(".missing").all_inner_texts()
-    assert missing == [NEEDS[name] for name in ("model_size", "curves", "progress")]
+    assert [need.partition(":")[0] for need in missing] == [
+        "No figure of model size",
+        "No learning curves",
+        "No figure of compute",
+    ]
 
 
 def test_thirty_sites_stay_legible_on_a_phone(tab, tmp_path):
@@ -120,18 +114,17 @@ def test_a_report_displays_itself_in_a_notebook(tab, grid_run, tmp_path):
     tab.page.set_content(f"<h2>The notebook's own</h2>{report._repr_html_()}")
     frame = tab.page.frame_locator("iframe")
     frame.locator("body[data-drawn]").wait_for()
-    assert figures_on(frame) == set(report.figures)
+    assert figures_on(frame) == {"gain", "model"}
     assert tab.page.evaluate("typeof Plotly") == "undefined"
-    frame.locator("nav >> text=Trainings").click()
-    assert frame.locator("body").evaluate("() => scrollY") > 0
+    frame.locator("summary >> text=More figures").click()
+    figure(frame, "curves").locator(".js-line").first.wait_for()
 
 
 @pytest.mark.parametrize("rates", [[0.0], [0.0, 0.0], [0.2], [0.2, 0.4], [0.0, 0.2]])
 def test_the_least_of_studies_makes_a_page_that_says_what_to_run(rates, tmp_path, capsys):
     report = dropscout.report(pd.DataFrame({"dropout.a": rates, "accuracy": 0.5}), out=tmp_path)
     text = (tmp_path / "report.html").read_text()
-    for name, need in NEEDS.items():
-        assert (f'data-figure="{name}"' in text) == (name in report.figures)
-        assert (need.partition(":")[0] in text) == (name not in report.figures)
+    assert sorted(re.findall(r'data-figure="(\w+)"', text)) == sorted(report.figures)
+    assert text.count("aside missing") == len(GRID_FIGURES - {"settings", *report.figures})
     print_analysis(report, tmp_path)
     assert report.recommendation.headline in capsys.readouterr().out
