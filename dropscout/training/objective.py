@@ -57,6 +57,7 @@ class ObjectiveTrainer:
         self.others = others
         self._trainings = 0
         """That could be watched, in this process."""
+        self._previous: Configuration | None = None
         self._leftovers = Leftovers(function)
         self._sites_watched: set[str] = set()
 
@@ -82,6 +83,10 @@ class ObjectiveTrainer:
             pack.threads,
         )
         resumes = pack.folder is not None and any(pack.folder.glob("*"))
+        if configuration != self._previous and "torch._dynamo" in sys.modules:
+            # After eight variants of a function, torch.compile would leave it uncompiled.
+            sys.modules["torch"].compiler.reset()
+        self._previous = configuration
         _seed(pack.seed, self.function)
         # In a study of dropout, only a training that has some shows its mistakes.
         is_telling = bool(configuration.dropout) or not self.sites
@@ -171,7 +176,8 @@ def _mistakes(trial: Trial, result: Result, resumes: bool) -> Mistakes:
         mistakes[IDLE_SITE] = (
             f"Site {idle[0]!r} never ran in training mode. Call model.train() on the model "
             "given to trial.apply and train that one; or, if forward skips the site or it "
-            "is frozen in evaluation mode, remove it from dropout.sites."
+            "is frozen in evaluation mode, remove it from dropout.sites. If the objective catches "
+            "errors, let them be raised."
         )
     # The best point may well be reported once more at the end.
     steps = [step for step, _ in dict.fromkeys((p.step, p.validation) for p in notes.curve)]

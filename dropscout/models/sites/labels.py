@@ -27,7 +27,7 @@ _TORCH_LAYERS = {
         "dropout3": "feed-forward output",
     },
 }
-_LAYERS = {
+_LAYERS: dict[str, type | tuple[type, ...]] = {
     "hidden layer": nn.Linear,
     "convolution": CONVOLUTIONS,
     "embedding": (nn.Embedding, nn.EmbeddingBag),

@@ -50,6 +50,9 @@ class Evidence:
     """The same at each report that followed an update."""
     last_weights: str | None = None
     """The same once the objective has returned."""
+    first_layers: list[str] = field(default_factory=list)
+    last_layers: list[str] = field(default_factory=list)
+    """A hash of each of those weights alone, since a backbone may be shared and its head new."""
     scored_anew: bool | None = None
     """Whether the model ran for the last score, after the one before. None: not watched."""
 
@@ -74,6 +77,7 @@ class Recorder:
         self._weights: list[Tensor] = []
         """Of the latest optimizer."""
         self._first_weights: str | None = None
+        self._first_layers: list[str] = []
         self._reported_weights: list[str] = []
         self._has_updated = False
 
@@ -123,6 +127,8 @@ class Recorder:
             first_weights=self._first_weights,
             reported_weights=self._reported_weights,
             last_weights=_weights_digest(self._weights),
+            first_layers=self._first_layers,
+            last_layers=_layer_digests(self._weights),
             scored_anew=self._scored_anew,
         )
 
@@ -148,6 +154,7 @@ class Recorder:
         self._weights = [*trained[:1], *trained[-1:]]
         if self._optimizer is None and self._torch_state():
             self._first_weights = _weights_digest(self._weights)
+            self._first_layers = _layer_digests(self._weights)
         self._optimizer = weakref.ref(optimizer)
 
     def _updated(self, optimizer: "Optimizer", *_: object) -> None:
@@ -196,6 +203,10 @@ def _weights_digest(weights: "list[Tensor]") -> str | None:
     parts = [*flat, *(values[:TELLING_WEIGHTS] for values in flat)]
     sizes = [part.abs().float().sum().item() for part in parts]
     return _digest(repr(sizes).encode()) if any(sizes) and all(map(math.isfinite, sizes)) else None
+
+
+def _layer_digests(weights: "list[Tensor]") -> list[str]:
+    return [digest for weight in weights if (digest := _weights_digest([weight]))]
 
 
 def _generators() -> dict[str, str]:

@@ -4,6 +4,7 @@ import math
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from statistics import fmean
 from types import ModuleType
 from typing import Any
 
@@ -25,9 +26,12 @@ class Leftovers:
         self._data: dict[str, tuple[tuple[int, int], float]] | None = None
         """By name, each tensor's identity and version, and the sum of its sizes."""
         self._changes: Counter[str] = Counter()
+        self._firsts: dict[str, object] = {}
+        """The first number in each list of them."""
 
     def before(self) -> None:
         self._bests = dict(_stoppers_bests(self._globals))
+        self._firsts = {name: scores[0] for name, scores in _score_lists(self._globals)}
         if self._data is None:
             self._first_bests = self._bests
             # One that is all alike is waiting to be filled with results.
@@ -36,10 +40,10 @@ class Leftovers:
 
     def after(self, returned: object, *, trained: bool) -> Mistakes:
         earlier, self._returned = self._returned, returned
-        if trained and returned is earlier and _is_computed(returned):
+        if trained and _is_computed(returned) and (returned is earlier or self._averages(returned)):
             return {
-                SHARED_STATE: "The objective returned an earlier trial's score, kept in a global "
-                "variable. Start the best score, or the list of scores, afresh in the objective."
+                SHARED_STATE: "The objective's result holds an earlier trial's score, kept in a "
+                "global variable. Start the best score, or the list of scores, afresh each time."
             }
         for name, best in _stoppers_bests(self._globals):
             # One that no training has set is a setting.
@@ -59,6 +63,15 @@ class Leftovers:
     @property
     def _globals(self) -> Mapping[str, Any]:
         return getattr(self._function, "__globals__", {})
+
+    def _averages(self, returned: Any) -> bool:
+        """Whether it is the mean of a list that has been growing since before this training."""
+        return isinstance(returned, float) and any(
+            scores[0] is self._firsts.get(name)
+            and min(scores) < max(scores)
+            and math.isclose(fmean(scores), returned, rel_tol=1e-9)
+            for name, scores in _score_lists(self._globals)
+        )
 
     def _changed_data(self) -> Iterator[str]:
         data = self._data or {}
@@ -87,6 +100,13 @@ def _stoppers_bests(variables: Mapping[str, Any]) -> Iterator[tuple[str, object]
         if "patience" in state and not isinstance(value, ModuleType):
             bests = (held for key, held in state.items() if key.lstrip("_").startswith("best"))
             yield name, next(filter(_is_computed, bests), None)
+
+
+def _score_lists(variables: Mapping[str, Any]) -> Iterator[tuple[str, list[float]]]:
+    for name, value in list(variables.items()):
+        is_short = type(value) is list and 0 < len(value) < FEW_VALUES
+        if is_short and all(isinstance(item, float) for item in value):
+            yield name, value
 
 
 def _tensors(variables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -288,7 +288,18 @@ def reloads_without_eval(trial):
     return accuracy(final, mode=True)
 
 
+def one_backbone_for_all():
+    backbone = nn.Linear(6, 16)
+    return lambda trial: fit(trial, trial.apply(nn.Sequential(backbone, *mlp()[1:])))
+
+
+def mean_of_all_trials(trial):
+    scores.append(-plain(score=held_out_loss)(trial))  # noqa: F821
+    return np.mean(scores)  # noqa: F821
+
+
 MISTAKES = {
+    "one backbone for all": (one_backbone_for_all(), "shared_weights", "the whole model"),
     "reloads, no eval": (reloads_without_eval, "dropout_in_evaluation", "model.eval"),
     "two quantities": (reports_accuracy_returns_loss, "mixed_metrics", "returns one quantity"),
     "optimizes another model": (optimizes_another_model, "no_learning", "changes no weight"),
@@ -338,6 +349,7 @@ def test_a_mistake_stops_the_first_three_trainings_unless_it_is_allowed(objectiv
     ("objective", "variables", "advice"),
     [
         (best_of_all_trials, {"scores": []}, "earlier trial's score"),
+        (mean_of_all_trials, {"scores": []}, "earlier trial's score"),
         (shares_a_stopper, {"stopper": SimpleNamespace(patience=3, best=None)}, "global stopper"),
         (rescales_its_data, {"data": X.clone()}, "global tensor data"),
     ],
@@ -546,6 +558,13 @@ def test_a_setting_that_the_objective_ignores_is_refused(space, lr, refused):
         pytest.raises(InputError, match=f"setting {refused} changes") if refused else nullcontext()
     ):
         run(tuning, trainings)
+
+
+def test_an_idle_site_shows_without_trying_settings_that_cannot_switch_it_on():
+    space = {"lr": {"low": 0.01, "high": 0.1}, "batch_size": [8, 16], "optimizer": ["a", "b"]}
+    params = {"lr": 0.01, "batch_size": 8, "optimizer": "a"}
+    with pytest.raises(InputError, match="idle_site"):
+        run(study(not_applied(0), space=space), [(*training, params) for training in OPENING])
 
 
 def test_kinds_that_the_objective_ignores_are_refused():

@@ -30,7 +30,7 @@ class Guards:
             guards.SHARED_WEIGHTS: Weights(),
             guards.FIXED_SEED: Seeds(study, experiment.space),
             guards.IDLE_SITE: Sites(study, experiment.space),
-            guards.IDLE_SETTING: Settings(experiment.space),
+            guards.IDLE_SETTING: Settings(study, experiment.space),
             guards.TRAINING_SCORE: SameData(),
             guards.NO_LEARNING: Constant(experiment.space, experiment.trainer.metric),
             guards.MIXED_METRICS: MixedMetrics(),

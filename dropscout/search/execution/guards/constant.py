@@ -1,6 +1,7 @@
 """Whether the score is one number whatever is trained."""
 
-from dropscout.search.execution.guards.seen import COARSE_TIES, Seen, cover
+from dropscout.search.execution.guards.coverage import cover
+from dropscout.search.execution.guards.seen import COARSE_TIES, Seen
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.space import Space
 from dropscout.training.protocol import Metric
@@ -23,7 +24,8 @@ class Constant:
         self._tried.append(new.configuration)
         if len(self._scores) > 1 or len(self._tried) < COARSE_TIES or not self._is_poor(new):
             return None
-        if len(set(self._tried)) < CONFIGURATIONS or not cover(self._space, self._tried):
+        is_covered = cover(self._space, self._tried, self._space.varied_keys())
+        if len(set(self._tried)) < CONFIGURATIONS or not is_covered:
             return None
         return (
             f"All {len(self._tried)} trainings scored exactly {new.score:.6g}, so the score does "

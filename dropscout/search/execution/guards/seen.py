@@ -1,15 +1,12 @@
 """A finished training as guards compare it, and when two count as the same."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 from dropscout.search.record import Training
 from dropscout.spaces.configuration import Configuration
-from dropscout.spaces.dimensions import Range
-from dropscout.spaces.space import Space
 from dropscout.training.watching.evidence import Evidence
 
 ROUNDING = 1e-4
@@ -21,8 +18,6 @@ FEW_EXAMPLES, FEW_DECIMALS = 200, 4
 TELLING_CURVE = 5
 """Curves with this many different values do not tie by chance."""
 PERFECT_SCORES = (0, 1, 100)
-RANGE_VALUES = 3
-"""How many values of a range stand for all of it."""
 COMPARED = 50
 """Trainings of one seed to compare a new one with. A mistake shows among the first."""
 
@@ -71,13 +66,3 @@ class Seen:
             math.isclose(a, b, rel_tol=ROUNDING, abs_tol=floor)
             for a, b in zip(first, second, strict=True)
         )
-
-
-def cover(space: Space, configurations: Sequence[Configuration]) -> bool:
-    """Whether they hold every value of every setting. Much acts under some settings only."""
-    for key in space.varied_keys():
-        values = space.params[key]
-        needed = RANGE_VALUES if isinstance(values, Range) else len(values)
-        if len({repr(each.params[key]) for each in configurations if key in each.params}) < needed:
-            return False
-    return True

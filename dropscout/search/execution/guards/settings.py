@@ -3,9 +3,11 @@
 import re
 from collections import Counter, defaultdict
 
-from dropscout.search.execution.guards.seen import COMPARED, PERFECT_SCORES, Seen, cover
+from dropscout.search.execution.guards.coverage import cover, switches_of_settings
+from dropscout.search.execution.guards.seen import COMPARED, PERFECT_SCORES, TIES, Seen
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.space import Space
+from dropscout.spaces.study import Study
 
 _LIMITS = re.compile(r"clip|patience|(^|_)(max|min|tol)|workers|threads|precision", re.IGNORECASE)
 """A limit that is never reached, or a setting for speed, rightly changes nothing."""
@@ -15,8 +17,9 @@ _KINDS = "trial.kinds"
 class Settings:
     """Only a torch optimizer shows weights, and nothing less tells an ignored key from a tie."""
 
-    def __init__(self, space: Space) -> None:
-        self._space = space
+    def __init__(self, study: Study, space: Space) -> None:
+        self._ablated = study.ablation
+        self._space, self._switches = space, switches_of_settings(space)
         self._alike: dict[object, list[Seen]] = defaultdict(list)
         """By seed and rates."""
         self._live: set[str] = set()
@@ -31,10 +34,14 @@ class Settings:
             self._compare(old, new)
         if len(earlier) < COMPARED:
             earlier.append(new)
+        # A confirmation in which everything ties ends after its first round.
+        needed = min(new.ties_needed, TIES) if new.training.stage == "confirm" else new.ties_needed
         for key, under in self._idle_under.items():
-            if key in self._live or self._ties[key] < new.ties_needed:
+            if key in self._live or self._ties[key] < needed:
                 continue
-            if cover(self._space, under):
+            # Two values of an ablated key are all that its verdict compares.
+            switches = (k for k in self._switches if k != key or k not in self._ablated)
+            if cover(self._space, under, switches):
                 return _message(key)
         return None
 
@@ -60,6 +67,6 @@ def _message(key: str) -> str:
             "weights. Use trial.apply(model), which installs them, or follow trial.kinds."
         )
     return (
-        f"The setting {key} changes nothing: on one seed, its values all train the same weights. "
+        f"The setting {key} changes nothing: on one seed, different values train the same weights. "
         f'Use trial.params["{key}"] in the objective, or remove the key from [space].'
     )

@@ -3,21 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from dropscout.search.execution.guards.seen import COMPARED, PERFECT_SCORES, TIES, Seen, cover
+from dropscout.search.execution.guards.coverage import cover, switches_of_sites
+from dropscout.search.execution.guards.seen import COMPARED, PERFECT_SCORES, TIES, Seen
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.space import Space
 from dropscout.spaces.study import Study
 
 _FOR_OBJECTIVE = (
     "Train the model that trial.apply(model) returns, or pass the rates in trial.dropout to "
-    "dropout whose result the model uses."
+    "dropout whose result the model uses, with 0 as off."
 )
 _FOR_COMMAND = "Let the program pass the rates that it is given to dropout that runs in training."
 
 
 class Sites:
     def __init__(self, study: Study, space: Space) -> None:
-        self._space = space
+        self._space, self._switches = space, switches_of_sites(space)
         self._advice = _FOR_COMMAND if study.model.command else _FOR_OBJECTIVE
         self._by_seed: dict[int, list[Seen]] = defaultdict(list)
         self._idle_under: dict[str, list[Configuration]] = defaultdict(list)
@@ -48,7 +49,7 @@ class Sites:
                 if shared.keys() < sites.keys():
                     for site in (site for site in sites if site not in shared):
                         self._idle_under[site].append(more.configuration)
-                        if cover(self._space, self._idle_under[site]):
+                        if cover(self._space, self._idle_under[site], self._switches):
                             yield site
 
     def _all_tie(self, earlier: list[Seen], new: Seen) -> bool:

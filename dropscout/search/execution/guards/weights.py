@@ -2,6 +2,9 @@
 
 from dropscout.search.execution.guards.seen import Seen
 
+_Pairs = list[tuple[Seen | None, Seen | None]]
+"""A training that took weights, and the one that made them."""
+
 
 class Weights:
     def __init__(self) -> None:
@@ -15,13 +18,18 @@ class Weights:
         evidence = new.evidence
         if not (evidence.first_weights and evidence.last_weights):
             return None
-        self._started.setdefault(evidence.first_weights, new)
-        reached = {*evidence.reported_weights, evidence.last_weights} - {evidence.first_weights}
+        started = {evidence.first_weights, *evidence.first_layers}
+        for weights in started:
+            self._started.setdefault(weights, new)
+        reached = {*evidence.reported_weights, evidence.last_weights} - started
+        reached |= set(evidence.last_layers) - started
         is_unreported = evidence.last_weights in reached - {*evidence.reported_weights}
 
-        went_on = [(new, self._trained.get(evidence.first_weights))]
+        went_on: _Pairs = [(new, self._trained.get(weights)) for weights in started]
         went_on += [(self._started.get(weights), new) for weights in reached]
-        loaded = [(new, self._trained.get(evidence.last_weights) if is_unreported else None)]
+        loaded: _Pairs = [
+            (new, self._trained.get(evidence.last_weights) if is_unreported else None)
+        ]
         loaded += [(self._loaded.get(weights), new) for weights in reached]
         for weights in reached:
             self._trained.setdefault(weights, new)
@@ -32,8 +40,8 @@ class Weights:
             if taker and maker:
                 return (
                     f"Trial {taker.training.number} started from weights that trial "
-                    f"{maker.training.number} had trained. Build the model inside the objective, "
-                    "and keep its checkpoints in trial.folder."
+                    f"{maker.training.number} had trained. Build the whole model inside the "
+                    "objective, and keep its checkpoints in trial.folder."
                 )
         for taker, maker in loaded:
             if taker and maker and not _may_train_alike(taker, maker):
