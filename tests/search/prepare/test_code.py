@@ -9,8 +9,9 @@ from dropscout.search.prepare.user_code import UserCode
 
 FILES = {
     "my script.py": '''
-import argparse, functools, os, subprocess, time
+import argparse, dataclasses, functools, os, subprocess, time
 import numpy as np
+import pydantic
 import dropscout as ds
 import our_package.layers
 from our_settings import DEPTH
@@ -29,6 +30,18 @@ for option in ("--momentum", "--noise", "--seeds"):
 args = parser.parse_args(os.environ["OUR_OPTIONS"].split())
 X = np.ones(5) * args.noise
 
+class Sizes(pydantic.BaseModel):
+    """Loads."""
+    width: int = 8
+
+@dataclasses.dataclass(slots=True)
+class Recipe:
+    decay: float
+    sizes: Sizes
+    schedule: NotDefinedYet = None
+
+RECIPE = Recipe(float(os.environ.get("OUR_DECAY", 1)), Sizes())
+
 @functools.cache
 def load():
     """Loads."""
@@ -36,8 +49,8 @@ def load():
 
 def fit(trial, loss):
     import our_helper
-    BUDGET = our_package.layers.BIAS, CFG, DEPTH, args.momentum, X, load()
-    return BUDGET, STARTED
+    BUDGET = our_package.layers.BIAS, CFG, DEPTH, args.momentum, X, load(), RECIPE.decay
+    return BUDGET, STARTED, RECIPE.sizes.width
 
 train = functools.partial(fit, loss="hinge")
 
@@ -104,6 +117,7 @@ def before(tmp_path_factory):
     [
         ("", ""),
         ("def load():", "def load( ):  # tidied"),
+        ("# SET-UP", "# The lines below\n# move down."),
         ("Loads.", "Loads the data."),
         ("def fit(trial, loss):", "def fit(trial, loss):\n    'Fits.'"),
         ("BUDGET = 10", "BUDGET = 20"),
@@ -142,6 +156,11 @@ def test_an_option_counts_if_the_function_reads_it_or_what_is_made_of_it(tmp_pat
     lines = [f"the value of args.{option}:", f"  - args.{option} = 1.0", f"  + args.{option} = 2.0"]
     expected = [] if option == "seeds" else lines
     assert edited_lines(before, of_files(tmp_path, options=f"--{option} 2")) == expected
+
+
+def test_a_field_of_a_class_with_slots_counts(tmp_path, before, monkeypatch):
+    monkeypatch.setenv("OUR_DECAY", "2")
+    assert "  + RECIPE.decay = 2.0" in edited_lines(before, of_files(tmp_path))
 
 
 def test_secrets_are_compared_but_not_kept(tmp_path, before):

@@ -28,6 +28,8 @@ MOST_ITEMS, MOST_DEPTH, MOST_LINES, MOST_CHARACTERS = 200, 6, 2000, 300
 ARRAYS = ("Tensor", "ndarray", "DataFrame")
 # The classes in which libraries keep options, such as absl's `FlagValues`.
 OPTIONS = re.compile("Config|Flag|Settings|Options")
+# Python writes these methods. They hold line numbers and docstrings, and differ by its version.
+GENERATED = re.compile("__(annotate|repr|replace)_")
 # Code that names one of these reads every attribute of an object.
 READS_ALL = {"vars", "__dict__", "asdict", "model_dump"}
 # A value that is made with one of these differs in every run, and is no setting.
@@ -99,12 +101,12 @@ class Values:
         elif isinstance(value, type) and is_users(value):
             yield from ((f".{base.__name__}", base) for base in value.__bases__)
             for name, member in vars(value).items():
-                # Each version of Python writes a dataclass's `__repr__` in its own way.
-                if (inspect.isfunction(member) and name != "__repr__") or not name.startswith("_"):
+                is_method = inspect.isfunction(member) and not GENERATED.match(name)
+                if is_method or not name.startswith("_"):
                     yield f".{name}", member
         elif _holds_settings(value):
             everything = READS_ALL & self._words and not inspect.ismodule(value)
-            for name, member in sorted(vars(value).items()):
+            for name, member in sorted(_attributes(value).items()):
                 if (everything or name in self._words) and not name.startswith("_"):
                     yield f".{name}", member
             yield ".__class__", type(value)
@@ -190,4 +192,10 @@ def _holds_settings(value: object) -> bool:
     if inspect.ismodule(value):
         return is_users(value) or ("__path__" in vars(value) and not vars(value).get("__file__"))
     known = isinstance(value, Namespace | SimpleNamespace) or dataclasses.is_dataclass(type(value))
-    return (known or is_users(type(value))) and hasattr(value, "__dict__")
+    return known or is_users(type(value))
+
+
+def _attributes(value: object) -> dict[str, object]:
+    slots = inspect.getmembers_static(type(value), inspect.ismemberdescriptor)
+    filled = {name: getattr(value, name) for name, _ in slots if hasattr(value, name)}
+    return filled | getattr(value, "__dict__", {})
