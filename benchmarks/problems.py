@@ -55,6 +55,19 @@ class Table:
         return self._losses[tuple(map(list.index, self._levels, values))]
 
 
+class TableWithoutSites(Table):
+    """The same table, with its rates as ordinary settings."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._keys = [*self.sites, *self.space]
+        self.space = dict(zip(self._keys, self._levels, strict=True))
+        self.sites, self.dropout = [], {}
+
+    def _repeats(self, rates: Rates, params: Params) -> Any:
+        return self._losses[tuple(map(list.index, self._levels, map(params.get, self._keys)))]
+
+
 class Surface:
     """A made-up accuracy, different for each seed. Regret is in points of accuracy.
 
@@ -121,11 +134,14 @@ class Surface:
 
 SURFACES = {"5-sites": (5, False), "5-sites-own-rates": (5, True), "30-sites": (30, False)}
 TABLES = {"protein": "fcnet_protein_structure.csv.gz", "naval": "fcnet_naval_propulsion.csv.gz"}
-_table = functools.cache(Table)
+NO_SITES = "-no-sites"
+_table, _without_sites = functools.cache(Table), functools.cache(TableWithoutSites)
 
 
 def load_problem(name: str, data: Path, seed: int) -> Problem:
     """`name` is a surface, a table in `data`, or the path of another table like them."""
     if name in SURFACES:
         return Surface(*SURFACES[name], seed)
+    if name.endswith(NO_SITES):
+        return _without_sites(data / "tables" / TABLES[name.removesuffix(NO_SITES)])
     return _table(data / "tables" / TABLES[name] if name in TABLES else Path(name))

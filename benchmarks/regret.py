@@ -1,6 +1,6 @@
 """Regret of the recommended configuration, beside that of stock Optuna's best trial.
 
-    python -m benchmarks.regret [--problems protein naval 5-sites TABLE.csv] [--seeds 20]
+    python -m benchmarks.regret [--problems protein naval-no-sites 5-sites TABLE.csv] [--seeds 20]
         [--methods auto:100 auto:60 stock-tpe:200 stock-gp:100] [--through-ray]
 
 A method is a sampler and a budget; ours includes the default confirmation. It runs on two

@@ -57,7 +57,9 @@ def _judge(means: Means, factor: Factor) -> Judgement:
     found = lead(means, candidates, controls, means.family)
     if found is None:
         return Judgement(factor, "inconclusive", None, candidates, controls)
-    if not means.fresh:
+    if means.fresh:
+        found = _beyond_retuning(means, factor, found)
+    else:
         found = _like_with_like(means, factor, found, int(candidates.sum()))
     gain, margin = found.gain, means.margin()
     worth: Worth = "helps" if gain.low > 0 else "no_gain" if gain.high < margin else "inconclusive"
@@ -80,6 +82,20 @@ def _sides(means: Means, factor: Factor, on: Mask) -> tuple[Mask, Mask]:
     best = means.top(twins)
     errors = np.sqrt(sum(difference_variance(means, np.arange(len(on)), np.array([best]))))
     return candidates, twins | (~on & (means.mean > means.mean[best] + errors[:, 0]))
+
+
+def _beyond_retuning(means: Means, factor: Factor, found: Lead) -> Lead:
+    """Where retuning the twin clearly won back some of its loss, more retuning might win more.
+
+    The lower bound allows for half as much again.
+    """
+    design = means.design
+    twin = np.flatnonzero(design.key == design.lacking(factor).key[found.winner])
+    if not len(twin) or twin[0] == found.rival:
+        return found
+    error = np.sqrt(sum(difference_variance(means, np.array([found.rival]), twin))).item()
+    won_back = max(0.0, float(means.mean[found.rival] - means.mean[twin[0]]) - error)
+    return replace(found, gain=replace(found.gain, low=found.gain.low - won_back / 2))
 
 
 def _like_with_like(means: Means, factor: Factor, found: Lead, choices: int) -> Lead:

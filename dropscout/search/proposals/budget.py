@@ -18,6 +18,8 @@ WIDE_RACE_FROM = 24
 """Trainings after which the race takes over from the default sampler, unless it still screens."""
 ROUNDS_SHARE = 0.55
 """The most of a budget that is set aside for confirmation in rounds."""
+RETUNING_SHARE = 0.15
+"""The most of a budget that retunes twins, out of exploration's part."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,12 @@ class Budget:
         elif (scope.races or not self.enumerates) and search.time is None:
             exploring = round((1 - ROUNDS_SHARE) * DEFAULT_BUDGET)
             self.trainings = max(DEFAULT_BUDGET, self._within(0).cost + exploring)
+
+        self.retuning = 0
+        """The most trainings that retune twins."""
+        if scope.races and not (self.enumerates or search.baseline_first):
+            wanted = 2 * len(scope.nuisance) * len(scope.factors)
+            self.retuning = int(min(wanted, RETUNING_SHARE * self.trainings))
 
     def confirmation(self, history: History) -> Confirmation:
         """It takes what an enumeration leaves, or else at most about half of the budget."""

@@ -155,6 +155,9 @@ class Encoding:
         }
         """The varying coordinates, as Optuna's samplers see them."""
 
+    def position(self, key: str) -> int:
+        return self._params[key]
+
     def as_params(self, numbers: Pins) -> dict[str, float]:
         return {
             name: (int if self.coordinates[position].count else float)(numbers[position])

@@ -1,12 +1,17 @@
 """Which configurations are confirmed."""
 
+import math
+
+import numpy as np
+
 from dropscout.search.proposals.ranking import Ranking
+from dropscout.search.proposals.retuning import retuned_so_far
 from dropscout.search.proposals.scope import Scope
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.factors import Factor
 
-APART = 0.25
-"""A further finalist has to be expected to lead by this share of the margin."""
+CLEAR = 1.25
+"""In deviations of seed noise."""
 
 
 def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[Configuration]:
@@ -19,11 +24,13 @@ def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[C
     baselines: list[Configuration] = []
     spare: list[Configuration] = []
     for factor in scope.factors:
-        if leader := _leader(scope, ranking, factor):
+        if leader := ranking.leader(factor):
             twin = scope.space.changed(leader, factor, None)
             pairs += [twin, leader]
             controls = [c for c in ranked if not factor.is_on(c)]
-            if controls and _leads(ranking, controls[0], twin):
+            if retuned := _retuned(scope, ranking, factor, [twin, *controls[:1]]):
+                baselines.append(retuned)
+            elif controls and ranking.leads(controls[0], twin):
                 baselines += controls[:1]
             spare += controls[:2]
     finalists = [*(pairs or ranked[:1]), *baselines]
@@ -33,21 +40,22 @@ def choose_finalists(scope: Scope, ranking: Ranking, room: int | None) -> list[C
     if room is None:
         return list(dict.fromkeys(finalists))
     others = _runners_up(ranking, leader) if leader else ranked
-    return list(dict.fromkeys([*finalists, *others, *spare]))[: max(room, len(set(pairs)))]
+    return list(dict.fromkeys([*finalists, *others, *spare]))[: max(room, len(set(pairs)), 1)]
 
 
-def _leader(scope: Scope, ranking: Ranking, factor: Factor) -> Configuration | None:
-    """Among several factors, the best configuration serves as the twin of those that it lacks."""
-    having = list(filter(factor.is_on, ranking.ranked))
-    if not having or len(scope.factors) == 1:
-        return next(iter(having), None)
-    added = scope.space.changed(ranking.ranked[0], factor, having[0])
-    return having[0] if _leads(ranking, having[0], added) else added
-
-
-def _leads(ranking: Ranking, this: Configuration, that: Configuration) -> bool:
-    ours, theirs = ranking.losses([this, that])
-    return theirs - ours > APART * ranking.margin * (ranking.posterior is not None)
+def _retuned(
+    scope: Scope, ranking: Ranking, factor: Factor, controls: list[Configuration]
+) -> Configuration | None:
+    """A retuned twin that scored clearly better than `controls` are expected to."""
+    history, posterior = ranking.history, ranking.posterior
+    tried = (t.configuration for t in retuned_so_far(scope, history))
+    scored = [c for c in tried if c in history.mean_losses and not factor.is_on(c)]
+    if not scored or posterior is None:
+        return None
+    best = min(scored, key=history.mean_losses.__getitem__)
+    loss = posterior.warp(np.array([history.mean_losses[best]]))[0]
+    expected = posterior.predict(ranking.features(controls))[0].min()
+    return best if expected - loss > CLEAR * math.sqrt(posterior.kernel.noise) else None
 
 
 def _runners_up(ranking: Ranking, leader: Configuration) -> list[Configuration]:

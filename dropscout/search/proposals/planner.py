@@ -141,6 +141,8 @@ class Planner:
         explored = len(history.explorations)
         if scope.rotates_seeds and position.can_repeat and (repeat := self._first_repeat(history)):
             return Pack((repeat,), scope.seed_for([repeat], history))
+        if position.retuning:
+            return self._packer.next_pack(position.retuning, history, left)
         closing = self.adaptive and left <= RACE_SHARE * (explored + left)
         takes_over = self._budget.races_widely and explored >= self._budget.wide_race_from
         if scope.remaining(history) and not (scope.races and (closing or takes_over)):

@@ -10,12 +10,15 @@ from dropscout.search.proposals.finalists import choose_finalists
 from dropscout.search.proposals.history import Pair
 from dropscout.search.proposals.race import Race
 from dropscout.search.proposals.ranking import Ranking
+from dropscout.search.proposals.retuning import SEED_OFFSET, retuned_so_far, retuned_twins
 from dropscout.search.proposals.rounds import FIRST_ROUND, has_verdict, round_end
 from dropscout.search.proposals.scope import Scope
 from dropscout.spaces.configuration import Configuration
 
 CONFIRMATION_SEED_OFFSET = 1_000_000
 MOST_SEEDS = 1000
+REFINING = 4
+"""Trainings that are left to follow up on what retuning finds."""
 LEAST_RACE = 4
 """Trainings: fewer cannot tell the seed noise."""
 
@@ -43,15 +46,27 @@ class Position:
             return max(0, min(spare, untried))
         if scope.size() == len(scope.seeds):
             return untried
-        raced = len(history.explorations) - len(history.results) * len(scope.seeds)
-        if budget.enumerates and (untried or (raced <= 1 and spare < LEAST_RACE)):
+        if budget.enumerates and (untried or (self._raced <= 1 and spare < LEAST_RACE)):
             return max(0, min(untried, self._unspent))
-        if budget.races_widely:
-            raced = len(history.explorations) - budget.wide_race_from
+        if self.retuning:
+            return max(0, spare)
         may_end = budget.in_rounds or not (untried and budget.is_chosen)
-        if may_end and raced >= LEAST_RACE and (self.race is None or self.race.is_over):
+        if may_end and self._is_settled:
             return 0
         return max(0, spare)
+
+    @cached_property
+    def retuning(self) -> list[Pair]:
+        """The retuned twins that are due. They are chosen once, by the results before the first."""
+        scope, history, most = self._scope, self.history, self._budget.retuning
+        begun = retuned_so_far(scope, history)
+        if not most or history.latest_confirmations or len(begun) >= most:
+            return []
+        if not (begun or self._unspent - self.owed <= most + REFINING or self._is_settled):
+            return []
+        ranking = self._ranking.before(begun[0].number) if begun else self._ranking
+        twins = (c for c in retuned_twins(scope, ranking) if c not in history.results)
+        return [(c, scope.seeds[0] + SEED_OFFSET) for c in twins][: most - len(begun)]
 
     @property
     def can_repeat(self) -> bool:
@@ -87,15 +102,17 @@ class Position:
             return []
         seeds = Counter(t.configuration for t in history.confirmations)
         least = FIRST_ROUND if self._budget.in_rounds else confirmation.seeds
-        missing = sum(max(0, least - seeds[c]) for c in self._wanted)
-        untrained = any(c not in seeds for c in self._wanted)
         earlier = [
             c for c, count in seeds.items() if count >= LEAST_SEEDS and self._scope.contains(c)
         ]
-        if untrained and missing > self._unspent and self._can_compare(earlier):
-            return earlier
+        wanted = list(self._wanted)
+        if any(c not in seeds for c in wanted) and self._can_compare(earlier):
+            while wanted and sum(max(0, least - seeds[c]) for c in wanted) > self._unspent:
+                wanted.pop()
+            if len(wanted) < len(choose_finalists(self._scope, self._ranking, 0)):
+                return earlier
         under_way = (t.configuration for t in history.latest_confirmations)
-        return list(dict.fromkeys([*self._wanted, *filter(self._scope.contains, under_way)]))
+        return list(dict.fromkeys([*wanted, *filter(self._scope.contains, under_way)]))
 
     @cached_property
     def confirmation(self) -> list[Pair]:
@@ -138,6 +155,17 @@ class Position:
             # More seeds for a confirmation under way go to its finalists, not to further ones.
             room = min(room, len(seeds))
         return choose_finalists(self._scope, self._ranking, room)
+
+    @property
+    def _raced(self) -> int:
+        history = self.history
+        if self._budget.races_widely:
+            return len(history.explorations) - self._budget.wide_race_from
+        return len(history.explorations) - len(history.results) * len(self._scope.seeds)
+
+    @cached_property
+    def _is_settled(self) -> bool:
+        return self._raced >= LEAST_RACE and (self.race is None or self.race.is_over)
 
     @property
     def _unspent(self) -> float:

@@ -11,7 +11,10 @@ from dropscout.search.proposals.history import History
 from dropscout.search.proposals.scope import Scope, has_params
 from dropscout.search.proposals.surrogate import Posterior, Surrogate
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.factors import Factor
 
+APART = 0.25
+"""A further finalist has to be expected to lead by this share of the margin."""
 CAUTION = 0.25
 """A configuration is ranked by its expected loss plus this many deviations of one training."""
 
@@ -53,6 +56,25 @@ class Ranking:
             )
 
         return sorted(scored, key=standing)
+
+    def leader(self, factor: Factor) -> Configuration | None:
+        """Among several factors, the best configuration is the twin of those that it lacks."""
+        having = next(filter(factor.is_on, self.ranked), None)
+        if having is None or len(self._scope.factors) == 1:
+            return having
+        added = self._scope.space.changed(self.ranked[0], factor, having)
+        return having if self.leads(having, added) else added
+
+    def leads(self, this: Configuration, that: Configuration) -> bool:
+        ours, theirs = self.losses([this, that])
+        return theirs - ours > APART * self.margin * (self.posterior is not None)
+
+    def before(self, number: int) -> "Ranking":
+        """By the trainings before this one."""
+        scope = self._scope
+        earlier = [t for t in self.history.explorations if t.number < number]
+        history = History(earlier, scope.metric.maximize, scope.contains)
+        return Ranking(scope, history, self.encoding, self._surrogate)
 
     def losses(self, configurations: Sequence[Configuration]) -> list[float]:
         """On a scale that only ranks. Without a model, an untried configuration's is infinite."""

@@ -64,6 +64,9 @@ class Scope:
         screens = self.races and search.sampler == "auto" and not self.baseline_first
         self.screening = screening_design(space.dropout, search.seed) if screens else []
         self.factors = ((DROPOUT,) if self.dropouts else ()) + space.ablated
+        compared = {*axes, *(factor.name for factor in space.ablated)}
+        self.nuisance = [key for key in space.varied_keys() if key not in compared]
+        """The keys that are tuned for both sides of each factor."""
 
     def margin(self, score: float) -> float:
         return margin_of(self.given_margin, self.metric.name, score)

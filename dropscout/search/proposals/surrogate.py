@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -146,22 +146,22 @@ class Posterior:
 
 
 class Surrogate:
-    """Keeps its last fit, since most proposals follow no new result."""
+    """Keeps its last fits, since most proposals follow no new result."""
 
     def __init__(self) -> None:
-        self._fitted: tuple[int, Posterior] | None = None
+        self._fitted = lru_cache(maxsize=4)(_fit_informative)
 
     def posterior(self, results: Sequence[tuple[Array, float]]) -> Posterior:
         """From the features and the loss of each training, in any order."""
         losses: dict[bytes, list[float]] = {}
         for key, loss in sorted((features.tobytes(), loss) for features, loss in results):
             losses.setdefault(key, []).append(loss)
-        digest, fitted = hash(tuple((key, *values) for key, values in losses.items())), self._fitted
-        if fitted is None or fitted[0] != digest:
-            kept = informative(sorted(losses, key=lambda key: sum(losses[key]) / len(losses[key])))
-            features = np.array([np.frombuffer(key) for key in kept])
-            fitted = self._fitted = digest, fit(features, [losses[key] for key in kept])
-        return fitted[1]
+        return self._fitted(tuple((key, tuple(values)) for key, values in losses.items()))
+
+
+def _fit_informative(results: Sequence[tuple[bytes, Sequence[float]]]) -> Posterior:
+    kept = informative(sorted(results, key=lambda result: sum(result[1]) / len(result[1])))
+    return fit(np.array([np.frombuffer(key) for key, _ in kept]), [losses for _, losses in kept])
 
 
 def fit(features: Array, results: Sequence[Sequence[float]]) -> Posterior:
