@@ -112,7 +112,8 @@ def _role(slot: Slot, inner: Sequence[str], slots: dict[str, Slot]) -> str | Non
         if slot.is_own:
             return "feed-forward"
         return "feed-forward output" if len(inner) == 1 else None
-    return None
+    in_stack = inner[-1].isdigit() and len(inner) < len(_parts(slot.path))
+    return "activation" if in_stack and is_activation(slot.module) else None
 
 
 def _after_layers(members: Sequence[Slot], slots: dict[str, Slot]) -> str | None:

@@ -1,7 +1,6 @@
 """Experiments on a private copy of a model: what changes its output, and what is left to chance."""
 
 import copy
-import inspect
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -14,6 +13,7 @@ from torch.nn.utils.rnn import PackedSequence
 
 from dropscout.errors import InputError
 from dropscout.models.sites.draws import calls_dropout, generator_state
+from dropscout.models.sites.lightning import detach_from_trainer
 from dropscout.models.sites.placement import install, remove_placement
 from dropscout.models.sites.slots import slots_of
 from dropscout.models.sites.trace import Trace, tensors_in
@@ -197,9 +197,7 @@ class Probe:
         except (NotImplementedError, TypeError):
             if not hasattr(self.model, "training_step"):
                 raise
-        self._call = _call_training_step
-        # They need a trainer.
-        vars(self.model).update(log=_ignore, log_dict=_ignore)
+        self._call = detach_from_trainer(self.model)
         return self.output({}, "keep", training=True)
 
     def _forward(self) -> Any:
@@ -229,17 +227,6 @@ class Probe:
         applied.discard()
         for slot, rate in rates:
             slot.set_rate(rate)
-
-
-def _call_training_step(model: Any, batch: object) -> Any:
-    # `inspect.signature` would evaluate annotations, whose names need not exist.
-    code = inspect.unwrap(model.training_step).__code__
-    takes_index = code.co_argcount > 2 or bool(code.co_flags & inspect.CO_VARARGS)
-    return model.training_step(batch, *[0] * takes_index)
-
-
-def _ignore(*args: object, **kwargs: object) -> None:
-    pass
 
 
 def _discard_gradient(weight: Tensor) -> None:

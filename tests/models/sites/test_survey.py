@@ -266,8 +266,12 @@ def test_a_lightning_module_is_run_through_its_training_step(with_forward):
 
         def training_step(self, batch, batch_idx):
             loss = F.cross_entropy(self.net(batch[0]), batch[1])
-            self.log("loss", loss)
-            return loss
+            self.log("lr", self.trainer.optimizers[0].param_groups[0]["lr"])
+            if with_forward:
+                return loss
+            self.manual_backward(loss)
+            self.optimizers().step()
+            return None
 
     if with_forward:
         Module.forward = lambda self, x: self.net(x)
