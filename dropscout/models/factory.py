@@ -51,7 +51,6 @@ class FactoryTask(SitesTask):
         self.mistakes = dict(data.mistakes())
         with seeded():
             classes = self._set_goal(params, wishes or Wishes())
-        self._widths: dict[Hashable, int] = {}
         counts = {name: SplitSummary(len(split.labels)) for name, split in data.splits.items()}
         counts.setdefault("validation", counts["train"])
         notices, majority = list(data.notices), None
@@ -65,6 +64,7 @@ class FactoryTask(SitesTask):
             majority = float(np.mean(scored == np.bincount(train).argmax()))
         names = () if train is None else tuple(map(str, range(classes)))
         self.summary = DataSummary(counts, data.hashes, names, majority, tuple(notices))
+        self._widths = {self.pack_key(params): self._widest_output(params)}
 
     def new_module(self, params: Params) -> nn.Module:
         try:
