@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import PackedSequence
 from torch.utils.data import default_collate
@@ -32,6 +33,30 @@ class Collator:
         if isinstance(labels[0], int | float):
             return _collate(inputs), usual(torch.tensor(labels))
         return _collate(inputs), padded([torch.as_tensor(label) for label in labels], IGNORED)
+
+
+class DeviceCopies:
+    """Of arrays that outlive it. They belong to one process, so none is pickled."""
+
+    def __init__(self) -> None:
+        self._copies: dict[tuple[int, torch.device], Tensor] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return DeviceCopies, ()
+
+    def of(self, array: NDArray[Any], device: torch.device) -> Tensor:
+        if (key := (id(array), device)) not in self._copies:
+            self._copies[key] = torch.tensor(array, device=device)
+        return self._copies[key]
+
+
+def moved(inputs: Any, device: torch.device) -> Any:
+    def move(part: Any) -> Any:
+        # Other backends may still be reading a tensor that has been freed.
+        is_staged = isinstance(part, Tensor) and device.type == "cuda"
+        return part.to(device, non_blocking=True) if is_staged else part.to(device)
+
+    return change_tensors(inputs, move, also="to")
 
 
 def inputs_and_label(item: object, what: str = "data.factory: an item") -> tuple[Any, Any]:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from dropscout.data.summary import DataSummary, SplitSummary
 from dropscout.errors import InputError
-from dropscout.models.batches import change_tensors
+from dropscout.models.batches import DeviceCopies, moved
 from dropscout.models.dropout import Masks
 from dropscout.models.goal import Goal, Wishes
 from dropscout.models.outputs import IGNORED, check_classes, classes_of, interpret, predictions
@@ -28,6 +28,8 @@ CPU = torch.device("cpu")
 EVALUATED_NUMBERS = {"cpu": 2**19, "cuda": 2**25}
 """In a layer's output for a whole evaluation batch: a CPU's cache, or a small part of a GPU."""
 LARGEST_EVALUATION_BATCH = 2048
+MOST_DEVICE_BYTES = 2**30
+"""A tensor dataset up to this size is kept on the GPU."""
 _UNLIKELY_SEED = 736_215_904
 
 
@@ -48,6 +50,9 @@ class FactoryTask(SitesTask):
         self._build = build
         data = read_user_data(load, collate, folds)
         self._splits = data.splits
+        arrays = {id(a): a.nbytes for split in data.splits.values() for a in split.arrays}
+        self.device_bytes = size if (size := sum(arrays.values())) <= MOST_DEVICE_BYTES else 0
+        self._on_device = DeviceCopies()
         self.mistakes = dict(data.mistakes())
         with seeded():
             classes = self._set_goal(params, wishes or Wishes())
@@ -81,10 +86,15 @@ class FactoryTask(SitesTask):
     def batch(
         self, split: str, indices: NDArray[np.int64], params: Params, device: torch.device
     ) -> tuple[Any, Tensor]:
-        inputs, labels = self._splits[split].batch(indices)
-        if device.type != "cpu":
-            inputs = change_tensors(inputs, lambda part: part.to(device), also="to")
-        return inputs, labels
+        examples = self._splits[split]
+        if device.type == "cpu":
+            return examples.batch(indices)
+        if examples.arrays and self.device_bytes:
+            rows = torch.from_numpy(examples.rows[indices]).to(device, non_blocking=True)
+            inputs = [self._on_device.of(a, device).index_select(0, rows) for a in examples.arrays]
+            return inputs, torch.from_numpy(examples.labels[indices])
+        inputs, labels = examples.batch(indices)
+        return moved(inputs, device), labels
 
     def classes(self, split: str) -> NDArray[np.int64] | None:
         has_one = self.goal.problem.kind in ("classes", "one logit")

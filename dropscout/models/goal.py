@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -146,8 +147,15 @@ class Goal:
 
 
 def _arguments(function: Any) -> list[inspect.Parameter]:
+    options: dict[str, Any] = {}
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        # An annotation may name what was never imported.
+        options["annotation_format"] = Format.STRING
     try:
-        return list(inspect.signature(getattr(function, "forward", function)).parameters.values())
+        signature = inspect.signature(getattr(function, "forward", function), **options)
+        return list(signature.parameters.values())
     except (TypeError, ValueError):
         return []
 

@@ -52,6 +52,10 @@ class Task(ABC):
     goal: Goal = Goal()
     draws_globally: bool = True
     """Whether its batches or its model may use those generators. They are then seeded each step."""
+    can_replay: bool = False
+    """Whether its step is torch's operations on the batch alone, which a CUDA graph may repeat."""
+    device_bytes: int = 0
+    """Of the data that it keeps on an accelerator."""
     mixes_kinds: bool = True
     """Whether the members of a pack may have different kinds of dropout at one site."""
 

@@ -4,7 +4,6 @@ One template of the model runs for all of them. Each of its sites holds a marker
 rate, and where torch's dropout is called with that marker, each network's own rate is used.
 """
 
-import random
 import warnings
 import zlib
 from collections import Counter
@@ -13,7 +12,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -24,7 +22,7 @@ from torch.overrides import TorchFunctionMode
 from dropscout.models.dropout import Masks
 from dropscout.models.goal import Goal
 from dropscout.models.outputs import predictions
-from dropscout.models.sites.draws import generator_state
+from dropscout.models.python_state import Attributes, host_generators
 from dropscout.models.sites.probe import call_model, map_tensors
 from dropscout.models.sites.trace import tensors_in
 
@@ -123,12 +121,13 @@ def agrees(
     """Whether the template gives each model's own loss, gradients, buffers and evaluation.
 
     It must also leave the global generators alone: any other noise than dropout would be the same
-    for every seed. All of this runs on the CPU, on copies of the weights.
+    for every seed. Nor may it keep a state in Python, which all would share. All of this runs on
+    the CPU, on copies of the weights.
     """
     cpu, modules = torch.device("cpu"), list(masks)
     configurations = [each.configuration for each in masks.values()]
     inputs, labels = example
-    before = _generators()
+    generators, attributes = host_generators(), Attributes(template.modules())
 
     def uniform(site: str, shape: Sequence[int]) -> Tensor:
         return torch.rand(1, *shape, generator=torch.Generator().manual_seed(0))
@@ -161,6 +160,8 @@ def agrees(
         run = partial(vmapped.run, stacked, [inputs] * count, rates, [0] * count, uniform)
         loss = partial(goal.stacked_losses, labels=torch.stack([labels] * count), params=params)
         together = results(stacked, lambda training: run(training=training), loss)
+        if host_generators() != generators or attributes.changed():
+            return False
         for row, (module, own, c) in enumerate(zip(modules, each, configurations, strict=True)):
             loss = partial(goal.loss, labels=labels, params=c.params)
             expected = results(own, partial(alone, module, own), loss)
@@ -168,7 +169,7 @@ def agrees(
                 return False
     except Exception:
         return False
-    return _generators() == before
+    return True
 
 
 class _Dropping(TorchFunctionMode):
@@ -254,8 +255,3 @@ def _close(found: Tensor, expected: Tensor) -> bool:
         return found.shape == expected.shape
     found, expected = found.detach().double(), expected.detach().double()
     return bool((found - expected).norm() <= TOLERANCE * expected.norm())
-
-
-def _generators() -> tuple[object, ...]:
-    _, key, *position = np.random.get_state()
-    return random.getstate(), np.asarray(key).tobytes(), position, generator_state()

@@ -4,6 +4,7 @@ import io
 import math
 import time
 from collections.abc import Collection, Sequence
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -14,6 +15,7 @@ from dropscout.training.examples import Examples
 from dropscout.training.member import Member, Network
 from dropscout.training.process import seed_global_generators
 from dropscout.training.protocol import Evaluation, Observer, Pack, Regime
+from dropscout.training.replayed import Replayed
 from dropscout.training.schedules import evaluation_interval
 from dropscout.training.scoring import Scored
 from dropscout.training.steps import AsOne, InTurn
@@ -23,13 +25,18 @@ DIVERGENCE_CHECK_STEPS = 16
 CHECKPOINT_LAYOUT = 2
 
 
+def read_checkpoint(checkpoint: bytes) -> dict[str, Any] | None:
+    """None for one of another layout, whose pack starts again."""
+    saved = torch.load(io.BytesIO(checkpoint), map_location="cpu", weights_only=True)
+    return saved if saved.get("layout") == CHECKPOINT_LAYOUT else None
+
+
 class PackRun:
     """A pack in training. All its randomness follows from the seeds and the step."""
 
     def __init__(self, task: Task, regime: Regime, pack: Pack, device: torch.device) -> None:
         self._clock = time.perf_counter()
         self._task, self._regime, self._device = task, regime, device
-        self._accelerator = None if device.type == "cpu" else torch.get_device_module(device)
         params = pack.members[0].params
         self.examples = Examples(task, regime, params)
         self.members = {
@@ -40,15 +47,25 @@ class PackRun:
         }
         """Those still training, by their position in the pack."""
         self.step = 0
-        networks = self._networks()
-        together = task.together([n.model for n in networks], [n.masks for n in networks], device)
+        networks, together = self._networks(), None
+        if pack.stacked is not False:
+            models, masks = [n.model for n in networks], [n.masks for n in networks]
+            together = task.together(models, masks, device)
+        self.stacked = together is not None
         arguments = task, self.examples, params, device, regime.precision
-        self.steps = AsOne(together, *arguments) if together else InTurn(*arguments)
+        each_alone = Replayed if device.type == "cuda" and task.can_replay else InTurn
+        self.steps = AsOne(together, *arguments) if together else each_alone(*arguments)
         for member in self.members.values():
-            member.stacked = together is not None
+            member.stacked = self.stacked
         self._stepping = 0
         """How many members `steps` holds. Members only ever leave."""
         seed_global_generators(derive_seed(pack.seed, "device"), device)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.steps.close()
 
     def run(self, observer: Observer) -> None:
         if self.step == 0:
@@ -57,7 +74,8 @@ class PackRun:
         while self.members:
             losses = self.train_step()
             if self.step % DIVERGENCE_CHECK_STEPS == 0:
-                by_fold = torch.as_tensor(losses).view(-1, len(self.members))
+                joined = losses if isinstance(losses, Tensor) else torch.stack(losses)
+                by_fold = joined.view(-1, len(self.members))
                 self._fail_diverged(by_fold.sum(0).tolist(), "training loss", observer)
             if self.members and self.step == due:
                 self._evaluate(observer)
@@ -92,25 +110,18 @@ class PackRun:
             "layout": CHECKPOINT_LAYOUT,
             "step": self.step,
             "members": {member.key: member.state_dict() for member in self.members.values()},
-            "generator": {self._device.type: self._accelerator.get_rng_state()}
-            if self._accelerator
-            else {},
+            "stacked": self.stacked,
         }
         buffer = io.BytesIO()
         torch.save(saved, buffer)
         return buffer.getvalue()
 
-    def restore(self, checkpoint: bytes) -> None:
+    def restore(self, saved: dict[str, Any]) -> None:
         """Members that the checkpoint lacks had finished. The pack may lack some that it has."""
-        saved = torch.load(io.BytesIO(checkpoint), map_location="cpu", weights_only=True)
-        if saved.get("layout") != CHECKPOINT_LAYOUT:
-            return
         self.step = saved["step"]
         self.members = {p: m for p, m in self.members.items() if m.key in saved["members"]}
         for member in self.members.values():
             member.load_state_dict(saved["members"][member.key])
-        if self._accelerator and self._device.type in saved["generator"]:
-            self._accelerator.set_rng_state(saved["generator"][self._device.type])
 
     def _networks(self) -> list[Network]:
         by_fold = zip(*(member.networks for member in self.members.values()), strict=True)

@@ -36,6 +36,8 @@ class Network:
         self.model = task.build(configuration, self.masks)
         self.module = self.model.module.to(device).train()
         self.chain = Chain(self.model, configuration.params)
+        self.replayed_steps = 0
+        """Those that a CUDA graph took, since it was built or resumed."""
         self._first_step_seed = derive_seed(self.seed, "step") % 2**62
         self._installed: Mapping[str, float] | None = None
 
@@ -216,6 +218,7 @@ class Member:
             "planned_steps": self.schedule.total_steps,
             "stopped_by": stopped_by,
             "stacked": self.stacked,
+            "cuda_graph": self.networks[0].replayed_steps > 0,
             **precision_in_force(self._device, self._regime.precision),
             **self._task.as_run(self.module),
         } | ({OWN_DROPOUT: asdict(own_dropout)} if own_dropout else {})

@@ -7,7 +7,7 @@ each worker the import of torch's compiler that the classes bring.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import compress, zip_longest
 from typing import Any
 
 import torch
@@ -30,10 +30,11 @@ CONSTANTS: dict[str, dict[str, Any]] = {
     "sgd": {},
 }
 _MOMENTS = {"adam": 2, "adamw": 2, "adadelta": 2, "adagrad": 1, "sgd": 0}
-
+_FUSED = ("adam", "adamw")
 
 Amount = float | Tensor
-"""One for all, or for stacked weights [K, ...] one for each row, [K]."""
+"""One for all, which a CUDA graph needs as a tensor if it is to change, or for stacked weights
+[K, ...] one for each row, [K]."""
 
 
 @dataclass(frozen=True)
@@ -60,24 +61,21 @@ class Updated:
     def step(
         self, optimizer: str, gradients: list[Tensor], rate: Amount, l2: Amount, clip_norm: Amount
     ) -> None:
-        if isinstance(l2, Tensor) or l2:
-            for weight, gradient, penalised in zip(
-                self.weights, gradients, self.penalised, strict=True
-            ):
-                if penalised and optimizer == "adamw":
-                    weight.mul_(_by_row(1 - rate * l2, weight))
-                elif penalised:
-                    _add(gradient, weight, l2)
+        if (isinstance(l2, Tensor) or l2) and any(self.penalised):
+            weights = list(compress(self.weights, self.penalised))
+            if optimizer == "adamw":
+                _scale(weights, 1 - rate * l2)
+            else:
+                _add(list(compress(gradients, self.penalised)), weights, l2)
         if isinstance(clip_norm, Tensor) or clip_norm:
             self._clip(gradients, clip_norm)
-        if not isinstance(rate, Tensor):
+        if not isinstance(rate, Tensor) or (not rate.ndim and optimizer in _FUSED):
             _update(optimizer, rate, self.weights, gradients, self.moments, self.counts)
             return
         # Each optimizer's change is in proportion to its rate, and blind to the weights.
         changes = [torch.zeros_like(weight) for weight in self.weights]
         _update(optimizer, 1.0, changes, gradients, self.moments, self.counts)
-        for weight, change in zip(self.weights, changes, strict=True):
-            _add(weight, change, rate)
+        _add(self.weights, changes, rate)
 
     def _clip(self, gradients: list[Tensor], limit: Amount) -> None:
         if self.stacked:
@@ -88,8 +86,7 @@ class Updated:
         coefficient = (limit / norm).clamp(max=1)
         if isinstance(limit, Tensor):
             coefficient = coefficient.where(limit > 0, 1)
-        for gradient in gradients:
-            gradient.mul_(_by_row(coefficient, gradient))
+        _scale(gradients, coefficient)
 
 
 class Chain:
@@ -123,7 +120,7 @@ class Chain:
                 self._start_phase()
 
     @torch.no_grad()
-    def step(self, l2: float, learning_share: float = 1.0) -> None:
+    def step(self, l2: Amount, learning_share: Amount = 1.0) -> None:
         """Uses up the parameters' gradients."""
         if self.add_penalty_gradients:
             self.add_penalty_gradients()
@@ -178,7 +175,7 @@ class Chain:
         self.phase: Phase = self.phases[len(self.switches)]
         weights: list[Tensor] = list(self.parameters.values())
         # Fused Adam counts on the device; the others read their count on the host.
-        is_fused = self.phase.optimizer in ("adam", "adamw")
+        is_fused = self.phase.optimizer in _FUSED
         self.state = Updated(
             weights,
             [weight in self._penalised for weight in weights],
@@ -196,21 +193,29 @@ def take_gradients(weights: Sequence[Tensor]) -> dict[int, Tensor]:
     return gradients
 
 
-def _by_row(amount: Amount, like: Tensor) -> Amount:
-    is_vector = isinstance(amount, Tensor) and amount.ndim
-    return amount.view(-1, *[1] * (like.ndim - 1)) if is_vector else amount  # type: ignore[union-attr]
+def _by_row(amounts: Tensor, like: Tensor) -> Tensor:
+    return amounts.view(-1, *[1] * (like.ndim - 1)) if amounts.ndim else amounts
 
 
-def _add(total: Tensor, values: Tensor, amount: Amount) -> None:
-    if isinstance(factor := _by_row(amount, values), Tensor):
-        total.addcmul_(values, factor)
+def _scale(tensors: list[Tensor], amount: Amount) -> None:
+    if isinstance(amount, Tensor) and amount.ndim:
+        for tensor in tensors:
+            tensor.mul_(_by_row(amount, tensor))
     else:
-        total.add_(values, alpha=factor)
+        torch._foreach_mul_(tensors, amount)
+
+
+def _add(totals: list[Tensor], values: list[Tensor], amount: Amount) -> None:
+    if isinstance(amount, Tensor):
+        for total, value in zip(totals, values, strict=True):
+            total.addcmul_(value, _by_row(amount, value))
+    else:
+        torch._foreach_add_(totals, values, alpha=amount)
 
 
 def _update(
     optimizer: str,
-    rate: float,
+    rate: Amount,
     weights: list[Tensor],
     gradients: list[Tensor],
     moments: list[list[Tensor]],

@@ -84,5 +84,18 @@ def seed_global_generators(seed: int, device: torch.device | None = None) -> Non
         torch.get_device_module(device).manual_seed(seed)
 
 
+def seed_device_for_step(seed: int, device: torch.device) -> None:
+    """CUDA's generator gets it through its state, or cuDNN would rebuild its own at each step."""
+    if device.type == "cuda":
+        default_cuda_generator().graphsafe_get_state().manual_seed(seed)
+    elif device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)
+
+
+def default_cuda_generator() -> torch.Generator:
+    index = torch.cuda.current_device()
+    return torch.cuda.default_generators[index]
+
+
 def _flushes_denormals() -> bool:
     return bool(torch.tensor(torch.finfo(torch.float32).tiny) / 4 == 0)

@@ -50,6 +50,8 @@ class Pack:
     """For a program that the training starts."""
     seeds: tuple[int, ...] = ()
     """Each member's. Left out, they all have `seed`."""
+    stacked: bool | None = None
+    """Whether users' models run as rows of one computation, if they can. None: the faster way."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "seeds", self.seeds or (self.seed,) * len(self.members))

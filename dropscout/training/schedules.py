@@ -18,6 +18,19 @@ class Schedule:
     configuration: Configuration
     total_steps: int
 
+    @property
+    def changes_learning_rate(self) -> bool:
+        params = self.configuration.params
+        return bool(params["warmup"] or params["lr_decay"] != "none")
+
+    @property
+    def changes_l2(self) -> bool:
+        return bool(self.configuration.params["l2_ramp"])
+
+    @property
+    def changes_rates(self) -> bool:
+        return bool(self.configuration.params["dropout_ramp"] and self.configuration.dropout)
+
     def learning_share(self, step: int) -> float:
         """Of the optimizer's learning rate. Neither the first step nor the last is wasted at 0."""
         warmup, decay = self.configuration.params["warmup"], self.configuration.params["lr_decay"]

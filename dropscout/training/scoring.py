@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from statistics import fmean
 from typing import Any
 
@@ -11,6 +12,7 @@ import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dropscout.models.batches import change_tensors
 from dropscout.models.goal import Goal
 from dropscout.models.influence import fixed_order
 from dropscout.models.measures import Measure
@@ -71,10 +73,12 @@ class Scorer:
         return self.task.evaluation_batch_size(self.params, networks, self.device)
 
     @torch.no_grad()
-    def score(self, forward: Callable[[Any], Any], stacked: int, subset: Subset) -> list[Scored]:
-        """`forward` gives the outputs of `stacked` networks or, if that is 0, of a single one."""
-        networks, count = stacked or 1, len(subset.indices)
-        size = self.batch_size(subset, networks)
+    def score(
+        self, forwards: Sequence[Callable[[Any], Any]], stacked: int, subset: Subset
+    ) -> list[Scored]:
+        """Each of `forwards` gives the outputs of `stacked` networks or, if that is 0, of one."""
+        networks, count = len(forwards) * (stacked or 1), len(subset.indices)
+        size = self.batch_size(subset, stacked or 1)
         by_batch = self.goal.is_scored_by_batch
         order = (
             fixed_order(count)
@@ -85,7 +89,14 @@ class Scorer:
         for start in range(0, count, size):
             indices = subset.indices[order[start : start + size]]
             inputs, labels = self.task.batch(subset.split, indices, self.params, self.device)
-            columns = self._columns(forward(inputs), labels.to(self.device), stacked)
+            labels = labels.to(self.device, non_blocking=True)
+            # A model may change its inputs, so only the last gets the batch itself.
+            copies = chain((change_tensors(inputs, torch.clone) for _ in forwards[1:]), [inputs])
+            each = [
+                self._columns(forward(own), labels, stacked)
+                for forward, own in zip(forwards, copies, strict=True)
+            ]
+            columns = [torch.cat(parts) for parts in zip(*each, strict=True)]
             batches.append([torch.unflatten(column, 0, (networks, -1)) for column in columns])
         places = torch.from_numpy(np.argsort(order))
         losses, counts, *kept = (

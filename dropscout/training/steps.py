@@ -14,7 +14,8 @@ from dropscout.models.task import Task, Together
 from dropscout.spaces.configuration import Params
 from dropscout.training.examples import Examples, Subset
 from dropscout.training.member import Network
-from dropscout.training.process import seed_global_generators
+from dropscout.training.optimizers import Amount
+from dropscout.training.process import seed_device_for_step, seed_global_generators
 from dropscout.training.scoring import Scored, Scorer
 from dropscout.training.stack import Stack
 
@@ -42,29 +43,37 @@ class InTurn:
         losses = []
         for network in self.networks:
             network.start_step(step, alone=True)
-            inputs, labels = self._batch(network, step, indices[network.seed])
-            labels = labels.to(self._device, non_blocking=True)
-            with self._precision():
-                output = self._task.forward(network.module, inputs)
-                loss = self._goal.loss(output, labels, network.schedule.configuration.params)
-            loss.backward()  # type: ignore[no-untyped-call]
-            network.chain.step(network.schedule.l2(step), network.schedule.learning_share(step))
-            losses.append(loss.detach())
+            batch = self._batch(network, step, indices[network.seed])
+            losses.append(self._plain_step(network, step, batch))
         return losses
 
     def score(self, networks: Sequence[Network], subset: Subset) -> list[Scored]:
-        scored = []
         for network in networks:
             network.start_evaluation()
-            with self._precision():
-                scored += self.scorer.score(partial(self._task.forward, network.module), 0, subset)
-        return scored
+        forwards = [partial(self._task.forward, network.module) for network in networks]
+        with self._precision():
+            return self.scorer.score(forwards, 0, subset)
+
+    def close(self) -> None:
+        """Frees what it holds on the device."""
+
+    def _plain_step(self, network: Network, step: int, batch: tuple[Any, Tensor]) -> Tensor:
+        inputs, labels = batch[0], batch[1].to(self._device, non_blocking=True)
+        amounts = network.schedule.l2(step), network.schedule.learning_share(step)
+        return self._update(network, inputs, labels, *amounts)
+
+    def _update(
+        self, network: Network, inputs: Any, labels: Tensor, l2: Amount, learning_share: Amount
+    ) -> Tensor:
+        with self._precision():
+            output = self._task.forward(network.module, inputs)
+            loss = self._goal.loss(output, labels, network.schedule.configuration.params)
+        loss.backward()  # type: ignore[no-untyped-call]
+        network.chain.step(l2, learning_share)
+        return loss.detach()
 
     def _batch(self, network: Network, step: int, indices: NDArray[np.int64]) -> tuple[Any, Tensor]:
-        """Seeding the CPU's generators at each step leaves no state of theirs to save.
-
-        A GPU's is seeded once, since cuDNN would rebuild its dropout state each time.
-        """
+        """Seeding the generators at each step leaves no state of theirs to save."""
         if not self._task.draws_globally:
             return self._task.batch("train", indices, self._params, self._device)
         seed = network.step_seed(step)
@@ -73,6 +82,7 @@ class InTurn:
         if torch.initial_seed() != seed:
             # A dataset that seeds its own augmentation must not fix the masks too.
             seed_global_generators(seed, self._device)
+        seed_device_for_step(seed, self._device)
         return batch
 
     def _precision(self) -> AbstractContextManager[Any]:
@@ -127,7 +137,7 @@ class AsOne(InTurn):
             return self._together(weights, modules, [inputs] * len(modules))
 
         with self._precision():
-            return self.scorer.score(forward, len(modules), subset)
+            return self.scorer.score([forward], len(modules), subset)
 
     def _weights(self, networks: Sequence[Network]) -> dict[str, Tensor]:
         if self._stack:

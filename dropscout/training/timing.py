@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import torch
 
@@ -10,6 +11,7 @@ from dropscout.spaces.configuration import Configuration
 from dropscout.training.loop import PackRun
 from dropscout.training.process import borrowed_process, torch_threads
 from dropscout.training.protocol import Pack, Regime
+from dropscout.training.replayed import LANES, PLAIN_STEPS
 
 CPU = torch.device("cpu")
 TIMED_SIZES = (8, 32)
@@ -18,6 +20,7 @@ LEAST_GAIN = 1.2
 LONGEST_STEP_SECONDS = 0.008
 """A longer step is arithmetic, which a pack cannot save on a CPU."""
 GPU_ACTIVATION_BYTES, LARGEST_GPU_PACK = 2**30, 64
+CHOOSING_SECONDS = 0.02
 
 
 def measured_pack_size(
@@ -36,19 +39,40 @@ def measured_pack_size(
         if device != "cpu":
             # A GPU waits for launches until its tensors are large.
             fitting = min(GPU_ACTIVATION_BYTES // max(1, activation_bytes), LARGEST_GPU_PACK)
-            return fitting if fitting > 1 and run_of(2).members[0].stacked else 1
+            has_fixed_shapes = task.mixes_seeds(torch.device(device))
+            return fitting if fitting > 1 and (has_fixed_shapes or run_of(2).stacked) else 1
         best, shortest = 1, seconds_per_member(run_of(1))
         if shortest > LONGEST_STEP_SECONDS * (regime.folds or 1):
             return 1
         for size in TIMED_SIZES:
             run = run_of(size)
-            if (
-                not run.members[0].stacked
-                or (found := seconds_per_member(run)) * LEAST_GAIN > shortest
-            ):
+            if not run.stacked or (found := seconds_per_member(run)) * LEAST_GAIN > shortest:
                 break
             best, shortest = size, found
         return best
+
+
+def stacking_is_faster(task: Task, regime: Regime, pack: Pack, device: torch.device) -> bool:
+    """On a GPU: than a CUDA graph for each member, whose speed a few of them show."""
+    few = Pack.of(list(zip(pack.members, pack.seeds, strict=True))[:LANES], stacked=False)
+    with PackRun(task, regime, few, device) as run:
+        alone = seconds_per_step(run, CHOOSING_SECONDS) / len(few.members)
+    # Stacking is checked on the CPU, and one of the GPU's own operators may not support it.
+    with suppress(RuntimeError), PackRun(task, regime, pack, device) as run:
+        return run.stacked and seconds_per_step(run, CHOOSING_SECONDS) / len(pack.members) < alone
+    return False
+
+
+def seconds_per_step(run: PackRun, budget: float) -> float:
+    if not next(run.members[0].module.parameters()).is_cuda:
+        return seconds_per_call(lambda: float(run.train_step()[-1]), budget)
+
+    def some_steps() -> float:
+        """The first of these calls also records the graphs."""
+        return float([run.train_step() for _ in range(PLAIN_STEPS + 2)][-1][-1])
+
+    some_steps()
+    return seconds_per_call(some_steps, budget) / (PLAIN_STEPS + 2)
 
 
 def seconds_per_call(

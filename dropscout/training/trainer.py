@@ -1,6 +1,7 @@
 """The `Trainer` for every model that our own loop trains."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -13,10 +14,15 @@ from dropscout.models.task import Task
 from dropscout.spaces.configuration import STANDARD, Configuration, Params
 from dropscout.spaces.recipe import faster_evaluations, optimizer_phases
 from dropscout.training.examples import Examples, Subset
-from dropscout.training.loop import PackRun
+from dropscout.training.loop import PackRun, read_checkpoint
 from dropscout.training.process import borrowed_process
 from dropscout.training.protocol import Footprint, Metric, Observer, Pack, Regime
-from dropscout.training.timing import measured_pack_size, seconds_per_call
+from dropscout.training.timing import (
+    measured_pack_size,
+    seconds_per_call,
+    seconds_per_step,
+    stacking_is_faster,
+)
 
 CPU = torch.device("cpu")
 RUNTIME_BYTES = 400 * 2**20
@@ -33,6 +39,7 @@ class LoopTrainer:
     task: Task
     regime: Regime
     _pack_sizes: dict[Hashable, int] = field(default_factory=dict, compare=False)
+    _stacking: dict[Hashable, bool] = field(default_factory=dict, compare=False)
 
     @property
     def metric(self) -> Metric:
@@ -44,10 +51,12 @@ class LoopTrainer:
         keys = {self.pack_key(configuration) for configuration in pack.members}
         if len(pack.members) > 1 and (len(keys) > 1 or None in keys):
             raise ValueError("these configurations cannot share a pack")
-        with borrowed_process(torch.device(device), self.regime.precision):
-            run = PackRun(self.task, self.regime, pack, torch.device(device))
-            if checkpoint is not None:
-                run.restore(checkpoint)
+        saved = None if checkpoint is None else read_checkpoint(checkpoint)
+        if saved:
+            pack = replace(pack, stacked=saved.get("stacked"))
+        with self._started(pack, torch.device(device)) as run:
+            if saved:
+                run.restore(saved)
             run.run(observer)
 
     def pack_key(self, configuration: Configuration) -> Hashable | None:
@@ -96,7 +105,7 @@ class LoopTrainer:
                 )
             useful = self._pack_sizes[key]
         return Footprint(
-            shared_bytes=RUNTIME_BYTES,
+            shared_bytes=RUNTIME_BYTES + (device != "cpu") * self.task.device_bytes,
             member_bytes=weights + int(ACTIVATION_COPIES * activations),
             largest_useful_pack=useful,
             mixes_seeds=self.task.mixes_seeds(torch.device(device)),
@@ -105,10 +114,9 @@ class LoopTrainer:
     def time_pack(self, pack: Pack, device: str) -> float:
         """For a pack that runs to its last epoch, and never starts to evaluate faster."""
         params = pack.members[0].params
-        with borrowed_process(torch.device(device), self.regime.precision):
-            run = PackRun(self.task, self.regime, pack, torch.device(device))
+        with self._started(pack, torch.device(device)) as run:
             examples = run.examples
-            step = seconds_per_call(lambda: torch.as_tensor(run.train_step()).tolist(), budget=0.6)
+            step = seconds_per_step(run, budget=0.6)
             # One batch from the middle of the scoring order, where examples are of typical cost.
             validation = examples.folds[0].scored["validation"]
             indices = validation.indices[self.task.evaluation_order(*vars(validation).values())]
@@ -135,6 +143,19 @@ class LoopTrainer:
             "evaluation": _evaluation_rule(params, examples.epoch_steps),
             "steps": examples.total_steps,
         }
+
+    @contextmanager
+    def _started(self, pack: Pack, device: torch.device) -> Iterator[PackRun]:
+        with borrowed_process(device, self.regime.precision):
+            has_two_ways = device.type == "cuda" and self.task.can_replay and len(pack.members) > 1
+            if has_two_ways and pack.stacked is None:
+                # Packs of about one size, on about as many seeds, share a measurement.
+                counts = len(pack.members).bit_length(), len(set(pack.seeds)).bit_length()
+                if (key := (self.pack_key(pack.members[0]), counts)) not in self._stacking:
+                    self._stacking[key] = stacking_is_faster(self.task, self.regime, pack, device)
+                pack = replace(pack, stacked=self._stacking[key])
+            with PackRun(self.task, self.regime, pack, device) as run:
+                yield run
 
     def _check_classes(self, examples: Examples) -> None:
         """A metric that sets classes against each other means nothing on one class."""

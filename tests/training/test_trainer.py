@@ -132,6 +132,7 @@ def test_the_time_estimate_counts_every_step_and_every_example_scored(monkeypatc
         return 1.0
 
     monkeypatch.setattr(trainer_module, "seconds_per_call", a_second_each)
+    monkeypatch.setattr(trainer_module, "seconds_per_step", lambda run, budget: 1.0)
     # Ten steps; validation and as many training examples twice; test once; 41 examples a call.
     expected = 10 + (2 * (41 + 41) + 20) / 41
     assert BILSTM.time_pack(Pack((configuration(),), 0), "cpu") == pytest.approx(expected)

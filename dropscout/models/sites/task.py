@@ -22,6 +22,7 @@ EXAMPLE_BATCH = 5
 
 
 class SitesTask(Task):
+    can_replay = True
     summary: DataSummary
     listed: Sequence[str] = ()
     """The sites whose rate every placement sets, to 0 if it has none."""

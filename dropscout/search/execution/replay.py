@@ -87,7 +87,10 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
     alone = experiment.trainer.pack_key(trainings[number].configuration) is None
     mates = [number] if alone else recorded.shared_with
     members = [trainings[mate] for mate in mates if mate in trainings]
-    pack = Pack.of((member.configuration, member.seed) for member in members)
+    pack = Pack.of(
+        [(member.configuration, member.seed) for member in members],
+        stacked=recorded.as_run.get("stacked"),
+    )
     then = recorded.setup
     device = "cuda" if then["device"] == "cuda" and local_gpus()[0] else "cpu"
 
