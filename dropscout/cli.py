@@ -211,10 +211,12 @@ def dashboard(
         served.wait()
 
 
-@app.command(epilog="Example: dropscout rerun runs/quickstart 3")
+@app.command(epilog="Example: dropscout rerun runs/quickstart best")
 def rerun(
     folder: FolderArgument,
-    trial: Annotated[int, typer.Argument(help="Its number in trials.csv.")],
+    trial: Annotated[
+        str, typer.Argument(help="Its number in trials.csv, or best for the recommendation.")
+    ],
     storage: Storage = None,
 ) -> None:
     """Repeat a recorded training, compare, and save its weights."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dropscout.api.reports import PathLike, report
+from dropscout.errors import InputError
 from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.loading import format_override, load_study
 from dropscout.spaces.study import Study
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from dropscout.dashboards.formats import Report
     from dropscout.dashboards.live import Dashboard
     from dropscout.search.execution import Rerun
-    from dropscout.search.record import Status
+    from dropscout.search.record import Status, Store
     from dropscout.search.resources import Plan
 
 Overrides = Mapping[str, Any] | None
@@ -179,19 +180,23 @@ def dashboard(
 
 
 def rerun(
-    folder: PathLike, trial: int, *, study: Study | None = None, storage: str | None = None
+    folder: PathLike, trial: int | str, *, study: Study | None = None, storage: str | None = None
 ) -> "Rerun":
     """Repeat one training from its record, compare the two, and save its weights.
 
     Args:
         folder: A run's folder.
-        trial: The training's number in `trials.csv`.
+        trial: The training's number in `trials.csv`, or "best": of the recommended
+            configuration's trainings, the one that is best on validation.
         study: The study again, if its functions are not in a file, as in a notebook.
         storage: The run's storage, if that needs a password.
 
     Example:
-        print(dropscout.rerun("runs/first", 3).identical)
+        print(dropscout.rerun("runs/first", "best").weights)
     """
+    if trial != "best" and not str(trial).isdecimal():
+        raise InputError(f'rerun takes a trial\'s number or "best", not {trial!r}')
+
     from dropscout.search.execution import replay
     from dropscout.search.prepare import prepare
     from dropscout.search.record import Store, with_implied
@@ -201,7 +206,20 @@ def rerun(
     # The sampler and the pruner may have been objects, and play no part in one training.
     search = tables.get("search", {}) | {"sampler": "auto", "pruner": "none"}
     study = with_implied(store.header, study or Study(**tables | {"search": search}))
-    return replay(store, prepare(study), trial)
+    number = _recommended_trial(store) if trial == "best" else int(trial)
+    return replay(store, prepare(study), number)
+
+
+def _recommended_trial(store: "Store") -> int:
+    from dropscout.analysis.findings import analyse
+    from dropscout.search.record import trial_table
+
+    table = trial_table(store)
+    advice = analyse([table]).recommendation
+    scores = (contender.score for contender in advice.contenders)
+    chosen = next(score for score in scores if score.configuration == advice.configuration)
+    validation = table.frame.set_index("trial")["validation"].loc[list(chosen.trials)]
+    return int(validation.idxmax() if table.maximize else validation.idxmin())
 
 
 def _gains_by_head_start(folder: Path) -> bool:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import torch
@@ -93,6 +93,12 @@ class HuggingFaceTask(SitesTask):
 
     def forward(self, module: nn.Module, inputs: Any) -> Any:
         return module(**inputs).logits
+
+    def weights(self, module: nn.Module) -> Mapping[str, Tensor]:
+        """Adapters are merged in, so that the model loads them without PEFT."""
+        if self._lora is not None:
+            module = cast(Any, copy.deepcopy(module)).merge_and_unload()
+        return module.state_dict()
 
     def classes(self, split: str) -> NDArray[np.int64]:
         return self._splits[split].labels

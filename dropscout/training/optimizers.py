@@ -61,7 +61,16 @@ class Updated:
     def step(
         self, optimizer: str, gradients: list[Tensor], rate: Amount, l2: Amount, clip_norm: Amount
     ) -> None:
-        if (isinstance(l2, Tensor) or l2) and any(self.penalised):
+        has_l2 = (isinstance(l2, Tensor) or l2) and any(self.penalised)
+        is_plain = not any(isinstance(amount, Tensor) for amount in (rate, l2, clip_norm))
+        if has_l2 and is_plain and optimizer == "adam" and not clip_norm and gradients[0].is_cuda:
+            # Adam's kernel adds it, which saves a pass over the memory.
+            for is_penalised, decay in (True, l2), (False, 0.0):
+                indices = [i for i, flag in enumerate(self.penalised) if flag == is_penalised]
+                part, own = self.part(indices), [gradients[i] for i in indices]
+                _update(optimizer, rate, part.weights, own, part.moments, part.counts, decay)
+            return
+        if has_l2:
             weights = list(compress(self.weights, self.penalised))
             if optimizer == "adamw":
                 _scale(weights, 1 - rate * l2)
@@ -220,10 +229,11 @@ def _update(
     gradients: list[Tensor],
     moments: list[list[Tensor]],
     counts: list[Tensor],
+    l2: Amount = 0.0,
 ) -> None:
     options: dict[str, Any] = CONSTANTS[optimizer] | {
         "lr": rate,
-        "weight_decay": 0,
+        "weight_decay": l2,
         "maximize": False,
     }
     match optimizer:

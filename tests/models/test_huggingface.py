@@ -10,6 +10,7 @@ import transformers
 from dropscout.data.pairs import Pairs
 from dropscout.data.summary import DataSummary, SplitSummary
 from dropscout.errors import InputError
+from dropscout.models.goal import Wishes
 from dropscout.models.huggingface import HuggingFaceTask
 from dropscout.models.sites import find_sites
 from dropscout.spaces.configuration import Configuration
@@ -94,6 +95,41 @@ def test_a_worker_fine_tunes_without_the_models_files(folder, tmp_path):
     configuration = Configuration({"bert.encoder.layer.*.output.dropout": 0.1}, PARAMS)
     outcome = train(LoopTrainer(pickle.loads(shipped), Regime(25)), configuration).outcomes[0]
     assert outcome.scores["validation"] > 0.9
+
+
+def test_lora_trains_adapters_whose_weights_load_without_peft(folder):
+    pairs = dict.fromkeys(SUMMARY.splits, PAIRS)
+    task = HuggingFaceTask(str(folder), pairs, SUMMARY, PARAMS, Wishes(metric="f1"), {"r": 2})
+    outcome = train(LoopTrainer(task, Regime(2)), Configuration({}, PARAMS)).outcomes[0]
+    theirs = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    before = {name: tensor.numpy().copy() for name, tensor in theirs.state_dict().items()}
+    theirs.load_state_dict({name: torch.tensor(a) for name, a in outcome.weights.items()})
+    changed = [name for name, array in before.items() if (array != outcome.weights[name]).any()]
+    assert {name.split(".")[-2] for name in changed} == {"query", "value", "classifier"}
+
+
+def saved_beside_the_tokenizer(model, folder, tmp_path):
+    transformers.AutoTokenizer.from_pretrained(folder).save_pretrained(tmp_path)
+    model.save_pretrained(tmp_path)
+    return load(tmp_path)
+
+
+def test_xlnet_has_no_length_limit_and_is_blind_to_padding(folder, tmp_path):
+    config = transformers.XLNetConfig(
+        vocab_size=9, d_model=8, n_layer=1, n_head=2, d_inner=8, pad_token_id=0
+    )
+    task = saved_beside_the_tokenizer(transformers.XLNetModel(config), folder, tmp_path)
+    assert not task.summary.notices
+    test_a_pair_scores_the_same_alone_and_beside_a_long_one(task)
+
+
+def test_modernbert_keeps_its_pretrained_head(folder, tmp_path):
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 2}
+    tokens = {f"{name}_token_id": 0 for name in ("pad", "bos", "eos", "cls", "sep")}
+    config = transformers.ModernBertConfig(vocab_size=9, num_hidden_layers=1, **sizes, **tokens)
+    pretrained = transformers.ModernBertForMaskedLM(config)
+    ours = saved_beside_the_tokenizer(pretrained, folder, tmp_path).new_module(PARAMS)
+    torch.testing.assert_close(ours.head.state_dict(), pretrained.head.state_dict())
 
 
 def test_a_folder_without_a_model_is_refused(tmp_path):

@@ -233,6 +233,8 @@ def test_rerun_repeats_a_training_that_shared_a_pack(tiny_run):
     assert repeated.weights.stat().st_size > 0
     with pytest.raises(InputError, match="trial 99 is not a finished training"):
         dropscout.rerun(folder, 99)
+    best = analysis.table.record["trainings"][dropscout.rerun(folder, "best").trial]
+    assert best["dropout"] == analysis.recommendation.configuration.dropout
 
 
 def test_rerun_repeats_a_diin_training_that_a_sampler_object_chose(tmp_path):

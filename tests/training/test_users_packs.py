@@ -78,6 +78,12 @@ class Counting(Net):
         return hidden * min(1, self.calls / 20)
 
 
+def without_norm(params):
+    model = Net(params)
+    model.norm = nn.Identity()
+    return model
+
+
 def trainer(build=Net, wishes=None, data=None, **regime):
     load = lambda: {"train": data or TensorDataset(X, Y)}  # noqa: E731
     task = FactoryTask(build, load, PARAMS, wishes, folds=regime.get("folds", 0))
@@ -104,6 +110,7 @@ RECIPES = [
     (member(optimizer="adamw", l2=0.1, warmup=4, lr_decay="cosine"), 1),
     (member(optimizer="sgd", lr_decay="linear"), 0),
     (member(optimizer="adagrad"), 2),
+    (member(l2=0.05), 1),
 ]
 
 
@@ -197,7 +204,7 @@ def test_graphs_take_folds_lists_of_items_an_own_loss_and_a_chain():
     loop = trainer(wishes=wishes, data=list(zip(X, Y, strict=True)), folds=3)
     assert replayed_and_plain(loop, DROPPING[:2]) == {True}
     chain = member(0.2, optimizer="sgd:1e-30:1>adadelta")
-    assert replayed_and_plain(trainer(), [(chain, 0)]) == {True}
+    assert replayed_and_plain(trainer(without_norm), [(chain, 0)]) == {True}
 
 
 @needs_cuda

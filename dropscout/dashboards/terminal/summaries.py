@@ -99,8 +99,13 @@ def print_rerun(rerun: "Rerun") -> None:
         step = next((f" from step {then.step} on" for then, now in pairs if then != now), "")
         _say(f"Trial {rerun.trial} differs from its record{step}.", "bold yellow")
     _say(f"Environment: {'; '.join(rerun.changes) or 'as recorded'}")
-    if rerun.weights:
-        _say(f"Weights: {rerun.weights}")
+    if rerun.weights is None:
+        _say(
+            "No weights were kept. Save them under trial.folder in an objective, or under "
+            "{folder} in a command."
+        )
+    else:
+        _say(f"{'Its files' if rerun.weights.is_dir() else 'Weights'}: {rerun.weights}")
 
 
 def _count(number: int | None, otherwise: str) -> str:

@@ -1,8 +1,10 @@
 """Repeating one training from its record."""
 
+import shutil
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import safetensors.numpy
@@ -22,6 +24,8 @@ from dropscout.search.record import (
 from dropscout.search.workers import git_commit, local_gpus, software_and_hardware
 from dropscout.training.protocol import Evaluation, Outcome, Pack
 
+WEIGHTS = "weights"
+
 
 @dataclass(frozen=True)
 class Rerun:
@@ -33,6 +37,7 @@ class Rerun:
     changes: tuple[str, ...]
     """How the environment differs from the recorded one."""
     weights: Path | None
+    """A safetensors file or, for a user's own loop, the folder with whatever that saved."""
 
     @property
     def identical(self) -> bool:
@@ -89,6 +94,8 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
     members = [trainings[mate] for mate in mates if mate in trainings]
     pack = Pack.of(
         [(member.configuration, member.seed) for member in members],
+        number=members[0].number,
+        threads=recorded.setup["threads"],
         stacked=recorded.as_run.get("stacked"),
     )
     then = recorded.setup
@@ -96,18 +103,16 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
 
     from dropscout.training.process import torch_threads
 
-    observer = _Replay(members)
-    with torch_threads(then["threads"]):
-        experiment.trainer.train(pack, device, observer)
-    outcome = observer.outcomes[members.index(trainings[number])]
-    if outcome.state == "failed":
-        raise StudyError(f"trial {number} failed when repeated: {outcome.error}")
-
-    weights = None
-    if outcome.weights:
-        weights = store.location.folder / "weights" / f"trial-{number}.safetensors"
-        arrays = {name: np.asarray(array, order="C") for name, array in outcome.weights.items()}
-        write_atomically(weights, safetensors.numpy.save(arrays))
+    observer, folder = _Replay(members), store.location.folder.absolute() / WEIGHTS
+    folder.mkdir(exist_ok=True)
+    # A loop would resume from the files of an earlier repeat, which a failure must not cost either.
+    with TemporaryDirectory(dir=folder) as scratch, torch_threads(then["threads"]):
+        own = Path(scratch, str(number))
+        experiment.trainer.train(replace(pack, folder=own), device, observer)
+        outcome = observer.outcomes[members.index(trainings[number])]
+        if outcome.state == "failed":
+            raise StudyError(f"trial {number} failed when repeated: {outcome.error}")
+        weights = _keep(outcome, own, store.location.folder / WEIGHTS / f"trial-{number}")
     now = software_and_hardware(device, then["threads"])
     now["git_commit"] = git_commit(experiment.code_folder or Path.cwd())
     return Rerun(
@@ -119,6 +124,17 @@ def replay(store: Store, experiment: Experiment, number: int) -> Rerun:
         changes=(*differences(then, now), *_code_changes(store.header, experiment, number)),
         weights=weights,
     )
+
+
+def _keep(outcome: Outcome, saved_by_user: Path, name: Path) -> Path | None:
+    if outcome.weights:
+        arrays = {key: np.asarray(array, order="C") for key, array in outcome.weights.items()}
+        write_atomically(file := name.with_suffix(".safetensors"), safetensors.numpy.save(arrays))
+        return file
+    if not any(saved_by_user.glob("*")):
+        return None
+    shutil.rmtree(name, ignore_errors=True)
+    return saved_by_user.rename(name)
 
 
 def _code_changes(header: Header, experiment: Experiment, number: int) -> list[str]:

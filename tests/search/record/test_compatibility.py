@@ -63,6 +63,18 @@ def test_an_edit_is_refused_with_its_lines_until_it_is_accepted():
     assert "the code was edited after this training" in dropscout.rerun(RUN, 0).changes
 
 
+def test_a_rerun_keeps_what_an_objective_saves_and_never_resumes_from_it():
+    saving = "open(trial.folder / 'model.pt', 'x').close(); return"
+    edit("train.py", "return", saving)
+    opened(STUDY, RUN).train()
+    for _ in range(2):
+        repeated = dropscout.rerun(RUN, "best")
+    assert [path.name for path in repeated.weights.iterdir()] == ["model.pt"]
+    assert list((RUN / "weights").iterdir()) == [repeated.weights]
+    with pytest.raises(InputError, match='number or "best"'):
+        dropscout.rerun(RUN, "worst")
+
+
 def test_a_built_in_models_new_mathematics_is_a_change(monkeypatch):
     tiny = {"data.synthetic": 100, "dropout.placements": [[]]}
     opened("quickstart", RUN, tiny).train()
