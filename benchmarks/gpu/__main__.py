@@ -12,16 +12,17 @@ import os
 import sys
 import tempfile
 
-from benchmarks.gpu import baselines, checks, speeds
+from benchmarks.gpu import baselines, checks, speeds, users
 from benchmarks.gpu.scale import FULL, TINY
 from benchmarks.gpu.table import print_table
 
 JOBS = {
     "equality": (checks.equality, 110),
     "trainings": (checks.trainings, 65),
-    "baselines": (baselines.rates, 80),
+    "baselines": (baselines.rates, 65),
     "cells": (speeds.cells, 75),
-    "users": (speeds.users_model, 25),
+    "eager": (users.eager, 45),
+    "users": (users.packs, 55),
     "diin": (speeds.diin, 45),
 }
 """With the seconds after which each is stopped."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from torch import nn
 
 from benchmarks.throughput import SIZES, generated_corpus, sized
 from dropscout.spaces.presets import presets
@@ -14,7 +13,6 @@ _TABLE = tomllib.loads(presets()["paper-snli"].read_text())["dropout"]
 RATES = _TABLE["rates"]
 CELLS = [{}] + [dict.fromkeys(s, rate) for s in _TABLE["placements"] if s for rate in RATES]
 """The 56 of the paper's Table 2."""
-MLP_EXAMPLES, MLP_BATCH = 4000, 32
 
 
 @dataclass(frozen=True)
@@ -76,19 +74,6 @@ TINY = Scale(
     precisions=("float32",),
     diin="small",
 )
-
-
-def mlp(rate=0.0):
-    return nn.Sequential(
-        *(nn.Linear(24, 48), nn.ReLU(), nn.Dropout(rate)),
-        *(nn.Linear(48, 48), nn.ReLU(), nn.Dropout(rate)),
-        nn.Linear(48, 3),
-    )
-
-
-def mlp_examples():
-    inputs = torch.randn(MLP_EXAMPLES, 24, generator=torch.Generator().manual_seed(0))
-    return inputs, inputs[:, :3].argmax(1)
 
 
 def _first_words(corpus, sentences):

@@ -4,21 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch.utils.data import TensorDataset
 
 from benchmarks import diin_step
 from benchmarks.gpu.checks import without_kernels
-from benchmarks.gpu.scale import MLP_BATCH, mlp, mlp_examples
 from benchmarks.gpu.table import Row
 from benchmarks.plain_diin import plain_copy, plain_inputs
 from benchmarks.throughput import measure
 from dropscout.models.bilstm.task import BiLSTMTask
-from dropscout.models.factory import FactoryTask
 from dropscout.models.ops import relative_errors
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.diin import DIIN
-from dropscout.spaces.recipe import settle_recipe
-from dropscout.spaces.user_models import FACTORY
 from dropscout.training.loop import PackRun
 from dropscout.training.process import borrowed_process
 from dropscout.training.protocol import Pack, Regime
@@ -48,21 +43,6 @@ def cells(scale):
     alone = Pack((members[-1],), seed=0)
     yield _speed(f"1 cell, kernels in {fastest}", task, alone, scale, fastest)
     yield from _profile(task, grid, scale, fastest)
-
-
-def users_model(scale):
-    params = settle_recipe(FACTORY.defaults | {"batch_size": MLP_BATCH})
-    task = FactoryTask(lambda _: mlp(), lambda: {"train": TensorDataset(*mlp_examples())}, params)
-    task.keep_others(["2", "5"], params)
-    rates = np.linspace(0.05, 0.5, len(scale.cells)).tolist()
-    members = [Configuration({"2": rate, "5": rate}, params) for rate in rates]
-    packs = {
-        "one seed": Pack(tuple(members), seed=0),
-        "a seed each": Pack.of((member, seed) for seed, member in enumerate(members)),
-    }
-    for name, pack in packs.items():
-        what = f"{len(members)} MLPs by `factory`, {name}"
-        yield _speed(what, task, pack, scale, model="mlp")
 
 
 def diin(scale):
@@ -97,7 +77,7 @@ def _speed(what, task, pack, scale, precision="float32", model="bilstm"):
         run = PackRun(task, Regime(EPOCHS, precision=precision), pack, device)
         done, seconds = measure(lambda: (run.train_step(), examples)[1], scale.seconds, device)
     fallback, rate = task.as_run(run.members[0].module).get("fallback"), float(done / seconds)
-    result = f"{rate:,.0f} {'examples' if model == 'mlp' else 'pairs'} a second {fallback or ''}"
+    result = f"{rate:,.0f} pairs a second {fallback or ''}"
     return Row(what, result.strip(), False if fallback else None, rate, compared_with=model)
 
 

@@ -7,9 +7,9 @@ import itertools
 import time
 
 import numpy as np
-from benchmarks.gpu.table import PROCESSES, Row
 from torch.utils.data import TensorDataset
 
+from benchmarks.gpu.table import PROCESSES, Row
 from benchmarks.user_models import BATCH, CASES, epochs_of, splits, with_rates
 from dropscout.models.factory import FactoryTask
 from dropscout.spaces.configuration import Configuration

@@ -5,6 +5,7 @@ different streams also run side by side. A replay computes what the plain step d
 masks, so a pack can go back to plain steps at any time.
 """
 
+import itertools
 import warnings
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -32,6 +33,8 @@ MOST_SHAPES = 32
 """Batches of any further shapes get plain steps."""
 MOST_MEMORY_SHARE = 1 / 8
 """A graph keeps memory of its own, and a model larger than this gains little from one."""
+LOSS_TOLERANCE, UPDATE_TOLERANCE = 1e-3, 0.25
+"""Where a gradient is only rounding, as for a bias before a norm, Adam still takes a full step."""
 
 
 class _Lane:
@@ -69,14 +72,8 @@ class Replayed(InTurn):
         if self._lanes:
             return
         lanes = [_Lane(self._device) for _ in networks[:LANES]]
-        for index, network in enumerate(networks):
-            # cuDNN keeps one dropout state for all recurrent layers, which streams would race for.
-            shares_state = any(
-                isinstance(part, nn.RNNBase) and part.dropout for part in network.module.modules()
-            )
-            self._lanes[network] = lanes[0 if shares_state else index % len(lanes)]
-        # A graph holds its rates as constants.
-        self._can_replay = not any(n.schedule.changes_rates for n in networks)
+        self._lanes = dict(zip(networks, itertools.cycle(lanes)))
+        self._can_replay = all(map(_suits_a_graph, networks))
 
     def train(self, step: int) -> list[Tensor] | Tensor:
         if not self._can_replay:
@@ -141,7 +138,8 @@ class Replayed(InTurn):
         if was_evaluated and network in self._attributes:
             self._compare_attributes(network)
         key = network, place, len(network.chain.switches)
-        if self._can_replay and place is not None and key not in self._recordings:
+        is_new = key not in self._recordings
+        if self._can_replay and place is not None and is_new:
             self._plain_steps[key] += 1
             if self._plain_steps[key] > PLAIN_STEPS:
                 self._try_to_record(key, network, self._batches_read[place])
@@ -150,14 +148,43 @@ class Replayed(InTurn):
             loss = take(network, step, self._batch(network, step, indices))
             self._compare_attributes(network)
             return loss
+        if is_new:
+            return self._checked_step(recording, network, step, indices)
+        network.replayed_steps += 1
+        return self._replay(recording, network, step)
+
+    def _replay(self, recording: _Recording, network: Network, step: int) -> Tensor:
         if recording.l2 is not None:
             recording.l2.fill_(network.schedule.l2(step))
         if recording.learning_share is not None:
             recording.learning_share.fill_(network.schedule.learning_share(step))
         self._lanes[network].generator.manual_seed(network.step_seed(step))
         recording.graph.replay()
-        network.replayed_steps += 1
         return recording.loss
+
+    def _checked_step(
+        self, recording: _Recording, network: Network, step: int, indices: NDArray[np.int64]
+    ) -> Tensor:
+        """A new graph's step is compared with the plain one, which is the one that counts."""
+        state = network.chain.state
+        changing = [*state.weights, *network.module.buffers(), *state.counts]
+        changing += itertools.chain(*state.moments)
+
+        @torch.no_grad()
+        def weights() -> Tensor:
+            return torch.cat([weight.flatten() for weight in state.weights])
+
+        before, saved = weights(), [tensor.detach().clone() for tensor in changing]
+        replayed_loss, replayed = self._replay(recording, network, step), weights()
+        for tensor, value in zip(changing, saved, strict=True):
+            tensor.detach().copy_(value)
+        loss = self._plain_step(network, step, self._batch(network, step, indices))
+        plain = weights()
+        self._can_replay &= bool(
+            torch.isclose(replayed_loss, loss.float(), rtol=LOSS_TOLERANCE)
+            & ((replayed - plain).norm() <= UPDATE_TOLERANCE * (plain - before).norm())
+        )
+        return loss
 
     def _watched_step(self, network: Network, step: int, batch: tuple[Any, Tensor]) -> Tensor:
         """A replay can neither wait for the device, as `item()` does, nor draw on the CPU."""
@@ -211,6 +238,13 @@ class Replayed(InTurn):
         finally:
             default.graphsafe_set_state(shared_state)
         return recording
+
+
+def _suits_a_graph(network: Network) -> bool:
+    """A graph holds its rates as constants. cuDNN keeps one dropout state for all recurrent layers,
+    which streams would race for."""
+    recurrent = (part for part in network.module.modules() if isinstance(part, nn.RNNBase))
+    return not (network.schedule.changes_rates or any(layer.dropout for layer in recurrent))
 
 
 def _shapes(batch: Any) -> Hashable | None:

@@ -213,24 +213,22 @@ def test_a_ramp_of_rates_is_not_replayed():
 
 
 @needs_cuda
-def test_dropout_inside_cudnn_is_replayed_and_repeats():
+def test_dropout_inside_cudnn_is_not_replayed():
     def build(params):
         model = Recurrent(params)
         model.lstm = nn.LSTM(8, 8, 2, batch_first=True, dropout=0.3)
         return model
 
-    first, second = (run(trainer(build), DROPPING, "cuda", False).outcomes[5] for _ in range(2))
-    assert first.as_run["cuda_graph"]
-    assert losses(first) == pytest.approx(losses(second), abs=1e-4)
+    assert replayed_and_plain(trainer(build), DROPPING[:2]) == {False}
 
 
 @needs_cuda
-def test_training_goes_on_after_a_recording_fails():
-    class WaitsLater(Net):
+@pytest.mark.parametrize("when_recorded", [lambda h: h * 2, lambda h: h * h.sum().item()])
+def test_training_goes_on_after_a_recording_that_differs_or_fails(when_recorded):
+    class Odd(Net):
         def middle(self, hidden):
-            if torch.cuda.is_current_stream_capturing():
-                hidden.sum().item()
-            return hidden
+            is_recorded = hidden.is_cuda and torch.cuda.is_current_stream_capturing()
+            return when_recorded(hidden) if is_recorded else hidden
 
-    assert replayed_and_plain(trainer(WaitsLater), DROPPING[:3]) == {False}
+    assert replayed_and_plain(trainer(Odd), DROPPING[:3]) == {False}
     assert replayed_and_plain(trainer(), DROPPING[:3]) == {True}

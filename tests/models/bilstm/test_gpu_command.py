@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from benchmarks.gpu import speeds
+from benchmarks.gpu import speeds, users
 from benchmarks.gpu.scale import TINY
 from benchmarks.gpu.table import Row, print_table
 
@@ -36,7 +36,7 @@ def test_a_job_that_hangs_dies_or_raises_costs_only_its_own_rows(capfd):
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="run the command itself")
-@pytest.mark.parametrize("job", [speeds.cells, speeds.users_model, speeds.diin])
+@pytest.mark.parametrize("job", [speeds.cells, users.packs, speeds.diin])
 def test_the_speeds_are_measured_at_a_tiny_size(job):
     rows = list(job(replace(TINY, seeds=1)))
     assert rows[0].rate > 0
