@@ -24,11 +24,13 @@ class Tracker:
         self.evaluations = 0
 
     def has_metric(self, metrics: Mapping[str, Any]) -> bool:
-        return self._trial._scoring.key_in(metrics) is not None
+        scoring = self._trial._scoring
+        return scoring.key_in(scoring.with_perplexity(metrics)) is not None
 
     def evaluated(self, metrics: Mapping[str, Any]) -> Result:
         """Does not return if the training is pruned."""
         scoring = self._trial._scoring
+        metrics = scoring.with_perplexity(metrics)
         if (key := scoring.key_in(metrics)) is None:
             raise InputError(
                 f"model.metric: {unknown_name('metric', scoring.metric.name, metrics)}"
@@ -44,7 +46,8 @@ class Tracker:
         return self._trial._report(self.evaluations, metrics[key], None, others)
 
     def tested(self, metrics: Mapping[str, Any]) -> None:
-        if (score := self._trial._scoring.test_in(metrics)) is not None:
+        scoring = self._trial._scoring
+        if (score := scoring.test_in(scoring.with_perplexity(metrics))) is not None:
             self._trial._notes.test = score
 
     def keep(self, result: Result) -> None:

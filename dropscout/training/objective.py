@@ -154,11 +154,12 @@ class ObjectiveTrainer:
 
     def _result(self, returned: object, trial: Trial, select: Select | None = None) -> Result:
         notes = trial._notes
+        points = {None: notes.kept or notes.last, "last": notes.last, "best": notes.best}
+        point = points[select or self.scoring.select]
         # `return trainer.train()` gives the training loss, and means "the score is reported".
         if returned is not None and not hasattr(returned, "training_loss"):
-            return self.scoring.returned(returned).with_test(notes.test)
-        points = {None: notes.kept or notes.last, "last": notes.last, "best": notes.best}
-        if not (point := points[select or self.scoring.select]):
+            return self.scoring.returned(returned, point).with_test(notes.test)
+        if not point:
             raise TrainingError(
                 "no_score",
                 "the objective returned no score and reported none. Return the validation score; "

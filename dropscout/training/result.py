@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -18,6 +19,8 @@ Select = Literal["last", "best"]
 MEAN_TOLERANCE = 0.02
 """Relative. A mean over batches differs a little from the mean over examples."""
 MOST_METRICS = 50
+_PERPLEXITY_NAMES = {"perplexity", "ppl"}
+_LARGEST_LOSS = math.log(sys.float_info.max)
 _HELD_OUT = "val|valid|validation|eval|dev"
 _NOT_A_METRIC = re.compile(r"epoch|step|.*_(runtime|per_second|preparation_time)")
 
@@ -71,36 +74,55 @@ class Scoring:
     reserve_seed: int | None = None
     """Picks the half of the validation examples that the search does not see. None: it sees all."""
 
-    def returned(self, value: Any) -> Result:
+    def returned(self, value: Any, reported: Result | None = None) -> Result:
+        """`reported` is the score if a dict has none, as with what `trainer.test` returns."""
         # Lightning's `validate` returns a dict for each loader.
         if isinstance(value, list) and len(value) == 1 and isinstance(value[0], Mapping):
             value = value[0]
         if not isinstance(value, Mapping):
             score = number(value, "the value that the objective returned")
             return Result(score, {"validation": score})
-        rest = dict(value)
+        rest = self.with_perplexity(value)
         key = "validation" if "validation" in rest else self.key_in(rest)
         given, examples, folds, test = (
             rest.pop(name, None) for name in (key, "examples", "folds", "test")
         )
         if examples is None and _is_several(given):
             given, examples = None, given
+        test = self.test_in(rest) if test is None else finite(test)
         if given is None and examples is None and folds is None:
+            if reported and any(is_test_score(str(name)) for name in value):
+                return replace(
+                    reported.with_test(test), metrics=_metrics({**reported.metrics, **rest})
+                )
+            names = ", ".join(str(name) for name in value if not is_test_score(str(name)))
             raise InputError(
-                'the objective returned a dict without "validation": give the score under that '
-                f"key, or set model.metric to one of {', '.join(map(str, value)) or 'its keys'}"
+                'the objective returned a dict without "validation": give the validation score '
+                f"under that key{f', or set model.metric to one of {names}' if names else ''}"
             )
         if folds is not None:
             folds = tuple(map(float, _several(folds, "folds")))
             given = float(np.mean(folds)) if given is None and examples is None else given
-        result = self._validation(given, examples, "the validation score")
-        result = result.with_test(self.test_in(rest) if test is None else finite(test))
+        result = self._validation(given, examples, "the validation score").with_test(test)
         return replace(result, folds=folds or (), metrics=_metrics(rest))
 
     def reported(self, step: int, validation: Any, metrics: Mapping[str, Any]) -> Result:
         given, examples = (None, validation) if _is_several(validation) else (validation, None)
         result = self._validation(given, examples, f"the validation score at step {step}")
         return replace(result, metrics=_metrics(metrics))
+
+    def with_perplexity(self, metrics: Mapping[str, Any]) -> dict[str, Any]:
+        """Frameworks log a language model's loss, but not its exponential."""
+        name = re.sub(f"^({_HELD_OUT}) ", "", words(self.metric.name))
+        found = dict(metrics)
+        for key, value in metrics.items() if name in _PERPLEXITY_NAMES else ():
+            split = re.fullmatch(f"({_HELD_OUT}|test) loss", words(str(key)))
+            is_test = bool(split and split[1] == "test")
+            if split and (self.test_in(found) if is_test else self.key_in(found)) is None:
+                loss = finite(value)
+                perplexity = math.nan if loss is None or loss > _LARGEST_LOSS else math.exp(loss)
+                found[f"test_{name}" if is_test else self.metric.name] = perplexity
+        return found
 
     def key_in(self, metrics: Mapping[str, Any]) -> str | None:
         """The study's metric among a framework's, which may have put `eval_` or `val_` first."""
@@ -137,7 +159,7 @@ class Scoring:
     def _link(self, each: NDArray[Any], given: float | None) -> _Link:
         name = words(self.metric.name).split()
         links = [_MEAN, _PERCENT]
-        if {"perplexity", "ppl"} & {*name}:
+        if _PERPLEXITY_NAMES & {*name}:
             links = [_PERPLEXITY]
         elif "rmse" in name:
             links = [_ROOT]

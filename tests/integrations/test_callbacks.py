@@ -1,5 +1,6 @@
 """The callbacks, under the real Lightning and the real Trainer."""
 
+import math
 import os
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def with_lightning(trial, keeps_best=False, fails_at=None, saves_in="out", seed=
     )
     model, data = Module(fails_at), DataLoader(TensorDataset(INPUTS, LABELS), 8)
     trainer.fit(model, data, data, ckpt_path="last")
-    trainer.test(model, data, verbose=False)
+    return trainer.test(model, data, verbose=False)
 
 
 class Classifier(nn.Module):
@@ -158,6 +159,12 @@ def test_the_seed_and_the_placement_alone_decide_the_training(script):
     )
     assert first == same
     assert first not in others
+
+
+def test_perplexity_comes_from_the_loss(script):
+    outcome = trained(script, metric="perplexity")
+    (loss,) = (value for name, value in outcome.metrics.items() if name.endswith("loss"))
+    assert curve(outcome)[-1] == outcome.scores["validation"] == pytest.approx(math.exp(loss))
 
 
 def test_pruning_ends_the_training(script):
