@@ -55,11 +55,19 @@ def likes_a():
     return train
 
 
-def test_a_study_grows_without_repeats_and_refuses_to_mix(tmp_path):
-    study = study_of(likes_a(), space={"act": ["relu", "tanh"]})
+def test_a_study_loses_no_budget_to_errors_grows_without_repeats_and_refuses_to_mix(tmp_path):
+    needed, score = tmp_path / "data.txt", likes_a()
+
+    def train(trial):
+        return float(needed.read_text()) + score(trial)
+
+    study = study_of(train, space={"act": ["relu", "tanh"]})
+    with pytest.raises(StudyError, match=r"(?s)Traceback.*FileNotFoundError"):
+        run(study, tmp_path, search__budget=5)
+    needed.write_text("1")
     run(study, tmp_path, search__budget=5)
     first = rows(tmp_path)
-    assert len(first) == 5
+    assert [row["state"] for row in first] == ["complete"] * 5
 
     grown = {
         "space__act": ["gelu", "relu", "tanh"],
@@ -67,7 +75,8 @@ def test_a_study_grows_without_repeats_and_refuses_to_mix(tmp_path):
     }
     run(study, tmp_path, search__budget=10, **grown)
     assert rows(tmp_path)[:5] == first
-    assert len(set(trainings(tmp_path))) == len(stock_trials(tmp_path)) == 10
+    assert len(set(trainings(tmp_path))) == 10
+    stored = len(stock_trials(tmp_path))
     assert [row["look"] for row in rows(tmp_path)] == ["1"] * 5 + ["2"] * 5
 
     run(study, tmp_path, search__budget=10, **grown)
@@ -79,21 +88,31 @@ def test_a_study_grows_without_repeats_and_refuses_to_mix(tmp_path):
     ]:
         with pytest.raises(InputError, match=named):
             run(study, tmp_path, search__budget=20, **change)
-    assert len(stock_trials(tmp_path)) == 10
+    assert len(stock_trials(tmp_path)) == stored
 
 
-def test_a_real_effect_is_confirmed_on_fresh_seeds_with_any_optuna_sampler(tmp_path):
-    search = {"sampler": optuna.samplers.TPESampler(seed=0), "budget": 50, "confirm_seeds": 5}
-    recommendation = run(study_of(likes_a(), search=search, resources={}), tmp_path).recommendation
+def test_a_real_effect_is_confirmed_in_rounds_on_fresh_seeds_and_losers_are_pruned(tmp_path):
+    score = likes_a()
+
+    def train(trial):
+        for step in range(1, 11):
+            trial.report(step, validation=score(trial) * step / 10)
+        return score(trial)
+
+    search = {"sampler": optuna.samplers.TPESampler(seed=0), "budget": 80, "pruner": "median"}
+    recommendation = run(study_of(train, search=search, resources={}), tmp_path).recommendation
     assert recommendation.verdict == "use_dropout"
     assert "a" in recommendation.configuration.dropout
-    seeds = {
-        stage: {row["seed"] for row in rows(tmp_path) if row["stage"] == stage}
+    assert len(rows(tmp_path)) < 80
+    explored, confirmed = (
+        {row["seed"] for row in rows(tmp_path) if row["stage"] == stage}
         for stage in ("explore", "confirm")
-    }
-    assert len(seeds["confirm"]) == 5
-    assert not seeds["confirm"] & seeds["explore"]
-    assert {leader.trainings for leader in dropscout.status(tmp_path).leaders} == {5}
+    )
+    assert not explored & confirmed
+    assert dropscout.status(tmp_path).leaders[0].trainings == len(confirmed) > 1
+    pruned = [t for t in stock_trials(tmp_path) if t.state == optuna.trial.TrialState.PRUNED]
+    assert 0 < len(pruned) == [row["state"] for row in rows(tmp_path)].count("pruned")
+    assert min(len(trial.intermediate_values) for trial in pruned) < 10
 
 
 def test_an_optuna_pruner_stops_trainings_and_optunas_verbosity_is_left_alone(tmp_path, capfd):
@@ -137,10 +156,10 @@ def test_a_small_space_is_run_once_and_a_failing_training_takes_no_other_with_it
 
 def test_a_pack_that_runs_out_of_memory_is_split_until_it_fits(tmp_path, monkeypatch):
     class Cramped(task.BiLSTMTask):
-        def forward(self, modules, inputs):
+        def forward_all(self, modules, inputs):
             if len(modules) > 2:
                 torch.empty(2**60, dtype=torch.uint8)
-            return super().forward(modules, inputs)
+            return super().forward_all(modules, inputs)
 
     monkeypatch.setattr(task, "BiLSTMTask", Cramped)
     overrides = TINY | {"dropout.rates": [0.1, 0.2, 0.3], "search.confirm_seeds": 0}
@@ -156,42 +175,9 @@ def test_a_model_too_large_for_memory_is_bad_input(monkeypatch):
         dropscout.plan("quickstart")
 
 
-def test_when_every_training_raises_the_search_stops_and_loses_no_budget(tmp_path):
-    needed = tmp_path / "data.txt"
-
-    def train(trial):
-        return float(needed.read_text()) + trial.dropout["a"]
-
-    with pytest.raises(StudyError, match=r"(?s)Traceback.*FileNotFoundError"):
-        run(study_of(train), tmp_path / "run", search__budget=20, search__sampler="random")
-    assert len(stock_trials(tmp_path / "run")) < 10
-    needed.write_text("1")
-    analysis = run(study_of(train), tmp_path / "run", search__budget=20, search__sampler="random")
-    assert (analysis.counts["complete"], analysis.counts["failed"]) == (20, 0)
-
-
 def test_an_objective_that_ignores_its_placement_is_bad_input(tmp_path):
     with pytest.raises(InputError, match=r"neither read trial\.dropout"):
         run(study_of(lambda trial: 1.0), tmp_path)
-
-
-def test_a_pruned_training_stops_and_is_stored_as_pruned(tmp_path):
-    def train(trial):
-        for step in range(1, 11):
-            trial.report(step, validation=step * (1 - trial.dropout["a"]))
-        return 10 * (1 - trial.dropout["a"])
-
-    run(
-        study_of(train),
-        tmp_path,
-        search__budget=25,
-        search__sampler="random",
-        search__pruner="median",
-    )
-    pruned = [t for t in stock_trials(tmp_path) if t.state == optuna.trial.TrialState.PRUNED]
-    assert pruned
-    assert all(len(trial.intermediate_values) < 10 for trial in pruned)
-    assert len(pruned) == [row["state"] for row in rows(tmp_path)].count("pruned")
 
 
 def test_a_time_budget_ends_the_study_with_a_confirmation(tmp_path):

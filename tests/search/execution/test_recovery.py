@@ -12,7 +12,6 @@ import pytest
 from dropscout import InputError, report, rerun, run, status
 from tests.commands import (
     alive,
-    dropscout,
     family,
     kill,
     start,
@@ -36,17 +35,20 @@ FILES = {
     """,
     "helper.py": "WEIGHT = 2",
     "models.py": """
-        import os, time
+        import os, subprocess, time
 
         def train(trial):
             import helper
             print("training", trial.seed)
             with open("started.txt", "a") as file:
                 print(os.getpid(), trial.seed, trial.dropout, file=file)
-            time.sleep(0.2)
+            # As a command's process does, it has a group of its own.
+            program = subprocess.Popen(["sleep", "600"], process_group=0)
+            time.sleep(0.1)
             while os.path.exists("hold"):
                 print("holding")
                 time.sleep(0.3)
+            program.kill()
             return helper.WEIGHT * trial.dropout["a"] + trial.seed % 7 / 100
     """,
 }
@@ -73,6 +75,13 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
         wait_until(lambda: len(started(home)) >= before + count, process)
         return process
 
+    def hold(process):
+        """Until a training has said that it waits."""
+        log = folder / "workers.log"
+        before = log.read_text().count("holding") if log.exists() else 0
+        (home / "hold").touch()
+        wait_until(lambda: log.exists() and log.read_text().count("holding") > before, process)
+
     def note_recorded():
         for trial in stock_trials(folder):
             if trial.state.name == "COMPLETE":
@@ -83,25 +92,26 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
 
     for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         process = run_until(2)
+        hold(process)
         ray_processes = family(process)
+        assert {"raylet", "sleep"} <= {child.name() for child in alive(ray_processes)}
         # A terminal signals the whole group.
         process.send_signal(ending) if ending == signal.SIGTERM else os.killpg(process.pid, ending)
         output, _ = process.communicate()
         assert process.returncode == 130, output
         assert "Traceback" not in output
         assert "RUNNING" not in states(folder)
-        assert len(ray_processes) > 3
+        (home / "hold").unlink()
         wait_until(lambda left=ray_processes: not alive(left), seconds=2)
         note_recorded()
     assert status(folder).state == "interrupted"
 
     process = run_until(4)
-    (home / "hold").touch()
+    hold(process)
     with pytest.raises(InputError, match="in use"):
         run(home / "study.toml", folder)
     assert status(folder).state == "running"
     assert "has not finished" in " ".join(report(folder).table.notices)
-    wait_until(lambda: "holding" in (folder / "workers.log").read_text(), process)
     orphans = family(process)
     scratch = Path(orphans[0].environ()["HOME"])
     process.kill()
@@ -136,19 +146,24 @@ def test_a_killed_pack_resumes_from_its_checkpoint_and_ends_as_if_undisturbed(tm
         "data.synthetic": 600,
         "training.epochs": 8,
         "space.hidden_size": 8,
-        "dropout.placements": '[[], ["embedding"], ["recurrent"], ["mlp"]]',
+        "dropout.placements": [[], ["embedding"], ["recurrent"], ["mlp"]],
         "dropout.rates": 0.3,
         "search.confirm_seeds": 0,
         "resources.checkpoint_seconds": 0.01,
         "resources.cpus": 1,
     }
-    command = ["run", "quickstart", *(f"--set={key}={value}" for key, value in settings.items())]
+    command = [
+        "run",
+        "quickstart",
+        *(f"--set={key}={json.dumps(value)}" for key, value in settings.items()),
+    ]
     killed = tmp_path / "killed"
     process = start(*command, "--out", killed)
     wait_until(lambda: list(killed.glob("checkpoints/*.ckpt")), process)
     kill(process)
     assert "COMPLETE" not in states(killed)
-    dropscout(*command, "--out", killed)
+    # Here, where torch is imported anyway.
+    run("quickstart", killed, overrides=settings, progress=False)
 
     assert rerun(killed, 3).identical
     assert [len(trial.intermediate_values) for trial in stock_trials(killed)] == [8] * 4
