@@ -25,7 +25,8 @@ def head_start(study: Study) -> Iterator[Node | None]:
         yield None
         return
     machine = machine_for(study.resources)
-    ahead = min(machine.cpus, machine.gpus or MOST_WARMED, machine.memory // BYTES_PER_WARMED)
+    # One core is left to the driver, for which the first training waits too.
+    ahead = min(machine.cpus - 1, machine.gpus or MOST_WARMED, machine.memory // BYTES_PER_WARMED)
     stack = ExitStack()
     try:
         stack.enter_context(silenced_ray())
