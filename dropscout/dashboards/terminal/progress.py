@@ -80,7 +80,7 @@ class _Lines:
         if time.monotonic() - self._printed_at >= LINE_SECONDS:
             self._printed_at = time.monotonic()
             leads = [
-                f"; leading: {_configuration(leader, status)} at {_score(leader, status)}"
+                f"; leading: {_configuration(leader, status)} ({_score(leader, status)})"
                 for leader in status.leaders[:1]
             ]
             self._console.print(_headline(status) + "".join(leads), soft_wrap=True)
@@ -131,11 +131,12 @@ def _headline(status: "Status") -> str:
 def _configuration(leader: "Ranked", status: "Status") -> str:
     configuration = leader.configuration
     sites = [
-        f"{site} {rate:g} {configuration.kinds.get(site, '')}".rstrip()
+        f"{status.labels.get(site, site)} at {rate:g} {configuration.kinds.get(site, '')}".rstrip()
         for site, rate in configuration.dropout.items()
     ]
     settings = [f"{key}={configuration.params.get(key)}" for key in status.varied]
-    return "  ".join([", ".join(sites) or "no dropout", *settings])
+    placement = ["; ".join(sites) or "no dropout"] if status.labels else []
+    return "  ".join([*placement, *settings])
 
 
 def _score(leader: "Ranked", status: "Status") -> str:

@@ -69,7 +69,7 @@ class Clock:
                 Overdue(job.name, now - job.started_at, self._usual_seconds * len(job.numbers))
                 for job in filter(self.is_overdue, jobs)
             ]
-            status = current_status(store, trainings.values())
+            status = current_status(store, trainings.values(), self._supervisor.found_labels)
             notices = tuple(self._supervisor.notices)
             self._watcher(replace(status, overdue=tuple(overdue), notices=notices))
 

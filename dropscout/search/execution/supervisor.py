@@ -70,6 +70,7 @@ class Supervisor:
         self.finished_now = 0
         self.notices: dict[str, None] = {}
         """For the user, each once and in order."""
+        self.found_labels = [outcome.labels for outcome in outcomes.values()]
         self.adaptive = adaptive
         self._pruner = Pruner(experiment.study, experiment.trainer.metric.maximize)
         self._parameters = Parameters(experiment.space, store.header.scales)
@@ -168,6 +169,7 @@ class Supervisor:
         self.store.finish(training.number, outcome.state, stored)
         self.trainings[training.number] = training.after(stored, outcome.state)
         self.finished_now += 1
+        self.found_labels.append(stored.labels)
         self._guard(self.trainings[training.number], stored)
         if failure:
             self._outages.failed(training.number, failure)

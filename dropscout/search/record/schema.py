@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict
 from dropscout.analysis.table import Stopping
 from dropscout.data.summary import DataSummary
 from dropscout.spaces.configuration import Configuration, Scalar
+from dropscout.spaces.own_dropout import OWN_DROPOUT
 from dropscout.training.protocol import Cause, Evaluation, Metric, Outcome
 
 FORMAT = 2
@@ -196,6 +197,12 @@ class StoredOutcome(Stored):
             environment=environment,
             resumed=resumed,
         )
+
+    @property
+    def labels(self) -> Mapping[str, str]:
+        """Those that the training made for its model's sites."""
+        found: Mapping[str, str] = self.as_run.get(OWN_DROPOUT, {}).get("labels", {})
+        return found
 
     @property
     def setup(self) -> Json:

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,6 +11,7 @@ from dropscout.search.record.schema import Stage
 from dropscout.search.record.store import Store
 from dropscout.search.record.training import State, Training
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.labels import site_labels
 
 LEADERS = 5
 
@@ -48,6 +49,8 @@ class Status:
     metric: str
     varied: tuple[str, ...]
     """The settings in which the leaders may differ."""
+    labels: Mapping[str, str]
+    """By site, its short name."""
     leaders: tuple[Ranked, ...]
     ending: str | None
     overdue: tuple[Overdue, ...] = ()
@@ -55,10 +58,17 @@ class Status:
     notices: tuple[str, ...] = ()
 
 
-def current_status(store: Store, trainings: Collection[Training] | None = None) -> Status:
-    """`trainings` saves reading them, for a caller that has them."""
-    trainings = store.read()[0].values() if trainings is None else trainings
+def current_status(
+    store: Store,
+    trainings: Collection[Training] | None = None,
+    found_labels: Iterable[Mapping[str, str]] = (),
+) -> Status:
+    """A caller that has the trainings, and the labels that they made, saves reading them."""
+    if trainings is None:
+        stored, outcomes = store.read()
+        trainings, found_labels = stored.values(), (o.labels for o in outcomes.values())
     header, beat = store.header, store.heartbeat
+    labels = site_labels(header.effective.get("dropout", {}).get("labels", {}), found_labels)
     counts = Counter(training.state for training in trainings)
     running = store.is_running()
     stage: Stage = next((training.stage for training in reversed(list(trainings))), "explore")
@@ -75,6 +85,7 @@ def current_status(store: Store, trainings: Collection[Training] | None = None) 
         seconds_left=beat.seconds_left,
         metric=header.metric.name,
         varied=tuple(header.varied),
+        labels={site: site for site in header.sites} | labels,
         leaders=_leaders(compared, header.metric.maximize),
         ending=header.ending if header.finished else None,
     )

@@ -18,7 +18,6 @@ from dropscout.spaces.columns import KIND_PREFIX, OTHER_PREFIX, RATE_PREFIX, SCO
 from dropscout.spaces.configuration import Configuration, Scalar
 from dropscout.spaces.factors import Factor
 from dropscout.spaces.labels import site_labels
-from dropscout.spaces.own_dropout import OWN_DROPOUT
 from dropscout.spaces.values import Value, cell, read_value
 
 Finished = Sequence[tuple[Training, StoredOutcome]]
@@ -169,7 +168,7 @@ def _record(store: Store, finished: Finished) -> Json:
         if key not in constant
     }
     dropout = dict(header.effective.get("dropout", {}))
-    found = (outcome.as_run.get(OWN_DROPOUT, {}).get("labels", {}) for _, outcome in finished)
+    found = (outcome.labels for _, outcome in finished)
     dropout["labels"] = site_labels(dropout.get("labels", {}), found)
     return {
         "format": header.format,

@@ -1,5 +1,6 @@
 """Outages, time limits and long curves, on real storage, with the test in the workers' place."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -19,6 +20,7 @@ from dropscout.training.protocol import Evaluation, Failure, Outcome, Pack
 from tests.commands import stock_trials
 
 STALE = Failure("exception", "OSError: Stale file handle")
+LABELS = {"a": "first", "b": "second"}
 ONE_WORKER = Allocation(workers=1, most_workers=1, threads=1, cpus=1, gpus=0, memory=0)
 
 
@@ -27,7 +29,10 @@ def train(trial):
 
 
 def start(folder, **search):
-    tables = {"dropout": {"sites": ["a", "b"]}, "search": {"confirm_seeds": 0, **search}}
+    tables = {
+        "dropout": {"sites": ["a", "b"], "labels": LABELS},
+        "search": {"confirm_seeds": 0, **search},
+    }
     experiment = prepare(Study(model={"objective": train}, **tables))
     store = Store(Location.of(folder), writing=True)
     open_study(store, experiment, adaptive=True, command=None)
@@ -135,6 +140,7 @@ def test_a_training_that_runs_far_longer_than_its_peers_is_named(tmp_path, capsy
     shown = capsys.readouterr().err
     assert "Trial 3: still running after 5 min, where others took 10 s" in shown
     assert "Trial 2" not in shown
+    assert re.search(r"leading: (first|second) at 0\.1 \(11\)", shown)
 
 
 def test_a_long_curve_is_kept_whole_and_costs_few_writes(tmp_path):
