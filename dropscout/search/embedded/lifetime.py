@@ -9,6 +9,7 @@ import psutil
 import ray
 from ray.util.client import ray as ray_client
 
+from dropscout.errors import StudyError
 from dropscout.search.embedded.scratch import scratch_folder
 from dropscout.search.embedded.sealing import (
     environment,
@@ -20,6 +21,8 @@ from dropscout.search.embedded.sealing import (
 from dropscout.search.workers import VISIBLE_GPUS, Node
 from dropscout.signals import shielded_from_hangup
 
+# Ray waits a fixed 30 s for its daemons, which a busy machine or a cold network disk can exceed.
+ATTEMPTS = 3
 EMBEDDED = {
     # At Ray's usual priority, any other busy process would starve the workers.
     "RAY_worker_niceness": "0",
@@ -54,20 +57,33 @@ def embedded_ray(machine: Node, ahead: int = 0, imports: Sequence[str] = ()) -> 
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
     if cards:
         variables[VISIBLE_GPUS[machine.maker == "AMD"]] = cards
-    with ExitStack() as stack:
-        home = stack.enter_context(scratch_folder())
-        stack.callback(forget_token)
-        stack.callback(_shut_down, home)
-        with sealed_ray(home), lean_ray(ahead), environment(variables), shielded_from_hangup():
-            start_ray(
-                "local",
-                num_cpus=machine.cpus,
-                num_gpus=machine.gpus,
-                include_dashboard=False,
-                _temp_dir=str(home),
-                _system_config={"preload_python_modules": ["dropscout.uncollected", *imports]},
-            )
-        yield
+    for _ in range(ATTEMPTS):
+        with ExitStack() as stack:
+            home = stack.enter_context(scratch_folder())
+            stack.callback(forget_token)
+            stack.callback(_shut_down, home)
+            with sealed_ray(home), lean_ray(ahead), environment(variables), shielded_from_hangup():
+                failure = _start(machine, home, imports)
+            if failure is None:
+                yield
+                return
+    raise StudyError(f"Ray did not start in {ATTEMPTS} attempts: {failure}") from failure
+
+
+def _start(machine: Node, home: Path, imports: Sequence[str]) -> Exception | None:
+    try:
+        start_ray(
+            "local",
+            num_cpus=machine.cpus,
+            num_gpus=machine.gpus,
+            include_dashboard=False,
+            _temp_dir=str(home),
+            _system_config={"preload_python_modules": ["dropscout.uncollected", *imports]},
+        )
+    # Ray's time-out is a bare Exception.
+    except Exception as error:
+        return error
+    return None
 
 
 def _shut_down(home: Path) -> None:
