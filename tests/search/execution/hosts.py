@@ -49,13 +49,13 @@ def can_make_hosts():
 class Host:
     """It lives until its first process reads the end of its input."""
 
-    def __init__(self, name, launcher):
+    def __init__(self, name, launcher, user):
         self.address = ADDRESSES[name]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         self.machine = subprocess.Popen([*launcher, *OWN, "sh", "-c", BOOT, name], **pipes)
         assert self.machine.stdout.readline() == b"up\n"
         (self.init,) = psutil.Process(self.machine.pid).children()
-        self.enter = ["nsenter", f"--target={self.init.pid}", "--user", "--preserve-credentials"]
+        self.enter = ["nsenter", f"--target={self.init.pid}", *user]
         self.project = Path(f"/proc/{self.init.pid}/root/mnt/project")
         self.project.with_name("ray").write_text(RAY)
         self.project.with_name("ray").chmod(0o755)
@@ -77,11 +77,12 @@ class Host:
 
 
 @contextmanager
-def two_hosts():
+def two_hosts(as_real_root=False):
+    user = [] if as_real_root else ["--user", "--preserve-credentials"]
     with ExitStack() as stack:
-        first = Host("first", ["unshare", "--map-root-user"])
+        first = Host("first", ["unshare", *(["--map-root-user"] if user else [])], user)
         stack.enter_context(first.machine)
-        second = Host("second", [*first.enter, "unshare"])
+        second = Host("second", [*first.enter, "unshare"], user)
         stack.enter_context(second.machine)
         cable = f"ip link add cable type veth peer name cable netns {second.init.pid}"
         subprocess.run([*first.enter, "--net", *cable.split()], check=True)
