@@ -66,7 +66,8 @@ def test_the_readmes_changes_to_a_script_are_those_of_the_example():
 @pytest.mark.parametrize("text", blocks("toml"))
 def test_study_snippets_are_valid(text):
     tables = tomllib.loads(text)
-    tables = {"data": {"synthetic": 100}, "model": {"name": "bilstm"}} | tables
+    if tables.get("model", {"name": "bilstm"}).keys() == {"name"}:
+        tables = {"data": {"synthetic": 100}, "model": {"name": "bilstm"}} | tables
     study = dropscout.Study(**tables)
     assert study.given().keys() == tables.keys()
 

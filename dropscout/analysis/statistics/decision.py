@@ -87,7 +87,7 @@ def _sides(means: Means, factor: Factor, on: Mask) -> tuple[Mask, Mask]:
 def _beyond_retuning(means: Means, factor: Factor, found: Lead) -> Lead:
     """Where retuning the twin clearly won back some of its loss, more retuning might win more.
 
-    The lower bound allows for half as much again.
+    The lower bound allows for half as much again, up to half of the margin.
     """
     design = means.design
     twin = np.flatnonzero(design.key == design.lacking(factor).key[found.winner])
@@ -95,7 +95,8 @@ def _beyond_retuning(means: Means, factor: Factor, found: Lead) -> Lead:
         return found
     error = np.sqrt(sum(difference_variance(means, np.array([found.rival]), twin))).item()
     won_back = max(0.0, float(means.mean[found.rival] - means.mean[twin[0]]) - error)
-    return replace(found, gain=replace(found.gain, low=found.gain.low - won_back / 2))
+    allowance = min(won_back, means.margin()) / 2
+    return replace(found, gain=replace(found.gain, low=found.gain.low - allowance))
 
 
 def _like_with_like(means: Means, factor: Factor, found: Lead, choices: int) -> Lead:

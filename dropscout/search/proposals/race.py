@@ -84,12 +84,12 @@ class Race:
 
     @cached_property
     def is_over(self) -> bool:
-        """Whether each side's best is known to within the margin, or half of what it trails by."""
+        """Whether each side's best is known to within a tie, or half of what it trails by."""
         covariance = self._posterior.covariance(self._features)
         root = np.linalg.cholesky(covariance + 1e-8 * np.eye(len(covariance)))
         draws = self._mean + WARINESS * self._rng.standard_normal((DRAWS, len(root))) @ root.T
         for side, best in zip(self._side_masks, self._best_known, strict=True):
-            enough = max(self._ranking.margin, (self._mean[best] - self._mean.min()) / 2)
+            enough = max(self._ranking.tolerance, (self._mean[best] - self._mean.min()) / 2)
             if np.mean(draws[:, best] - draws[:, side].min(axis=1) <= enough) < SURE:
                 return False
         return True

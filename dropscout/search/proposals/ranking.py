@@ -15,6 +15,8 @@ from dropscout.spaces.factors import Factor
 
 APART = 0.25
 """A further finalist has to be expected to lead by this share of the margin."""
+TIED = 1.0
+"""In deviations of seed noise."""
 CAUTION = 0.25
 """A configuration is ranked by its expected loss plus this many deviations of one training."""
 
@@ -94,8 +96,7 @@ class Ranking:
         encoding = self.encoding
         weights = np.sqrt(encoding.rates(points).sum(axis=1)).clip(max=1.5)
         weights += sum(encoding.having(points, factor) for factor in encoding.space.ablated) / 2
-        noise = math.sqrt(self.posterior.kernel.noise) if self.posterior else 0.0
-        handicap: Array = min(self.margin, 2 * noise) * weights
+        handicap: Array = self.tolerance * weights
         return handicap
 
     def points(self, configurations: Sequence[Configuration]) -> Array:
@@ -103,6 +104,12 @@ class Ranking:
 
     def features(self, configurations: Sequence[Configuration]) -> Array:
         return self.encoding.features(self.points(configurations))
+
+    @cached_property
+    def tolerance(self) -> float:
+        """Within this, configurations tie: the margin, or less where seeds vary little."""
+        noise = math.sqrt(self.posterior.kernel.noise) if self.posterior else 0.0
+        return min(self.margin, TIED * noise)
 
     @cached_property
     def margin(self) -> float:
