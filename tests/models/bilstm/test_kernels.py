@@ -37,6 +37,11 @@ def runs_kernels(monkeypatch):
         yield
         return
     interpreted = cache(InterpretedFunction)
+    # The interpreter's time goes by the number of tiles, not by their size.
+    monkeypatch.setattr(triton_kernels.padding, "ROWS", 256)
+    for key in "units", "depth":
+        monkeypatch.setitem(triton_kernels.recurrence.FORWARD_TILES, key, 64)
+    monkeypatch.setitem(triton_kernels.recurrence.BACKWARD_TILES, "depth", 256)
     monkeypatch.setenv("TRITON_INTERPRET", "1")
     monkeypatch.setattr(
         triton.JITFunction, "run", lambda f, *a, **k: interpreted(f.fn).run(*a, **k)

@@ -23,9 +23,10 @@ from dropscout.models.ops.triton_kernels.places import (
     word_rows,
 )
 
-FORWARD_TILES = {"rows": 64, "units": 32, "depth": 32, "num_warps": 4, "num_stages": 3} | OPTIONS
-BACKWARD_TILES = {"rows": 64, "units": 64, "depth": 32, "num_warps": 4, "num_stages": 3} | OPTIONS
-"""Sentences, hidden units and summed terms at a time. The last two must divide P."""
+FORWARD_TILES = {"rows": 64, "units": 32, "depth": 32, "num_warps": 8, "num_stages": 3} | OPTIONS
+BACKWARD_TILES = {"rows": 64, "units": 64, "depth": 32, "num_warps": 8, "num_stages": 3} | OPTIONS
+"""Sentences, hidden units and summed terms at a time. The last two must divide P.
+With 4 warps, registers spill to memory."""
 
 
 def recur(projected: Tensor, weight: Tensor, hidden: int, places: Places) -> Tensor:
