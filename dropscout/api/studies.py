@@ -5,12 +5,12 @@ import shlex
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dropscout.api.reports import PathLike, report
 from dropscout.errors import InputError
-from dropscout.spaces.built_in import BUILT_IN
 from dropscout.spaces.loading import format_override, load_study
 from dropscout.spaces.study import Study
 
@@ -18,8 +18,10 @@ if TYPE_CHECKING:
     from dropscout.dashboards.formats import Report
     from dropscout.dashboards.live import Dashboard
     from dropscout.search.execution import Rerun
+    from dropscout.search.prepare import Experiment
     from dropscout.search.record import Status, Store
     from dropscout.search.resources import Plan
+    from dropscout.search.workers import Node
 
 Overrides = Mapping[str, Any] | None
 
@@ -83,12 +85,7 @@ def run(
     with ExitStack() as whole_run, ExitStack() as ray_in_use:
         experiment = started = None
         if not (address or storage) and _gains_by_head_start(folder):
-            # A user's code comes first, since it may choose the GPUs or start a Ray of its own.
-            experiment = None if loaded.model.name in BUILT_IN else prepare(loaded)
-
-            from dropscout.search.embedded import head_start
-
-            started = ray_in_use.enter_context(head_start(loaded))
+            experiment, started = _with_head_start(loaded, ray_in_use)
 
         from dropscout.search.record import (
             Location,
@@ -225,6 +222,20 @@ def _recommended_trial(store: "Store") -> int:
 def _gains_by_head_start(folder: Path) -> bool:
     """Whether slow imports lie ahead, and the study is new and so sure to need Ray."""
     return "optuna" not in sys.modules and not any(folder.glob("*"))
+
+
+def _with_head_start(study: Study, stack: ExitStack) -> tuple["Experiment", "Node | None"]:
+    """Prepares the study, and starts Ray as soon as its input has been checked."""
+    from dropscout.search.prepare import prepare
+
+    @cache
+    def start() -> "Node | None":
+        from dropscout.search.embedded import head_start
+
+        return stack.enter_context(head_start(study))
+
+    # A user's code comes first, since it may choose the GPUs or start a Ray of its own.
+    return prepare(study, on_corpus=start), start()
 
 
 def _command(study: PathLike, folder: Path, overrides: Overrides, address: str | None) -> str:

@@ -1,7 +1,7 @@
 """A study made ready to train: its data loaded, its model built and its space resolved."""
 
 import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -67,8 +67,11 @@ class _Parts:
     notices: Sequence[str] = ()
 
 
-def prepare(study: Study) -> Experiment:
-    """Finds the mistakes that need no data first, since loading data may take minutes."""
+def prepare(study: Study, on_corpus: Callable[[], object] = lambda: None) -> Experiment:
+    """Finds the mistakes that need no data first, since loading data may take minutes.
+
+    `on_corpus` is called once a built-in model's data has loaded, before torch is imported.
+    """
     end_loading()
     catalogue = _catalogue(study)
     params = resolve_params(study, catalogue)
@@ -81,7 +84,7 @@ def prepare(study: Study) -> Experiment:
 
     code = UserCode()
     if study.data:
-        parts = _our_loop(study, study.data, catalogue, code, probes)
+        parts = _our_loop(study, study.data, catalogue, code, probes, on_corpus)
     else:
         parts = _users_loop(study, code)
     metric = parts.trainer.metric
@@ -192,12 +195,17 @@ def _objectives_metric(study: Study) -> tuple[Metric, list[str]]:
 
 
 def _our_loop(
-    study: Study, data: DataSection, catalogue: Catalogue, code: UserCode, probes: Sequence[Params]
+    study: Study,
+    data: DataSection,
+    catalogue: Catalogue,
+    code: UserCode,
+    probes: Sequence[Params],
+    on_corpus: Callable[[], object],
 ) -> _Parts:
     notices: list[str] = []
     own = None
     if isinstance(catalogue, ModelSpec):
-        task, summary = _built_in_task(catalogue, data, study.model.metric_name)
+        task, summary = _built_in_task(catalogue, data, study.model.metric_name, on_corpus)
         sites: Sequence[Site] = catalogue.sites
         kept: Mapping[str, float] = kept_rates(study.dropout, sites)
         replaced = [site.name for site in sites if site.rate and site.name not in kept]
@@ -230,13 +238,16 @@ def _our_loop(
 
 
 def _built_in_task(
-    spec: ModelSpec, data: DataSection, metric: str | None
+    spec: ModelSpec, data: DataSection, metric: str | None, on_corpus: Callable[[], object]
 ) -> tuple["Task", DataSummary]:
     from dropscout.data.loading import load_corpus
+
+    corpus, summary = load_corpus(data, keep_case=spec.keep_case, with_tags=spec.with_tags)
+    on_corpus()
+
     from dropscout.models.goal import Goal, Wishes
     from dropscout.models.outputs import Problem
 
-    corpus, summary = load_corpus(data, keep_case=spec.keep_case, with_tags=spec.with_tags)
     arguments = [resolve_name(function)(corpus) for function in spec.task_arguments]
     task = resolve_name(spec.task)(corpus, *arguments)
     task.goal = Goal.of(Problem(), len(summary.labels), Wishes(metric=metric))
