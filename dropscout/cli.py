@@ -259,5 +259,7 @@ def main() -> None:
             print("Interrupted. The same command carries on.", file=sys.stderr)
         raise
     finally:
-        # Collecting what torch and Ray have loaded would delay the exit by a second.
-        gc.freeze()
+        # Collecting what torch and Ray have loaded would delay the exit by a second. But
+        # Triton, which Lightning imports, prints a page about leaks if it is not collected.
+        if "triton" not in sys.modules:
+            gc.freeze()
