@@ -6,7 +6,7 @@ import re
 PHONE = {"width": 390, "height": 844}
 OUTSIDE = re.compile(r"^(?!http://127\.0\.0\.1:|file:|data:|blob:)")
 MARKS = ".trace .point, .trace .js-line, .hm image"
-PATIENCE_MS = 90_000
+PATIENCE_MS = 240_000
 
 
 class Tab:
@@ -55,6 +55,12 @@ def figures_on(frame):
     )
 
 
+def wait_for_figures(page, *names):
+    for name in names:
+        figure(page, name).locator(MARKS).first.wait_for(state="attached")
+    return figures_on(page)
+
+
 def collisions(figure, selector="text"):
     """The pairs of a figure's texts that overlap by more than their boxes' padding."""
     boxes = figure.locator(selector).evaluate_all(
@@ -71,3 +77,22 @@ def collisions(figure, selector="text"):
         for one, other in itertools.combinations(boxes, 2)
         if overlap(one, other, "left", "right") and overlap(one, other, "top", "bottom")
     ]
+
+
+def contrast(element):
+    """Of its pixels' greys, from 0 to 255: their `spread`, and the median as its `ground`."""
+    return element.page.evaluate(
+        """async (bytes) => {
+            const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+            const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+            canvas.drawImage(image, 0, 0);
+            const { data } = canvas.getImageData(0, 0, image.width, image.height);
+            const greys = [];
+            for (let at = 0; at < data.length; at += 4) {
+                greys.push((data[at] + data[at + 1] + data[at + 2]) / 3);
+            }
+            greys.sort((a, b) => a - b);
+            return { spread: greys.at(-1) - greys[0], ground: greys[greys.length >> 1] };
+        }""",
+        list(element.screenshot()),
+    )

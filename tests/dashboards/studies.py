@@ -44,6 +44,10 @@ class Recorder:
         pack = Pack((Configuration(dropout, params or {}),), seed)
         return self.store.add_pack(pack, "explore", self._parameters)[0].number
 
+    def start_pack(self, *dropouts):
+        pack = Pack(tuple(Configuration(dropout, {}) for dropout in dropouts), 0)
+        return [each.number for each in self.store.add_pack(pack, "explore", self._parameters)]
+
     def fail(self, dropout, error, params=None):
         outcome = Outcome("failed", 1.0, failure=Failure("exception", error))
         self._end(self.start(dropout, params), outcome)
@@ -94,3 +98,35 @@ def many_sites(count=30, trainings=300):
     worth = [0.03 * math.cos(2 * math.pi * n / 3) * (1 + n / count) for n in range(count)]
     accuracy = 0.7 + rates @ worth + generator.normal(0, 0.002, trainings)
     return pd.DataFrame(rates, columns=names).assign(accuracy=accuracy, trial=range(trainings))
+
+
+def long_paths():
+    """Module paths that differ in the middle, large scores, and more columns than fit a page."""
+    generator = np.random.default_rng(0)
+    paths = [f"distilbert.transformer.layer.{n}.attention.out_lin.dropout" for n in range(4)]
+    placements = [*np.eye(5, 4), [1, 1, 0, 0], [0, 1, 1, 1]]
+    rates = np.array([np.multiply(on, rate) for on in placements for rate in (0.1, 0.3) * 2])
+    frame = pd.DataFrame(rates, columns=[f"dropout.{path}" for path in paths])
+    for name in ("learning_rate", "weight_decay", "warmup_ratio", "label_smoothing", "adam_beta"):
+        frame[name] = generator.choice([0.0001234, 0.004321], len(frame))
+    rmse = 31_200 - rates @ [9000, -3000, 0, 1000] + generator.normal(0, 50, len(frame))
+    return paths, frame.assign(rmse=rmse, trial=range(len(frame)))
+
+
+def stored_ablation(folder):
+    """No sites. `norm` helps, `layers` has lists, and only one optimizer has a momentum."""
+    space = {
+        "norm": [None, "layer"],
+        "layers": [[64], [64, 64]],
+        "optimizer": ["adam", "sgd"],
+        "momentum": {"low": 0.0, "high": 0.9, "when": {"optimizer": "sgd"}},
+    }
+    recorder = Recorder(folder, [], space, ablation={"norm": None, "layers": [64]})
+    noise = np.random.default_rng(0)
+    for norm, layers, optimizer in [*itertools.product(*list(space.values())[:3])] * 4:
+        params = {"norm": norm, "layers": layers, "optimizer": optimizer}
+        params |= {"momentum": noise.uniform(0, 0.9)} if optimizer == "sgd" else {}
+        score = 0.7 + 0.05 * bool(norm) - 0.02 * (optimizer == "sgd") + noise.normal(0, 0.001)
+        recorder.train({}, params, score=score, seed=recorder.store.next_number() // 8, epochs=1)
+    recorder.finish()
+    return folder

@@ -1,5 +1,6 @@
 // Fits figures and tables to their places, in the report page and in the dashboard.
 
+const PHONE_WIDTH = 600;
 const shown = new WeakMap();
 
 function recoloured(value, colours, isColour = false) {
@@ -36,9 +37,11 @@ function fitTable(table, mayStack) {
 // What is folded away has no width yet, and waits.
 export function fit(root, figures, dark, whole = false) {
   const isOpen = (element) => !element.closest("details:not([open])");
-  const isDark = getComputedStyle(root).colorScheme.includes("dark");
+  // A browser that forces a dark theme shows it in the colours, but in no media query.
+  const [red] = getComputedStyle(root.querySelector(".dropscout")).backgroundColor.match(/\d+/);
+  const isDark = red < 128;
   for (const table of [...root.querySelectorAll(".dropscout table")].filter(isOpen)) {
-    fitTable(table, whole || !table.closest("details"));
+    fitTable(table, whole || !table.closest(innerWidth < PHONE_WIDTH ? "#trainings" : "details"));
   }
   const places = [...root.querySelectorAll("[data-figure]")].filter(isOpen);
   const draw = (place) => drawFigure(place, figures[place.dataset.figure], isDark ? dark : {}, whole);

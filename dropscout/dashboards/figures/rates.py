@@ -43,7 +43,7 @@ def rate_curves(analysis: Analysis) -> Chart | None:
 def _line(analysis: Analysis, response: Response, rank: int, count: int) -> Json:
     line: Json = {
         "type": "scatter",
-        "name": label(response.name, 44),
+        "name": label(response.name, 44, 6),
         "legendrank": rank + 1,
         "x": rates_of([response]),
         "y": [level.band.estimate * analysis.units.scale for level in response.levels],

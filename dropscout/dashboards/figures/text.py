@@ -8,7 +8,7 @@ LINE_HEIGHT, CHARACTER_WIDTH = 15, 6
 """In pixels."""
 
 _WORD = re.compile(r"\S+ ?")
-_PART = re.compile(r"[^._/,-]+[._/,-]* ?|[._/,-]+ ?")
+_PART = re.compile(r"[^._/,-]+(?:\.\d+)*[._/,-]* ?|[._/,-]+ ?")
 
 
 def label(text: str, width: int = 60, lines: int = 4) -> str:

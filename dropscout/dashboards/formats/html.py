@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -14,6 +15,7 @@ from dropscout.dashboards.figures import DARK, Chart, charts, missing
 from dropscout.dashboards.formats.sortable_table import MOST_ROWS, trainings_table
 from dropscout.dashboards.report import Document, Table, each_study
 
+_AFTER_A_DOT = re.compile(r"(?<=\w\.)(?=[a-z_]\w)")
 _BESIDE = {
     "single_site": ("sites", "data_size"),
     "multi_site": ("placements", "interactions"),
@@ -84,6 +86,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["path_parts"] = _AFTER_A_DOT.split
     environment.tests["table"] = lambda block: isinstance(block, Table)
     return environment
 

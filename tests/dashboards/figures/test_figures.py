@@ -5,9 +5,11 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pypdfium2
 import pytest
 
 import dropscout
+from dropscout.dashboards.figures import charts
 from dropscout.dashboards.figures.text import label
 from tests import commands
 from tests.dashboards.studies import HOSTILE, many_sites
@@ -65,6 +67,40 @@ def test_a_winner_with_a_rate_per_site_is_in_the_heat_map_and_the_diagram():
     ].replace("<br>", " ")
 
 
+def test_the_diagram_names_the_rate_at_which_a_gain_was_measured():
+    scores = {(0, 0): 80, (0.2, 0): 81, (0.3, 0): 83, (0, 0.2): 81, (0.2, 0.2): 86}
+    rows = [(*at, seed, score + seed / 50) for at, score in scores.items() for seed in range(3)]
+    frame = pd.DataFrame(rows, columns=["dropout.a", "dropout.b", "seed", "accuracy"])
+    notes = dropscout.report(frame).figures["model"].layout.annotations
+    name, worth = (re.sub("<.*?>", " ", note.text).split() for note in notes[:2])
+    assert (name, worth[0]) == (["a", "at", "0.2"], "+5.00")
+    notes = dropscout.report(frame[frame["accuracy"] < 85]).figures["model"].layout.annotations
+    assert "at 0.3" in notes[0].text
+    assert re.search(r"alone at 0.2.*\+1\.0", notes[3].text)
+
+
+def test_captions_say_which_scores_come_from_one_training():
+    frame = two_sites("accuracy", 1)
+    for rows, once in [(frame, False), (frame.drop([4, 5]), True)]:
+        drawn = charts([dropscout.report(rows)])
+        assert ("<i>" in drawn["placements"].data[0]["text"][0][0]) == once
+        assert {"on one seed" in drawn[name].caption for name in ("placements", "rates")} == {once}
+
+
+def test_two_files_of_one_name_are_told_apart_on_one_colour_scale(tmp_path):
+    paths = [tmp_path / name / "results.csv" for name in ("small", "large")]
+    for path, size in zip(paths, (1, 3), strict=True):
+        path.parent.mkdir()
+        two_sites("accuracy", size).to_csv(path, index=False)
+    figures = dropscout.report(*paths, out=tmp_path / "out").figures
+    small, large = figures["studies"].layout.yaxis.ticktext
+    assert ("small" in small, "large" in large) == (True, True)
+    (scale,) = {(at.zmin, at.zmax) for n in (1, 2) for at in figures[f"placements_{n}"].data}
+    assert scale == pytest.approx((-9, 9), rel=0.02)
+    for name in ("report.html", "report.md", "report.tex"):
+        assert "large/" in (tmp_path / "out" / name).read_text(), name
+
+
 def test_the_curves_are_those_of_the_winner_and_the_baseline(grid_run, tmp_path):
     report = dropscout.report(grid_run, out=tmp_path)
     ends = {trace.name: trace.y[-1] for trace in report.figures["curves"].data if trace.name}
@@ -115,10 +151,26 @@ def test_the_command_saves_figures_and_refuses_other_formats_first(chromium, tmp
     assert "svg, pdf, png" in refused.stderr
     assert not (tmp_path / "t-report").exists()
     done = commands.dropscout("report", "t.csv", "--figures", "pdf", cwd=tmp_path)
-    saved = {path.name: path.read_bytes()[:4] for path in (tmp_path / "t-report/figures").iterdir()}
-    names = ("gain", "model", "sites", "placements", "rates")
-    assert saved == {f"{name}.pdf": b"%PDF" for name in names}
     assert "t-report/figures/gain.pdf" in done.stdout
+    lowest_labels = {
+        "gain": "gain in accuracy (points)",
+        "model": "bad",
+        "sites": "gain in accuracy (points)",
+        "placements": "bad",
+        "rates": "no dropout",
+    }
+    assert {path.stem for path in (tmp_path / "t-report/figures").iterdir()} == set(lowest_labels)
+    for name, lowest in lowest_labels.items():
+        (sheet,) = pypdfium2.PdfDocument(tmp_path / f"t-report/figures/{name}.pdf")
+        text, pixels = sheet.get_textpage(), sheet.render(scale=2, grayscale=True).to_numpy()
+        assert lowest in text.get_text_bounded(), name
+        # Every letter has its ink, and none touches the sheet's foot.
+        for at in range(text.count_chars()):
+            if text.get_text_range(at, 1).isalpha():
+                left, bottom, right, _ = (2 * side for side in text.get_charbox(at))
+                foot = len(pixels) - round(bottom)
+                assert bottom > 0, name
+                assert pixels[foot - 3 : foot + 1, int(left) : int(right) + 1].min() < 200, name
 
 
 def test_writing_the_page_does_not_load_plotlys_classes(tmp_path):

@@ -1,14 +1,27 @@
 """report.html in a real browser."""
 
 import re
+import shutil
+from collections import Counter
 
 import pandas as pd
+import pypdfium2
 import pytest
 
 import dropscout
 from dropscout.dashboards.terminal.summaries import print_analysis
-from tests.dashboards.browsing import PHONE, collisions, figure, figures_on
-from tests.dashboards.studies import GRID_FIGURES, HOSTILE, many_sites
+from tests.commands import wait_until
+from tests.dashboards.browsing import MARKS, PHONE, collisions, contrast, figure, figures_on
+from tests.dashboards.firefox import firefox
+from tests.dashboards.studies import GRID_FIGURES, HOSTILE, long_paths, many_sites
+
+NUMBER = r"\d+(?:[.,]\d+)+"
+
+
+@pytest.fixture(scope="module")
+def grid_report(grid_run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    return dropscout.report(grid_run, out=folder), folder
 
 
 def column(page, name):
@@ -16,9 +29,9 @@ def column(page, name):
     return page.locator(f"#trainings td:nth-child({position})").all_inner_texts()
 
 
-def test_every_figure_draws_and_the_first_screen_holds_the_verdict(tab, grid_run, tmp_path):
-    report = dropscout.report(grid_run, out=tmp_path)
-    page = tab.open_report(tmp_path)
+def test_every_figure_draws_and_the_first_screen_holds_the_verdict(tab, grid_report):
+    report, folder = grid_report
+    page = tab.open_report(folder)
     assert figures_on(page) == GRID_FIGURES
     assert page.locator(".missing").count() == 0
     assert page.inner_text("#verdict h2") == f"Use dropout: {HOSTILE} at 0.3"
@@ -30,9 +43,9 @@ def test_every_figure_draws_and_the_first_screen_holds_the_verdict(tab, grid_run
         assert box["y"] + box["height"] < page.viewport_size["height"]
 
 
-def test_the_trainings_sort_and_filter(tab, grid_run, tmp_path):
-    dropscout.report(grid_run, out=tmp_path)
-    page = tab.open_report(tmp_path)
+def test_the_trainings_sort_and_filter(tab, grid_report):
+    page = tab.open_report(grid_report[1], unfolded=False)
+    page.click("#trainings summary")
     scores = column(page, "validation")
     assert scores == sorted(scores, reverse=True)
     page.click("text=Show more")
@@ -41,6 +54,71 @@ def test_the_trainings_sort_and_filter(tab, grid_run, tmp_path):
         assert column(page, "trial") == list(map(str, expected))
     page.fill("#trainings input", "400")
     assert column(page, "train_size") == ["400"] * 24
+    page.fill("#trainings input", "late")
+    assert ["late" in placement for placement in column(page, "dropout")] == [True] * 24
+
+
+def test_labels_are_legible_in_a_dark_theme_and_a_forced_one(tab, grid_report):
+    page = tab.open_report(grid_report[1], unfolded=False)
+    labels = [
+        page.locator("#verdict td").first,
+        figure(page, "gain").locator(".xtick").first,
+        figure(page, "model").locator(".annotation-text").first,
+    ]
+    forcing = page.context.new_cdp_session(page)
+    for scheme, forced in [("dark", False), ("dark", True), ("light", True)]:
+        page.emulate_media(color_scheme=scheme)
+        forcing.send("Emulation.setAutoDarkModeOverride", {"enabled": forced})
+        page.evaluate("dispatchEvent(new Event('resize'))")
+        found = [contrast(label) for label in labels]
+        assert min(each["spread"] for each in found) > 100, (scheme, forced)
+        assert len({each["ground"] < 128 for each in found}) == 1, (scheme, forced)
+        assert forced or found[0]["ground"] < 128
+
+
+def test_long_names_and_large_scores_are_whole_on_a_phone_and_on_paper(tab, tmp_path):
+    paths, frame = long_paths()
+    report = dropscout.report(frame, metric="rmse", out=tmp_path)
+    tab.page.set_viewport_size(PHONE)
+    page = tab.open_report(tmp_path)
+    assert not tab.scrolls_sideways()
+    for table in page.locator("table:not(#trainings table)").all():
+        assert table.bounding_box()["width"] < PHONE["width"]
+    assert page.locator(".modebar-btn").count() == 0
+    for name in report.figures:
+        assert collisions(figure(page, name)) == [], name
+    assert not re.search(r"…|\de\+\d|\dk\b", page.text_content("main"))
+    for name in ("model", "sites"):
+        assert all(path in figure(page, name).text_content() for path in paths)
+    assert (
+        f"{report.ablation.baseline.best.value:,.0f}" in figure(page, "placements").text_content()
+    )
+
+    cells = page.locator("main td").all_text_contents()
+    printed = "".join(sheet.get_textpage().get_text_bounded() for sheet in on_paper(page))
+    printed, wanted = (Counter(re.findall(NUMBER, text)) for text in (printed, " ".join(cells)))
+    assert len(wanted) > 30
+    assert wanted - printed == {}
+
+
+def on_paper(page):
+    margin = dict.fromkeys(("left", "right", "top", "bottom"), "1cm")
+    return pypdfium2.PdfDocument(page.pdf(format="A4", margin=margin))
+
+
+def test_firefox_draws_every_figure_and_the_trainings(grid_report, tmp_path):
+    path = shutil.which("firefox-esr") or pytest.skip("needs firefox-esr on PATH")
+    with firefox(path, tmp_path) as send:
+
+        def count(selector):
+            script = "return document.querySelectorAll(arguments[0]).length"
+            return send("ExecuteScript", script=script, args=[selector])
+
+        send("Navigate", url=(grid_report[1] / "report.html").as_uri())
+        wait_until(lambda: count("body[data-drawn]"))
+        send("ExecuteScript", script="document.getElementById('unfold').click()", args=[])
+        wait_until(lambda: count(f"[data-figure]:has({MARKS})") == len(GRID_FIGURES))
+        assert count("#trainings tbody tr") == 15
 
 
 def test_names_of_sites_studies_and_columns_stay_text(tab, tmp_path):
@@ -109,8 +187,8 @@ def test_thirty_sites_stay_legible_on_a_phone(tab, tmp_path):
         assert all(site in figure(page, name).text_content() for site in report.table.sites)
 
 
-def test_a_report_displays_itself_in_a_notebook(tab, grid_run, tmp_path):
-    report = dropscout.report(grid_run, out=tmp_path)
+def test_a_report_displays_itself_in_a_notebook(tab, grid_report):
+    report, _ = grid_report
     tab.page.set_content(f"<h2>The notebook's own</h2>{report._repr_html_()}")
     frame = tab.page.frame_locator("iframe")
     frame.locator("body[data-drawn]").wait_for()

@@ -69,6 +69,17 @@ def test_an_extended_study_has_one_column_for_each_setting_and_site(tmp_path):
         ]
 
 
+def test_the_best_trial_is_of_the_recommended_configuration_and_not_the_luckiest(tmp_path):
+    recorder = Recorder(tmp_path / "run", ["a"])
+    scores = {0: [0.5, 0.51, 0.49], 0.1: [0.8, 0.81, 0.79], 0.3: [0.82, 0.6, 0.6]}
+    for rate, own in scores.items():
+        for seed, score in enumerate(own):
+            recorder.train({"a": rate}, score=score, seed=seed)
+    with dropscout.dashboard(tmp_path / "run", port=0) as served:
+        (best,) = study(served.url)["best_trials"]
+    assert (params(best), best["values"]) == ({"dropout.a": "0.1"}, [0.8])
+
+
 def test_the_command_prints_its_address_listens_on_loopback_and_names_a_busy_port(grid_run):
     server = commands.start("dashboard", grid_run, "--port", 0)
     try:

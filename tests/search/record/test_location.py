@@ -1,8 +1,4 @@
 import os
-import shutil
-import socket
-import subprocess
-import tempfile
 from pathlib import Path
 
 import psutil
@@ -12,9 +8,9 @@ from optuna.study import StudyDirection
 from dropscout import InputError
 from dropscout.search.record import Location
 from tests.commands import dropscout, rows, start, wait_until, write
+from tests.postgres import PASSWORD, postgres_server
 
 MAXIMIZE = StudyDirection.MAXIMIZE
-PASSWORD = "s3cret-word"
 FILES = {
     "study.toml": """
         [model]
@@ -42,32 +38,8 @@ FILES = {
 
 @pytest.fixture
 def postgres():
-    """A real server on loopback that asks for a password."""
-    found = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-    )
-    if not found:
-        pytest.skip("needs PostgreSQL's server programs")
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    # PostgreSQL refuses to run as root.
-    user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def call(program, *arguments):
-            words = [Path(found).resolve().with_name(program), "-D", "data", *arguments]
-            subprocess.run(words, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        call("initdb", "-U", "scout", "--pwfile=password", "-A", "scram-sha-256", "--no-sync")
-        call("pg_ctl", "start", "-w", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        try:
-            yield f"postgresql://scout:{PASSWORD}@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "stop", "-m", "immediate")
+    with postgres_server() as url:
+        yield url
 
 
 def files_with_password(folder):
