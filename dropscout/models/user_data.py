@@ -35,6 +35,8 @@ FEW_DUPLICATES, DUPLICATE_SHARE = 5, 0.05
 """Real data has a few duplicates: up to this many, or this share of validation."""
 DISCRETE_VALUES = 64
 """Inputs with no more different values than this in a batch may recur by chance."""
+FEW_DIFFERENCES = 32
+"""But not if two of them differ in more entries than this, as even coarse images do."""
 PADDED = (
     "Items vary in length, so each batch is padded at the end: inputs with 0, labels with "
     f"{IGNORED}. For anything else, give data.collate."
@@ -227,7 +229,11 @@ def _has_text(inputs: object) -> bool:
 
 
 def _is_continuous(tensor: Tensor) -> bool:
-    return tensor.is_floating_point() and len(torch.unique(tensor)) > DISCRETE_VALUES
+    if not (tensor.is_floating_point() and tensor.ndim and tensor.numel()):
+        return False
+    rows = tensor.reshape(len(tensor), -1)
+    differences = (rows != rows.roll(1, 0)).sum(1).median()
+    return bool(differences > FEW_DIFFERENCES) or len(torch.unique(tensor)) > DISCRETE_VALUES
 
 
 def _check_label(name: str, label: object) -> None:

@@ -121,6 +121,10 @@ def augmented_overlap():
     return {"train": Subset(data, range(150)), "validation": Subset(data, range(100, 200))}
 
 
+def oversampled_bits():
+    return {"train": TensorDataset(torch.randn(len(Y), 99).sign().repeat(2, 1), Y.repeat(2))}
+
+
 def seeded_build(params):
     torch.manual_seed(0)
     return build()
@@ -142,6 +146,13 @@ class AlwaysDrops(nn.Linear):
         ({"load": splits(ROWS[:120])}, "overlap"),
         ({"load": lambda: {"train": TensorDataset(X.repeat(2, 1), Y.repeat(2))}}, "overlap"),
         ({"load": augmented_overlap}, "overlap"),
+        (
+            {
+                "load": oversampled_bits,
+                "build": lambda params: nn.Sequential(nn.Linear(99, 4), build()),
+            },
+            "overlap",
+        ),
         ({"build": seeded_build}, "fixed_seed"),
         ({"build": AlwaysDrops}, "dropout_in_evaluation"),
     ],
