@@ -13,10 +13,15 @@ from dropscout import status
 from tests.commands import dropscout, kill, results, rows, start, stock_trials, wait_until
 
 STUDIES = {
-    "grid": ["search.seeds=2", "resources.pack_size=3"],
-    "adaptive": ["search.sampler=auto", "search.budget=40", "dropout.placements="],
+    "grid": [
+        "search.sampler=grid",
+        "search.seeds=2",
+        "search.confirm_seeds=2",
+        "resources.pack_size=3",
+    ],
+    "adaptive": ["search.budget=40", "search.confirm_seeds=4", "dropout.placements="],
 }
-# Of 40 or 42. The kills are spread over this many, which reaches into the confirmation.
+# Of about 40. The kills are spread over this many, which reaches into the confirmation.
 KILLED_TRAININGS = 32
 
 

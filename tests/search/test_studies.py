@@ -24,6 +24,7 @@ TINY = {
     "space.learning_rate": 0.02,
     "dropout.placements": [[], ["embedding"], ["recurrent", "mlp"]],
     "dropout.rates": [0.3],
+    "search.sampler": "grid",
     "search.confirm_seeds": 2,
     "resources.cpus": 1,
 }

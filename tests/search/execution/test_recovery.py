@@ -148,6 +148,7 @@ def test_a_killed_pack_resumes_from_its_checkpoint_and_ends_as_if_undisturbed(tm
         "space.hidden_size": 8,
         "dropout.placements": [[], ["embedding"], ["recurrent"], ["mlp"]],
         "dropout.rates": 0.3,
+        "search.sampler": "grid",
         "search.confirm_seeds": 0,
         "resources.checkpoint_seconds": 0.01,
         "resources.cpus": 1,

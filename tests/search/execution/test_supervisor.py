@@ -17,6 +17,7 @@ TINY = {
     "space.hidden_size": 4,
     "dropout.placements": [[], ["embedding"]],
     "dropout.rates": [0.1, 0.2, 0.3],
+    "search.sampler": "grid",
     "search.confirm_seeds": 0,
 }
 
