@@ -157,10 +157,10 @@ def test_a_small_space_is_run_once_and_a_failing_training_takes_no_other_with_it
 
 def test_a_pack_that_runs_out_of_memory_is_split_until_it_fits(tmp_path, monkeypatch):
     class Cramped(task.BiLSTMTask):
-        def forward_all(self, modules, inputs):
+        def forward_stacked(self, weights, modules, inputs):
             if len(modules) > 2:
                 torch.empty(2**60, dtype=torch.uint8)
-            return super().forward_all(modules, inputs)
+            return super().forward_stacked(weights, modules, inputs)
 
     monkeypatch.setattr(task, "BiLSTMTask", Cramped)
     overrides = TINY | {"dropout.rates": [0.1, 0.2, 0.3], "search.confirm_seeds": 0}
@@ -171,8 +171,10 @@ def test_a_pack_that_runs_out_of_memory_is_split_until_it_fits(tmp_path, monkeyp
 
 
 def test_a_model_too_large_for_memory_is_bad_input(monkeypatch):
-    monkeypatch.setattr(task, "classify", lambda *_: torch.empty(2**60, dtype=torch.uint8))
-    with pytest.raises(InputError, match=r"does not fit in memory with .*hidden_size = 24"):
+    monkeypatch.setattr(
+        task.BiLSTMTask, "forward_stacked", lambda *_: torch.empty(2**60, dtype=torch.uint8)
+    )
+    with pytest.raises(InputError, match=r"does not fit in memory with .*hidden_size = 12"):
         dropscout.plan("quickstart")
 
 
@@ -207,7 +209,7 @@ def test_the_bilstm_study_leaves_its_reports_and_record(tiny_run):
     assert record["environment"]["torch"]
     ran = next(t for t in record["trainings"] if t["dropout"] == {"embedding": 0.3})
     assert ran["as_run"]["sites"]["embedding"]["measured_rate"] == pytest.approx(0.3, abs=0.02)
-    assert dropscout.plan(folder / "best.toml").trainings == 1
+    assert dropscout.plan(folder / "best.toml").trainings == 5
 
 
 def test_rerun_repeats_a_training_that_shared_a_pack(tiny_run):
