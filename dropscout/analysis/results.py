@@ -12,6 +12,7 @@ from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import Units, plain
 from dropscout.spaces.configuration import Configuration, Scalar, Sites
+from dropscout.spaces.values import is_number
 
 Verdict = Literal["use_dropout", "no_dropout", "inconclusive"]
 Worth = Literal["helps", "no_gain", "inconclusive"]
@@ -171,6 +172,10 @@ class Response:
     """For a rate: the sites whose rate it is."""
     safe: tuple[float, float] | None = None
     """For a rate: the unbroken run of safe levels around the reference, if that is safe."""
+
+    def label(self, value: Scalar) -> str:
+        """Of a level."""
+        return "about " * (self.binned and is_number(value) and value != 0) + plain(value)
 
     def scores(self) -> dict[str, float]:
         """The best score of each level, by its printed value."""

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.table import TrialTable
 from dropscout.spaces.configuration import Configuration, Placement
@@ -13,6 +15,7 @@ from dropscout.spaces.direction import words
 from dropscout.spaces.factors import Factor
 from dropscout.spaces.values import cell
 
+_MOST_DECIMALS = 9
 _SHARE = re.compile(
     r"\b(accuracy|acc|f1|fscore|auc|auroc|aupr|auprc|precision|recall|m?iou|dice)\b"
 )
@@ -29,12 +32,15 @@ class Units:
     """The lowest and the highest score that the metric can have."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Site -> its short name, where the study gives one."""
+    decimals: int = 2
+    """Of every score and difference, so that they line up and subtract."""
 
     @classmethod
     def of(cls, table: TrialTable) -> "Units":
         fraction = table.metric == "accuracy" and not table.frame[table.column].max() > 1
         labels = table.setting("dropout", "labels") or {}
-        return cls(table.metric, table.maximize, 100 if fraction else 1, _limits(table), labels)
+        scale, decimals = 100 if fraction else 1, _decimals(table)
+        return cls(table.metric, table.maximize, scale, _limits(table), labels, decimals)
 
     def site(self, site: str) -> str:
         return self.labels.get(site, site)
@@ -59,13 +65,20 @@ class Units:
     def accuracy(self) -> bool:
         return self.metric == "accuracy"
 
+    def shown(self, value: float) -> float:
+        """Scaled and rounded."""
+        return round(value * self.scale, self.decimals) + 0.0
+
     def score(self, value: float) -> str:
-        return f"{value * self.scale:.2f}%" if self.accuracy else _rounded(value, 4)
+        return self._number(value) + "%" * self.accuracy
 
     def signed(self, difference: float) -> str:
-        if self.accuracy:
-            return f"{round(difference * self.scale, 2) + 0.0:+.2f}"
-        return _rounded(difference + 0.0, 3, "+")
+        return self._number(difference, "+")
+
+    def _number(self, value: float, sign: str = "") -> str:
+        if self.decimals > _MOST_DECIMALS or abs(value) >= 1e15:
+            return f"{value + 0.0:{sign}.4g}"
+        return f"{self.shown(value):{sign},.{self.decimals}f}"
 
     def size(self, difference: float) -> str:
         return self.signed(abs(difference))[1:]
@@ -98,6 +111,19 @@ class Units:
         return f"{self.signed(gain.low)} to {self.signed(gain.high)}"
 
 
+def _decimals(table: TrialTable) -> int:
+    """Enough for four digits of the best score, and two of its lead over the median."""
+    scores = table.frame[table.column].astype(float)
+    scores = scores[np.isfinite(scores)]
+    if table.metric == "accuracy" or scores.empty:
+        return 2
+    best = scores.max() if table.maximize else scores.min()
+    lead = abs(best - scores.median())
+    # A score that happens to lie near 0, or rounding error, says nothing of the scale.
+    steps = max(abs(best), lead / 1000) / 1000, max(lead / 10, abs(best) / 1e6)
+    return max(0, -math.floor(math.log10(min(steps)))) if min(steps) else 2
+
+
 def _limits(table: TrialTable) -> tuple[float, float]:
     """By the metric's name, as long as no score says otherwise."""
     scores, name = table.frame[table.column], words(table.metric)
@@ -108,22 +134,18 @@ def _limits(table: TrialTable) -> tuple[float, float]:
     return -math.inf, math.inf
 
 
-def _rounded(value: float, digits: int, sign: str = "") -> str:
-    """To so many significant digits, but 31,200 rather than 3.12e+04."""
-    whole = 10 ** (digits - 1) <= abs(value) < 1e15
-    return format(value, f"{sign},.0f" if whole else f"{sign}.{digits}g")
+def _rounded(value: float) -> str:
+    """To four significant digits, but 31,200 rather than 3.12e+04."""
+    return format(value, ",.0f" if 1000 <= abs(value) < 1e15 else ".4g")
 
 
 def plain(value: Any) -> str:
-    if value is None or isinstance(value, bool):
+    """A list, a table or None is spelt as in the table of trainings."""
+    if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key} = {plain(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(plain, value))}]"
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else _rounded(value, 4)
-    return str(cell(value) if isinstance(value, list | dict) else value)
+        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else _rounded(value)
+    return str(cell(value) if isinstance(value, list | tuple | dict | None) else value)
 
 
 def counted(count: int, noun: str) -> str:
@@ -142,22 +164,23 @@ def listed(items: Iterable[str]) -> str:
 
 
 def some(items: Sequence[str], most: int, more: str = "more") -> str:
+    most += len(items) == most + 1
     rest = [f"{len(items) - most:,} {more}"] * (len(items) > most)
     return listed([*items[:most], *rest]) if items else "none"
 
 
 def lacking(factor: Factor) -> str:
     """Such as `without norm`, or `with optimizer sgd` where the control is a choice of its own."""
-    if _is_absence(factor.control):
+    if is_absence(factor.control):
         return f"without {factor.name}"
     return f"with {factor.name} {plain(factor.control)}"
 
 
 def having(factor: Factor) -> str:
-    return f"with {'' if _is_absence(factor.control) else 'another '}{factor.name}"
+    return f"with {'' if is_absence(factor.control) else 'another '}{factor.name}"
 
 
-def _is_absence(control: Any) -> bool:
+def is_absence(control: Any) -> bool:
     return not control or str(control).lower() in ("none", "off", "no", "identity")
 
 

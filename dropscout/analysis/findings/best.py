@@ -25,7 +25,8 @@ class Best:
     harms: bool
     """Whether it is shown to lose more than the margin."""
     promising: bool
-    """Whether its estimate reaches the margin."""
+    """Whether it is the verdict's leader, and its estimate reaches the margin."""
+    leads: bool
 
     @classmethod
     def of(cls, comparisons: Comparisons, among: Mask) -> "Best":
@@ -40,10 +41,10 @@ class Best:
             reply = "open"
         score = comparisons.shown(own.winner if own else best)
         harms = own is not None and own.gain.high < -comparisons.margin
-        promising = own is not None and own.gain.estimate >= comparisons.margin
-        return cls(
-            score, own and own.gain, reply, len(comparisons.trained(among)), harms, promising
-        )
+        leads = own is not None and own.winner == comparisons.leader
+        promising = leads and own is not None and own.gain.estimate >= comparisons.margin
+        candidates = len(comparisons.trained(among))
+        return cls(score, own and own.gain, reply, candidates, harms, promising, leads)
 
     def evidence(self) -> dict[str, Any]:
         found = {"dropout": self.score.configuration.dropout, "value": self.score.value}
@@ -55,7 +56,9 @@ class Best:
         if self.gain is None:
             return f"The best {noun} is {name}, but nothing was trained without dropout"
         if self.reply == "yes":
-            return f"The best {noun} is {name}, which gains {units.gain(self.gain)}"
+            # The verdict has just given the leader's gain.
+            gains = f", which gains {units.gain(self.gain)}" * (not self.leads)
+            return f"The best {noun} is {name}{gains}"
         if self.reply == "no":
             return f"No {noun} gives a worthwhile gain"
         return f"No {noun} is shown to help" + f"; the most promising is {name}" * self.promising

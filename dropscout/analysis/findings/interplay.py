@@ -34,6 +34,8 @@ class Interplay(Answer):
             return None
         slight = all(pair.extra.low > -margin and pair.extra.high < margin for pair in pairs)
         reply: Reply = "yes" if any(pair.real for pair in pairs) else "no" if slight else "open"
+        # Each is told of the factor whose effect changes sign, if one does.
+        pairs = [max(pair, pair.turned(), key=_clarity) for pair in pairs]
         return cls(reply, sorted(pairs, key=lambda pair: -abs(pair.extra.estimate)))
 
     def evidence(self) -> dict[str, Any]:
@@ -68,6 +70,11 @@ def _clause(pair: FactorPair) -> str:
     if apart != beside:
         return f"{name} {apart} {off} but {beside} {on}"
     return f"{name} is worth {'more' if pair.extra.estimate > 0 else 'less'} {on} than {off}"
+
+
+def _clarity(pair: FactorPair) -> tuple[bool, bool]:
+    verbs = {_verb(pair.apart), _verb(pair.beside)}
+    return verbs == {"helps", "hurts"}, len(verbs) > 1
 
 
 def _verb(gain: Interval) -> str:

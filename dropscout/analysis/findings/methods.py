@@ -41,12 +41,12 @@ def _scope(means: Means) -> str:
         names = f"{listed(sites)}; " * (len(sites) <= _MOST_NAMES)
         clauses.append(f"tested dropout at {counted(len(sites), 'site')} ({names}{span})")
     if factors:
-        controls = "their controls" if factors[1:] else "its control"
-        clauses.append(f"tested {some(factors, _MOST_NAMES)} against {controls}")
+        clauses.append(f"ablated {some(factors, _MOST_NAMES)}")
     if tuned:
         clauses.append(f"tuned {some(tuned, _MOST_NAMES, 'other settings')}")
     verb = "Using dropscout, we" if table.study is not None else "We"
-    return f"{verb} {', and '.join(clauses)}." * bool(clauses)
+    text = ", ".join([*clauses[:-1], "and " * (len(clauses) > 1) + "".join(clauses[-1:])])
+    return f"{verb} {text}." * bool(clauses)
 
 
 def _search(means: Means) -> str:
@@ -62,7 +62,7 @@ def _search(means: Means) -> str:
     if examples and (epochs := table.setting("training", "epochs")):
         text += f" (up to {counted(epochs, 'epoch')} on {counted(examples, 'example')})"
     unsaid = table.column == "validation" and not is_held_out(table.metric)
-    text += f", scoring them by {'validation ' * unsaid}{table.metric}"
+    text += f", measuring {'validation ' * unsaid}{table.metric}"
     lost = [
         f"{count:,} {state}"
         for state in ("pruned", "failed")
@@ -81,6 +81,7 @@ def _confirmation(means: Means) -> str | None:
     seeds = "up to " * bool(np.ptp(means.count)) + counted(int(means.count.max()), "new seed")
     finalists = counted(len(means.mean), "finalist") if len(means.mean) > 1 else "the best"
     text = f"We then retrained {finalists} with {seeds}"
+    text += ", added in rounds" * (means.trainings.table.stopping != "fixed")
     if means.column != "reserved":
         return f"{text}."
     size = means.trainings.table.examples.get("reserved")

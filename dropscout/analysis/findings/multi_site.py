@@ -47,8 +47,6 @@ class MultiSite(Answer):
     best: Best
     over_single: Interval | None
     everywhere: Everywhere
-    leads: bool
-    """Whether the verdict's leader is a combination."""
 
     @classmethod
     def infer(cls, context: Context) -> Self | None:
@@ -59,8 +57,7 @@ class MultiSite(Answer):
             Best.of(comparisons, several),
             comparisons.gain(several, design.one_site()),
         )
-        leads = comparisons.leader is not None and bool(several[comparisons.leader])
-        return cls(best.reply, best, over_single, Everywhere.of(comparisons), leads)
+        return cls(best.reply, best, over_single, Everywhere.of(comparisons))
 
     def evidence(self) -> dict[str, Any]:
         return self.best.evidence() | {
@@ -70,12 +67,12 @@ class MultiSite(Answer):
         }
 
     def summarise(self, units: Units) -> str:
-        text = self.best.summarise("combination of sites", units)
+        text = self.best.summarise("combination of several sites", units)
         if self.reply == "yes" and self.over_single:
-            if not self.leads and not positive(self.over_single):
-                return "No combination of sites is shown to beat the best single site."
+            if not self.best.leads and not positive(self.over_single):
+                return "No combination of several sites is shown to beat the best single site."
             relation = _relation(self.over_single, "beats", "trails", "is not shown to beat")
-            text += f" and {relation} the best single site"
+            text += f"; it {relation} the best single site"
         return f"{text}."
 
     def describe(self, units: Units) -> str:

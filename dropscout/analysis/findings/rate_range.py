@@ -59,8 +59,9 @@ class RateRange(Answer):
         elif effects and all(e.low > -comparisons.margin for e in effects):
             reply = "no"
         of_leader = by_site or leading[0] is ablation.placements[0]
-        recommended = comparisons.dropout_advised and of_leader
-        chosen = of_leader and comparisons.chosen == comparisons.leader
+        ours, leaders = comparisons.design.rates[[comparisons.chosen or 0, comparisons.leader or 0]]
+        chosen = of_leader and np.array_equal(ours, leaders)
+        recommended = chosen and comparisons.dropout_advised
         return cls(
             reply, comparisons.margin, leading, by_site, recommended, chosen, curves, overall
         )
@@ -108,7 +109,7 @@ class RateRange(Answer):
     def describe(self, units: Units) -> str:
         parts = [self._describe_curve(curve, units) for curve in self.leading]
         parts.append(f"A safe rate is shown to lose less than {units.amount(self.margin)}.")
-        if self.overall and (total := len(self.curves)) > 1:
+        if self.overall and _rates(self.overall, "harmful") and (total := len(self.curves)) > 1:
             noun = "combinations of sites" if self._several_sites else "single sites"
             text = f"Averaged over all {total} {noun} with several rates, "
             text += f"{plain(self.overall.reference)} does best"
@@ -120,7 +121,7 @@ class RateRange(Answer):
         effects, best = _effects(curve), plain(curve.reference)
         trained = counted(sum(level.trainings for level in curve.levels), "training")
         role = "recommended" if self.recommended else "leading"
-        rate = f"the {role} rate is {'near ' * curve.binned}{best} ({trained})"
+        rate = f"the {role} rate is {'near ' * curve.binned}{best} ({trained} in all)"
         parts = [f"At {curve.name}, {rate}." if self.by_site else f"For {curve.name}, {rate}."]
         if safe := _rates(curve, "safe"):
             parts.append(f"Safe: {listed(map(plain, safe))}.")

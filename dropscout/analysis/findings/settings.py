@@ -6,7 +6,7 @@ from typing import Any, Self
 from dropscout.analysis.findings.answer import Answer, Context
 from dropscout.analysis.results import Level, Reply, Response, Standing
 from dropscout.analysis.table import TrialTable
-from dropscout.analysis.wording import Units, listed, plain, sentences, some
+from dropscout.analysis.wording import Units, listed, sentences, some
 
 _MOST_NAMED = 6
 
@@ -58,23 +58,24 @@ class Settings(Answer):
         )
         clauses = [
             f"{mattered} mattered" * bool(self.mattered),
-            f"all values of {tied} tie, to within {units.amount(self.margin)}" * bool(self.tied),
+            f"any value of {tied} does as well, to within {units.amount(self.margin)}"
+            * bool(self.tied),
             f"no clear effect was found for {unsettled}" * bool(self.open),
         ]
-        return f"Among the settings, {'; '.join(filter(None, clauses))}."
+        return f"Of the tuned settings, {'; '.join(filter(None, clauses))}."
 
     def describe(self, units: Units) -> str:
         parts = [self.summarise(units)]
         for each in (*self.mattered, *self.open):
-            about, ties = "about " * each.binned, _levels(each, "safe")
-            text = f"For {each.name}, the best value is {about}{plain(each.reference)}"
+            ties = _levels(each, "safe")
+            text = f"For {each.name}, the best value is {each.label(each.reference)}"
             if ties:
-                text += f", tied with {about}{listed(plain(at.value) for at in ties)}"
+                text += f", tied with {listed(each.label(at.value) for at in ties)}"
             if each in self.mattered:
                 worst = _worst(each)
                 loss = worst.tuned if worst.tuned and worst.tuned.high < 0 else worst.average
                 assert loss is not None
-                text += f"; {about}{plain(worst.value)} gives {units.gain(loss)}"
+                text += f"; {each.label(worst.value)} gives {units.gain(loss)}"
                 text += " on average" * (loss is worst.average)
             parts += [f"{text}."] * bool(ties or each in self.mattered)
         return sentences(*parts)

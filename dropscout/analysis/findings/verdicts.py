@@ -4,7 +4,15 @@ import numpy as np
 
 from dropscout.analysis.results import FactorVerdict, Score
 from dropscout.analysis.statistics import Decision, Judgement, Lead, Means
-from dropscout.analysis.wording import counted, lacking, listed, plain, sentences, trainings_of
+from dropscout.analysis.wording import (
+    counted,
+    is_absence,
+    lacking,
+    listed,
+    plain,
+    sentences,
+    trainings_of,
+)
 from dropscout.spaces.configuration import Configuration
 from dropscout.spaces.factors import Factor
 
@@ -28,7 +36,14 @@ def headline(decision: Decision) -> str:
         [each.factor.name for each in compared if each.worth == worth]
         for worth in ("helps", "no_gain", "inconclusive")
     )
-    clauses = [f"keep {listed(helps)}"] if helps else []
+    # Where the control is a choice of its own, such as another optimizer, the name says nothing.
+    values = {
+        each.factor.name: _value(means, each.factor, means.design.configuration(decision.chosen))
+        for each in compared
+        if each.factor.name in helps and not is_absence(each.factor.control)
+    }
+    named = (values.get(name, name) for name in helps)
+    clauses = [f"{'use' if values else 'keep'} {listed(named)}"] if helps else []
     clauses += [f"no gain from {listed(useless)}"] if useless else []
     clauses += [f"inconclusive on {listed(open_)}"] if open_ else []
     text = "; ".join(clauses)
@@ -54,14 +69,14 @@ def explained(decision: Decision, judgement: Judgement) -> str:
     conclusion = None
     if judgement.worth == "no_gain":
         scope = "the best that the search found" if means.fresh else "the configurations tried"
-        conclusion = f"For {scope}, a gain of {margin} or more is ruled out."
+        conclusion = f"For {scope}, a worthwhile gain ({margin} or more) is ruled out."
     elif judgement.worth == "inconclusive":
-        conclusion = f"That neither shows a gain nor rules out one of {margin}."
+        conclusion = f"That neither shows a gain nor rules out a worthwhile one ({margin})."
         if (
             not means.design.having(factor)[decision.chosen]
             and found.gain.estimate < means.margin()
         ):
-            conclusion += " It is probably less, so doing without is the simpler choice."
+            conclusion += " The gain is probably smaller, so doing without is the simpler choice."
     return sentences(
         measured,
         _gain(means, found, ours, theirs),

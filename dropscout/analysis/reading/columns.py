@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from dropscout.analysis.reading.layouts import unprefixed
+from dropscout.analysis.reading.structured import spelt
 from dropscout.errors import InputError, unknown_name
 from dropscout.spaces.columns import RATE_PREFIX
 from dropscout.spaces.direction import (
@@ -134,7 +135,9 @@ def logged(frame: pd.DataFrame, candidates: Sequence[str]) -> list[str]:
 
 def names_rows(values: pd.Series) -> bool:
     """As the name or the output folder of each run does."""
-    return not pd.api.types.is_numeric_dtype(values) and len(values) > 4 and values.is_unique
+    if pd.api.types.is_numeric_dtype(values) or len(values) <= 4 or not values.is_unique:
+        return False
+    return 2 * sum(isinstance(spelt(value), str) for value in values) > len(values)
 
 
 def measured(frame: pd.DataFrame, settings: Sequence[str]) -> list[str]:

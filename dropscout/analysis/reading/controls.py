@@ -5,10 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from dropscout.analysis.reading.structured import spelt
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import plain
 from dropscout.errors import InputError
 from dropscout.spaces.factors import Factor
+from dropscout.spaces.values import cell, read_value
 
 _MOST_VALUES = 12
 _SYNONYMS = {"false": 0.0, "true": 1.0, "none": None, "null": None, "nan": None, "": None}
@@ -29,6 +31,8 @@ def meaning(value: Any) -> Any:
 
 
 def _factor(table: TrialTable, name: str, control: Any) -> Factor:
+    structured, typed = table.structured.get(name, {}), spelt(control)
+    control = cell(read_value(name, typed)) if isinstance(typed, list | tuple | dict) else control
     values = [None if pd.isna(v) else v for v in table.frame[name].drop_duplicates().tolist()]
     found = [value for value in values if value == control and type(value) is type(control)]
     found = found or [value for value in values if meaning(value) == meaning(control)]
@@ -37,4 +41,4 @@ def _factor(table: TrialTable, name: str, control: Any) -> Factor:
         raise InputError(f"--ablate: no row of {table.name} has {name} {control}; found {shown}")
     if len(values) == 1:
         raise InputError(f"--ablate: every row of {table.name} has {name} {control}")
-    return Factor(name, found[0])
+    return Factor(name, structured.get(found[0], found[0]))

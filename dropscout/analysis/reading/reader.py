@@ -20,6 +20,7 @@ from dropscout.analysis.reading.repeats import UNNAMED, folds_averaged, stacked
 from dropscout.analysis.reading.roles import Roles, assign_roles
 from dropscout.analysis.reading.sheet import Sheet
 from dropscout.analysis.reading.sources import read_sheet
+from dropscout.analysis.reading.structured import with_structured
 from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import counted, listed, some
 from dropscout.errors import InputError, unknown_name
@@ -32,6 +33,7 @@ from dropscout.spaces.columns import (
     STUDY_PREFIX,
 )
 from dropscout.spaces.direction import is_test_score, is_training_score, maximizes
+from dropscout.spaces.values import cell
 
 _MOST_NAMES = 12
 _UNFINISHED = "unfinished"
@@ -100,7 +102,9 @@ def read_table(
     table = _with_metric(table, facts if roles.score in SCORES else {}, maximize, examples)
     if not roles.ours:
         table = _described(_with_settings(table, roles), roles)
-    table = replace(table, ablated=factors(table, roles.controls or _recorded(table, facts)))
+    controls = roles.controls or _recorded(table, facts)
+    table = with_structured(table, controls)
+    table = replace(table, ablated=factors(table, controls))
     frame, column = table.frame, table.column
     unscored = frame.index[frame[column].isna() & (frame.get("state", "complete") == "complete")]
     missing = []
@@ -137,6 +141,7 @@ def _trainings(roles: Roles, notices: list[str]) -> pd.DataFrame:
     if len(rates) < len(sheet.frame):
         sheet = replace(sheet, frame=sheet.frame.loc[rates.index])
     scores = pd.DataFrame({n: sheet.numbers(n, percent=1) for n in roles.repeats or [roles.score]})
+    sheet = sheet if roles.ours else _none_spelt_out(sheet, roles.settings)
     parsed = {name: _column(sheet, name) for name in (*roles.bookkeeping, *roles.settings)}
     parsed |= {**rates} if roles.repeats else {**rates, **scores}
     frame = pd.DataFrame({name: parsed[name] for name in sheet.frame.columns if name in parsed})
@@ -146,6 +151,14 @@ def _trainings(roles: Roles, notices: list[str]) -> pd.DataFrame:
     if frame.empty:
         raise InputError(" ".join([f"{sheet.name} has no finished training to compare.", *notices]))
     return frame
+
+
+def _none_spelt_out(sheet: Sheet, settings: Sequence[str]) -> Sheet:
+    """In a data frame, None is a value and NaN is the lack of one."""
+    frame = sheet.frame
+    nones = {name: frame[name].isin([None]) for name in settings if frame[name].dtype == object}
+    spelt = {name: frame[name].mask(none, cell(None)) for name, none in nones.items() if none.any()}
+    return replace(sheet, frame=frame.assign(**spelt))
 
 
 def _with_settings(table: TrialTable, roles: Roles) -> TrialTable:

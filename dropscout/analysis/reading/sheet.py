@@ -55,13 +55,17 @@ class Sheet:
         codes, texts = self._texts(column)
         numbers = self._parsed(texts, numeric=False)
         words = texts.str.lower()
+        whole = ((numbers % 1 == 0) & (numbers.abs() < 1e15)) | numbers.isna()
         if (numbers.notna() | words.isin(_MISSING)).all():
-            whole = ((numbers % 1 == 0) & (numbers.abs() < 1e15)).all()
-            values = numbers.astype(int) if whole else numbers
+            values = numbers.astype(int) if whole.all() and numbers.notna().all() else numbers
         elif words.isin(["true", "false"]).all():
             values = words == "true"
+        elif words.isin(["true", "false", "none", ""]).all():
+            spelt = {"true": True, "false": False, "": None}
+            values = pd.Series([spelt.get(text.lower(), text) for text in texts], dtype=object)
         else:
-            values = _unescaped(texts).where(numbers.isna(), numbers).where(texts != "", None)
+            typed = numbers.astype("Int64").astype(object) if whole.all() else numbers
+            values = _unescaped(texts).where(numbers.isna(), typed).where(texts != "", None)
         return pd.Series(values.to_numpy()[codes], cells.index)
 
     def blank(self, column: str) -> pd.Series:

@@ -33,13 +33,15 @@ def ablate(comparisons: Comparisons) -> Ablation:
         together[pattern] = (*together.get(pattern, ()), site)
     units = list(together.values())
     effects = [_effect(comparisons, sites, units) for sites in units]
-    varied = filter(design.varies, design.params)
+    settings = [
+        setting_response(comparisons, name) for name in filter(design.varies, design.params)
+    ]
     return Ablation(
         sites=tuple(replace(effect, site=site) for effect in effects for site in effect.together),
         interactions=_interactions(comparisons, effects),
         placements=placement_responses(comparisons),
         site_rates=tuple(site_response(comparisons, sites) for sites in units),
-        settings=tuple(setting_response(comparisons, name) for name in varied),
+        settings=tuple(response for response in settings if len(response.levels) > 1),
         baseline=level(comparisons, 0.0, none) if none.any() else None,
         basis=comparisons.model.basis(),
     )

@@ -16,8 +16,9 @@ from dropscout.analysis.table import TrialTable
 from dropscout.spaces.columns import KIND_PREFIX, RATE_PREFIX, SITE_PREFIXES
 from dropscout.spaces.configuration import STANDARD, Configuration, Sites
 from dropscout.spaces.factors import Factor
-from dropscout.spaces.values import cell
+from dropscout.spaces.values import cell, is_number
 
+MOST_LEVELS = 10
 _MOST_CATEGORIES = 20
 _HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -188,6 +189,28 @@ class Design:
             return numbers
         return np.where(numbers == 0, self.zero_means[name], numbers)
 
+    def sizes(self, name: str) -> Floats:
+        """`magnitudes`, or else the column with NaN for what is no number."""
+        if (magnitudes := self.magnitudes(name)) is not None:
+            return magnitudes
+        numbers = [value if is_number(value) else np.nan for value in self.values[name].tolist()]
+        return np.array(numbers, dtype=float)[self.codes[name]]
+
+    def is_range(self, name: str) -> bool:
+        """Whether the setting has too many numbers to take each by itself."""
+        sizes = self.sizes(name)
+        return len(np.unique(sizes[np.isfinite(sizes)])) > MOST_LEVELS
+
+    def parent(self, name: str) -> str | None:
+        """The setting whose value decides whether this one applies, as optimizer does momentum."""
+        applies = ~pd.isna(self.column(name))
+        for other in self.params if applies.any() and not applies.all() else ():
+            codes, values = self.codes[other], self.values[other]
+            few = len(values) <= min(MOST_LEVELS, len(self) / 2) and not pd.isna(values).any()
+            if few and not np.isin(codes[applies], codes[~applies]).any():
+                return other
+        return None
+
     def varies(self, name: str) -> bool:
         return bool(np.ptp(self.codes[name]))
 
@@ -279,7 +302,21 @@ class Design:
         value = self.values[name][self.codes[name][row]]
         if pd.isna(value):
             return None
+        if name in self._whole_with_gaps and is_number(value):
+            return int(value)
         return value.item() if isinstance(value, np.generic) else value
+
+    @cached_property
+    def _whole_with_gaps(self) -> set[str]:
+        """A blank cell turns a column of integers into floats."""
+        floats = {name: self.values[name] for name in self.params}
+        return {
+            name
+            for name, values in floats.items()
+            if values.dtype == float
+            and np.isnan(values).any()
+            and all(value.is_integer() for value in values[~np.isnan(values)])
+        }
 
     def configuration(self, row: int) -> Configuration:
         kinded = [site for site in self.sites if KIND_PREFIX + site in self.codes]

@@ -24,6 +24,12 @@ class FactorPair:
     extra: Interval
     """How much more the two give together than the sum of each."""
     real: bool
+    others_gains: tuple[Interval, Interval]
+    """`beside` and `apart`, with the two factors exchanged."""
+
+    def turned(self) -> "FactorPair":
+        own = self.beside, self.apart
+        return FactorPair(self.other, self.factor, *self.others_gains, self.extra, self.real, own)
 
 
 def factor_pairs(comparisons: Comparisons) -> list[FactorPair]:
@@ -39,6 +45,7 @@ def _pair(comparisons: Comparisons, factor: Factor, other: Factor, count: int) -
     if not all(map(comparisons.count, corners)):
         return None
     beside, apart = comparisons.gain(*corners[:2]), comparisons.gain(*corners[2:])
+    back, alone_back = comparisons.gain(*corners[::2]), comparisons.gain(*corners[1::2])
     bests = [design.take(np.array([comparisons.best(corner)])) for corner in corners]
     tuned = model.contrast(bests, _SIGNS, count)
     both = comparisons.trained(corners[0])
@@ -46,11 +53,10 @@ def _pair(comparisons: Comparisons, factor: Factor, other: Factor, count: int) -
     matched = model.contrast(
         [both, both.lacking(factor), alone, alone.lacking(factor)], _SIGNS, count
     )
-    if not (beside and apart and tuned and matched):
+    if not (beside and apart and back and alone_back and tuned and matched):
         return None
     # Tuned alone could come from one corner being searched less. Matched alone could come from
     # both factors moving the best value of a third setting.
     agree = min(tuned.low, matched.low) > 0 or max(tuned.high, matched.high) < 0
-    return FactorPair(
-        factor, other, beside, apart, tuned, agree and abs(tuned.estimate) > comparisons.margin
-    )
+    real = agree and abs(tuned.estimate) > comparisons.margin
+    return FactorPair(factor, other, beside, apart, tuned, real, (back, alone_back))

@@ -10,13 +10,13 @@ from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Level, Response, Standing
 from dropscout.analysis.statistics.comparisons import Comparisons
 from dropscout.analysis.statistics.critical import Floats
+from dropscout.analysis.statistics.design import MOST_LEVELS
 from dropscout.analysis.statistics.seed_noise import Mask
 from dropscout.spaces.columns import RATE_PREFIX
 from dropscout.spaces.configuration import Sites
 
-_MOST_LEVELS = 10
 _MOST_PLACEMENTS = 32
-_BINS = 4
+_BINS = 5
 
 
 def level(comparisons: Comparisons, value: Any, among: Mask) -> Level:
@@ -27,21 +27,34 @@ def level(comparisons: Comparisons, value: Any, among: Mask) -> Level:
 def setting_levels(comparisons: Comparisons, name: str) -> tuple[dict[Any, Mask], bool]:
     """Each value with its configurations, in order of size or else of score; and whether binned."""
     design, trained = comparisons.design, comparisons.model.trained
-    sizes, codes = design.magnitudes(name), design.codes[name]
-    first = np.unique(codes, return_index=True)[1]
-    if sizes is not None and len(first) > _MOST_LEVELS:
-        tried, numbers = np.sort(sizes[: len(trained.design)]), design.column(name)
-        bins = np.searchsorted(tried[len(tried) * np.arange(1, _BINS) // _BINS], sizes)
-        members = [bins == each for each in np.unique(bins)]
-        return {float(np.median(numbers[among].astype(float))): among for among in members}, True
-    if sizes is None:
-        ranked = np.argsort(-trained.observed, kind="stable")
-        ranked = np.append(comparisons.best(np.ones(len(design), dtype=bool)), ranked)
-        first = ranked[np.sort(np.unique(codes[ranked], return_index=True)[1])]
-    else:
-        first = first[np.argsort(sizes[first])]
-    values = {row: design.value(name, row) for row in first[:_MOST_LEVELS]}
-    return {"unset" if v is None else v: codes == codes[row] for row, v in values.items()}, False
+    sizes, codes = design.sizes(name), design.codes[name]
+    binned = trained.design.is_range(name)
+    ranged = binned & np.isfinite(sizes) & (sizes != 0)
+    for factor in comparisons.trainings.table.ablated:
+        ranged &= design.having(factor) if factor.name == name else True
+    ranked = np.argsort(-trained.observed, kind="stable")
+    ranked = np.append(comparisons.best(np.ones(len(design), dtype=bool)), ranked)
+    ranked = ranked[~ranged[ranked]]
+    first = ranked[np.sort(np.unique(codes[ranked], return_index=True)[1])][:MOST_LEVELS]
+    groups = {design.value(name, row): codes == codes[row] for row in first}
+    if None in groups and (unset := groups.pop(None)).any() and not trained.design.parent(name):
+        groups["unset"] = unset
+    for among in _bins(np.where(ranged, sizes, np.nan)) if binned else ():
+        tried = trained.design.column(name)[among[: len(trained.design)]]
+        groups[float(np.median(tried.astype(float)))] = among
+    size = {
+        value: np.nan_to_num(sizes[among].max(), nan=-np.inf) for value, among in groups.items()
+    }
+    return {value: groups[value] for value in sorted(groups, key=size.__getitem__)}, binned
+
+
+def _bins(sizes: Floats) -> list[Mask]:
+    """Of equal width, since a search crowds around the best value, where little changes."""
+    low, middle, high = np.nanquantile(sizes, [0, 0.5, 1])
+    if low > 0 and middle < (np.sqrt(low * high) + (low + high) / 2) / 2:
+        sizes, low, high = np.log(sizes), np.log(low), np.log(high)
+    bins = np.minimum((sizes - low) / (high - low) * _BINS // 1, _BINS - 1)
+    return [bins == each for each in np.unique(bins[~np.isnan(bins)])]
 
 
 def setting_response(comparisons: Comparisons, name: str) -> Response:
@@ -178,7 +191,7 @@ def _by_rate(levels: Floats) -> dict[float, Mask]:
 
 def _snapped(rates: Floats) -> Floats:
     """Rates drawn from a range are put on the nearest tenth above 0."""
-    if len(np.unique(rates[rates > 0])) <= _MOST_LEVELS:
+    if len(np.unique(rates[rates > 0])) <= MOST_LEVELS:
         return rates
     return np.where(rates > 0, np.clip(np.round(rates, 1), 0.1, 0.9), rates)
 

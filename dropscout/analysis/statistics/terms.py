@@ -66,6 +66,9 @@ class Terms:
         for name in filter(design.varies, design.params):
             position = _positions(design, name)
             trend = _categories(design, name) if position is None else position[:, None]
+            if position is not None and (gaps := np.isnan(position)).any():
+                position = np.nan_to_num(position)
+                trend = np.column_stack([position, 0.7 * gaps])
             self._trends[name] = trend - trend[design.codes[name]].mean(axis=0)
             yield Term(f"trend {name}", LARGE, _lookup(name, self._trends[name]), True, True)
             if position is not None and len(tried := np.unique(position[design.codes[name]])) > 2:
@@ -159,12 +162,17 @@ def _categories(design: Design, name: str) -> Floats:
 
 
 def _positions(design: Design, name: str) -> Floats | None:
-    """Each value of a numeric setting, from -1 to 1: by its logarithm, or else by its rank."""
-    numbers = design.magnitudes(name)
-    if numbers is None or len(tried := np.unique(numbers)) < 2:
+    """Each value of a numeric setting, from -1 to 1: by its logarithm, or else by its rank.
+
+    NaN for the values of a range that are no numbers, such as where it does not apply.
+    """
+    sizes = design.sizes(name)
+    known = ~np.isnan(sizes)
+    if len(tried := np.unique(sizes[known])) < 2 or not (known.all() or design.is_range(name)):
         return None
     logarithmic = tried[0] > 0 and np.isfinite(tried[-1])
-    scaled = np.log(numbers) if logarithmic else np.searchsorted(tried, numbers)
-    position = np.zeros(len(design.values[name]))
-    position[design.codes[name]] = 2 * (scaled - scaled.min()) / np.ptp(scaled) - 1
+    scaled = np.log(sizes[known]) if logarithmic else np.searchsorted(tried, sizes[known])
+    position, codes = np.zeros(len(design.values[name])), design.codes[name]
+    position[codes[known]] = 2 * (scaled - scaled.min()) / np.ptp(scaled) - 1
+    position[codes[~known]] = np.nan
     return position

@@ -1,6 +1,7 @@
 """settle.toml: the study that would decide what another tool's table leaves open."""
 
 import itertools
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,12 @@ from typing import Any
 import tomli_w
 
 from dropscout.analysis.results import Analysis
+from dropscout.analysis.statistics import Design
+from dropscout.analysis.table import TrialTable
 from dropscout.analysis.wording import sentences
 from dropscout.files import printable
-from dropscout.spaces.configuration import Scalar
+from dropscout.spaces.configuration import Configuration, Scalar
+from dropscout.spaces.values import Value, cell, written_value
 
 _BEST_CONFIGURATIONS = 3
 _COMMENT = """\
@@ -57,24 +61,39 @@ def follow_up(analysis: Analysis) -> str:
             [],
             *map(dict, dict.fromkeys(tuple(c.dropout.items()) for c in best)),
         ]
-    space: dict[str, list[Scalar]] = {}
     # The best settings without dropout may differ from those with it.
     sides = [s.configuration for v in analysis.verdicts for s in (v.with_it, v.without) if s]
-    for configuration in (*best, *(each for each in ranked if not each.dropout), *sides):
-        for name, value in configuration.params.items():
-            space[name] = list(dict.fromkeys([*space.get(name, ()), _written(value)]))
-    controls = {factor.name: _written(factor.control) for factor in table.ablated}
-    for name, control in controls.items():
-        space[name] = list(dict.fromkeys([control, *space.get(name, ())]))
+    compared = [*best, *(each for each in ranked if not each.dropout), *sides]
+    controls = {factor.name: factor.control for factor in table.ablated}
     study = {
         "model": {"objective": "train.py:objective", "metric": table.metric},
-        "space": {name: values if values[1:] else values[0] for name, values in space.items()},
+        "space": _space(table, compared, controls),
         "dropout": dropout if table.sites else {},
-        "ablation": controls,
+        "ablation": written_value(controls),
         "search": {"direction": "maximize" if table.maximize else "minimize"},
     }
     return f"{_COMMENT}\n{tomli_w.dumps({key: part for key, part in study.items() if part})}"
 
 
-def _written(value: Any) -> Scalar:
-    return value if isinstance(value, Scalar) else str(value)
+def _space(
+    table: TrialTable, compared: Sequence[Configuration], controls: Mapping[str, Value]
+) -> dict[str, Any]:
+    """A blank is None, unless another setting decides where the key applies."""
+    design = Design.of(table)
+    parents = {name: design.parent(name) for name in table.params if name not in controls}
+    space: dict[str, Any] = {}
+    # A condition may only name an earlier key.
+    for name in sorted(table.params, key=lambda name: parents.get(name) is not None):
+        having = [each.params for each in compared if name in each.params]
+        if (parent := parents.get(name)) and having:
+            when = {parent: _distinct(params[parent] for params in having)}
+            space[name] = {"values": _distinct(params[name] for params in having), "when": when}
+        elif having or name in controls:
+            control = [controls[name]] if name in controls else []
+            values = _distinct([*control, *(each.params.get(name) for each in compared)])
+            space[name] = values[0] if not values[1:] and isinstance(values[0], Scalar) else values
+    return space
+
+
+def _distinct(values: Iterable[Value]) -> list[Any]:
+    return [written_value(value) for value in {cell(value): value for value in values}.values()]

@@ -1,12 +1,11 @@
 """A report as Markdown."""
 
-import html
 import re
 
 from dropscout.dashboards.report import Block, Bullets, Code, Document, Intervals, Paragraph, Table
 
 # An underscore inside a word has no meaning in Markdown, and is common in names.
-_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|^>|(?<![^\W_])_|_(?![^\W_])")
 _LIST_MARK = re.compile(r"^(\d*)([-+.)])(?=\s)")
 
 
@@ -20,7 +19,8 @@ def markdown(document: Document) -> str:
 
 
 def _escape(text: str) -> str:
-    return html.escape(_MARKUP.sub(r"\\\g<0>", " ".join(text.split())), quote=False)
+    text = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+    return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
 def _block(block: Block) -> str:

@@ -1,84 +1,77 @@
 """A paper's ablation table: the full model, then each factor removed."""
 
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Analysis, FactorVerdict, Score
-from dropscout.analysis.wording import lacking, plain, settings_name
+from dropscout.analysis.wording import is_absence, lacking, plain, settings_name
 from dropscout.dashboards.report.blocks import Table, filled_table
-from dropscout.dashboards.report.evidence import measured, scored
+from dropscout.dashboards.report.evidence import measured, rounding, scored
 from dropscout.spaces.factors import Factor
 
-VERDICTS = {"helps": "helps", "no_gain": "no gain", "inconclusive": "open"}
+_HEADER = ("Model", "Trainings", "Mean", "SD", "Against", "Raw difference", "Difference", "Verdict")
 
 
 @dataclass(frozen=True)
 class _Row:
     name: str
     score: Score
-    against: Score | None = None
-    change: Interval | None = None
-    verdict: str = ""
+    against: Score
+    change: Interval | None
+    """In the metric itself, as a paper gives it, also where lower is better."""
+    verdict: str
 
 
 def ablation_table(analysis: Analysis) -> Table | None:
-    units, rows = analysis.units, list(_rows(analysis))
-    sign = 1 if units.maximize else -1
-    raw = [units.signed(r.score.value - r.against.value) if r.against else "" for r in rows]
-    # A paper's table gives the change in the metric itself, also where lower is better.
-    changes = [row.change and (row.change if sign > 0 else -row.change) for row in rows]
-    adjusted = raw != [units.signed(change.estimate) if change else "" for change in changes]
-    cells = [
-        [row.name, row.verdict, *measured(analysis, row.score), own * adjusted, units.brief(change)]
-        for row, own, change in zip(rows, raw, changes, strict=True)
-    ]
-    apart = any(row.against and row.against != rows[0].score for row in rows)
-    caption = (
-        f"{scored(analysis, (row.score for row in rows))} Differences are from the first "
-        f"row{', or the nearest above that has none' * apart}{', in points' * units.accuracy} "
-        f"(95% interval){', adjusted because the best results are partly luck' * adjusted}."
-    )
-    header = ["Model", "Factor", "Trainings", "Mean", "SD", "Raw difference", "Difference"]
-    chosen = analysis.recommendation.configuration
-    strong = [(at, 0) for at, row in enumerate(rows) if row.score.configuration == chosen]
-    return filled_table(caption, header, cells, 2, strong)
-
-
-def _rows(analysis: Analysis) -> Iterator[_Row]:
-    """Verdicts mostly share one side. One that does not gets a first row of its own."""
+    found, units = analysis.recommendation, analysis.units
     factors = {factor.name: factor for factor in analysis.table.factors}
-    left = [(v, v.with_it, v.without) for v in analysis.verdicts if v.with_it and v.without]
-    while left:
-        sides = Counter(
-            [on.configuration for _, on, _ in left] + [off.configuration for *_, off in left]
-        )
-        shared = sides.most_common(1)[0][0]
-        group = [each for each in left if shared in (each[1].configuration, each[2].configuration)]
-        left = [each for each in left if each not in group]
-        first = next(side for side in group[0][1:] if side.configuration == shared)
-        off = [lacking(factor) for factor in factors.values() if not factor.is_on(shared)]
-        yield _Row(f"best model {', '.join(off)}" if off else "full model", first)
-        for found, on, without in group:
-            yield _changed(analysis, factors[found.factor], found, first, on, without)
+    chosen = found.configuration
+    first = next(each.score for each in found.contenders if each.score.configuration == chosen)
+    rows = [
+        _changed(analysis, factors[each.factor], each, each.with_it, each.without)
+        for each in analysis.verdicts
+        if each.with_it and each.without
+    ]
+    if not rows:
+        return None
+    raw = [units.signed(row.score.value - row.against.value) for row in rows]
+    adjusted = raw != [units.signed(row.change.estimate) if row.change else "" for row in rows]
+    against = [units.score(r.against.value) * (r.against.configuration != chosen) for r in rows]
+    off = ", ".join(lacking(factor) for factor in factors.values() if not factor.is_on(chosen))
+    cells = [
+        [f"best model ({off})" if off else "full model", *measured(analysis, first), *[""] * 4]
+    ]
+    for row, other, own in zip(rows, against, raw, strict=True):
+        differences = [other, own * adjusted, units.brief(row.change)]
+        cells.append([row.name, *measured(analysis, row.score), *differences, row.verdict])
+    caption = (
+        f"{scored(analysis, [first, *(row.score for row in rows)])} Differences are from the first "
+        f"row{', in points' * units.accuracy} (95% interval)"
+        f"{', adjusted because the best results are partly luck' * adjusted}."
+    )
+    caption += " Where a row was compared with another model, Against is its mean." * any(against)
+    caption += rounding(analysis, [(row.score, row.against) for row in rows])
+    return filled_table(caption, _HEADER, cells, strong=[(0, 0)])
 
 
 def _changed(
-    analysis: Analysis, factor: Factor, found: FactorVerdict, first: Score, on: Score, off: Score
+    analysis: Analysis, factor: Factor, found: FactorVerdict, on: Score, off: Score
 ) -> _Row:
-    removed = on.configuration == first.configuration
-    score = off if removed else on
-    params, usual = score.configuration.params, first.configuration.params
-    retuned = {k: v for k, v in params.items() if k != factor.name and v != usual.get(k)}
-    also = [settings_name(retuned)]
-    dropout = analysis.units.dropout(score.configuration)
+    """The factor is removed if the recommended model has it, and added otherwise."""
+    chosen, units = analysis.recommendation.configuration, analysis.units
+    removed = factor.is_on(chosen)
+    score, against = (off, on) if removed else (on, off)
+    params = score.configuration.params
+    retuned = {k: v for k, v in params.items() if k != factor.name and v != chosen.params.get(k)}
+    also, dropout = [settings_name(retuned)], units.dropout(score.configuration)
     if factor.is_dropout:
         name = f"with dropout: {dropout}"
     else:
-        name = f"with {factor.name} {plain(params.get(factor.name))}"
-        also.append(dropout * (score.configuration.placement != first.configuration.placement))
+        name = f"with {factor.name}" + f" {plain(found.best)}" * (found.best is not True)
+        also.append(dropout * (score.configuration.placement != chosen.placement))
     name = lacking(factor) if removed else name
     name += f" ({', '.join(filter(None, also))})" * any(also)
-    change = found.gain and (-found.gain if removed else found.gain)
-    return _Row(name, score, first, change, VERDICTS[found.verdict])
+    change = found.gain and (-found.gain if removed == units.maximize else found.gain)
+    helps = "worse" if removed and not is_absence(factor.control) else f"{factor.name} helps"
+    verdicts = {"helps": helps, "no_gain": "no gain", "inconclusive": "inconclusive"}
+    return _Row(name, score, against, change, verdicts[found.verdict])

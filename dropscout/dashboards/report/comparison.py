@@ -25,6 +25,6 @@ def compared(analysis: Analysis) -> Table | None:
             " Then its best mean without and with dropout, and the gain, adjusted for chance, with "
             "its 95% interval."
         )
-    caption += f" The rest of this report is about {analysis.table.name}."
+    caption += f" The other sections are about {analysis.table.name}."
     header = ["Study", "Verdict", "Trainings", "Expected", "Without", "With", "Gain"]
     return filled_table(caption, header, rows, 2)

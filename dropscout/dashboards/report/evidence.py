@@ -13,9 +13,12 @@ from dropscout.spaces.configuration import Configuration
 
 def described(analysis: Analysis, configuration: Configuration) -> str:
     """With the settings that the study varied."""
+    return _name(analysis, configuration, varied(analysis)) or "as specified"
+
+
+def varied(analysis: Analysis) -> list[str]:
     table = analysis.table
-    varied = [name for name in table.params if table.frame[name].nunique(dropna=False) > 1]
-    return _name(analysis, configuration, varied) or "the study's one configuration"
+    return [name for name in table.params if table.frame[name].nunique(dropna=False) > 1]
 
 
 def names(analysis: Analysis, configurations: Sequence[Configuration]) -> list[str]:
@@ -43,6 +46,16 @@ def scored(analysis: Analysis, scores: Iterable[Score]) -> str:
     text = f"Mean {'and standard deviation (SD) of ' * spread}{units.metric}"
     text += " (lower is better)" * (not units.maximize)
     return text + " on held-out validation examples" * (found.column == "reserved") + "."
+
+
+def rounding(analysis: Analysis, pairs: Iterable[tuple[Score, Score]]) -> str:
+    """A caption's last words, if the printed means do not subtract to the printed difference."""
+    units = analysis.units
+    off = (
+        units.shown(one.value) - units.shown(other.value) - units.shown(one.value - other.value)
+        for one, other in pairs
+    )
+    return " Differences are taken before rounding." * any(round(d, units.decimals) for d in off)
 
 
 def measured(analysis: Analysis, score: Score) -> list[str]:
@@ -82,6 +95,7 @@ def contenders(analysis: Analysis, most: int | None = None) -> Table | None:
             + ", adjusted because the best results are partly luck" * adjusted
             + "."
         )
+        caption += rounding(analysis, [(e.score, baseline) for e in shown if e.gain and baseline])
     header = ["Configuration", "Trainings", "Mean", "SD", "Raw difference", "Gain", "Test"]
     chosen = [
         at for at, each in enumerate(shown) if each.score.configuration == found.configuration

@@ -44,6 +44,6 @@ def _of_settings(analysis: Analysis) -> tuple[str, list[tuple[str, Interval | No
     for response in analysis.ablation.settings:
         if known := {level.value: level.tuned for level in response.levels if level.tuned}:
             value, gain = min(known.items(), key=lambda item: item[1].estimate)
-            gains.append((f"{response.name} {'about ' * response.binned}{plain(value)}", gain))
+            gains.append((f"{response.name} {response.label(value)}", gain))
     gains.sort(key=lambda row: row[1].estimate if row[1] else 0)
     return "Each setting's worst value against its best", gains

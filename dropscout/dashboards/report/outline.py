@@ -47,7 +47,10 @@ def document(analysis: Analysis) -> Document:
         Section(key, title, list(filter(None, blocks)), folded=key not in _OPEN)
         for key, title, blocks in parts
     )
-    return Document(first.title, [*first.sections, *(each for each in rest if each.blocks)])
+    said = {section.key for section in first.sections}
+    return Document(
+        first.title, [*first.sections, *(s for s in rest if s.blocks and s.key not in said)]
+    )
 
 
 def _findings(analysis: Analysis) -> Iterator[Block]:

@@ -42,17 +42,13 @@ def _safe(response: Response) -> str:
     if len(response.levels) < 2 or not response.levels[0].band.bounded:
         return ""
     return (
-        ", ".join(_value(response, at) for at in response.levels if at.standing == "safe")
+        ", ".join(response.label(at.value) for at in response.levels if at.standing == "safe")
         or "none shown"
     )
 
 
 def _harmful(response: Response) -> str:
-    return ", ".join(_value(response, at) for at in response.levels if at.standing == "harmful")
-
-
-def _value(response: Response, level: Level) -> str:
-    return "about " * (response.binned and level.value != 0) + plain(level.value)
+    return ", ".join(response.label(at.value) for at in response.levels if at.standing == "harmful")
 
 
 def _standings(analysis: Analysis) -> str:
@@ -146,7 +142,7 @@ def _responses(
             rows.append(
                 [
                     response.name * first,
-                    _value(response, level),
+                    response.label(level.value),
                     f"{level.trainings:,}",
                     _score(analysis, level),
                     units.brief(level.average),

@@ -148,7 +148,7 @@ def test_cv_results(tmp_path):
         report = dropscout.report(source)
         best = report.best_observed
         assert best.configuration.dropout == {"dropout_rate": 0.2}
-        assert (best.configuration.params, best.trainings) == ({"layers": "(8,)"}, 1)
+        assert (best.configuration.params, best.trainings) == ({"layers": [8]}, 1)
         assert "fair test score" not in " ".join(report.table.notices)
 
 

@@ -43,7 +43,9 @@ def content(table):
     [
         (("0", "0.1"), "0", 0.0),
         (("FALSE", "TRUE"), "false", False),
-        (("None", "layer"), "none", "None"),
+        (("None", "layer"), "none", None),
+        (("none", "layer"), "None", "none"),
+        (("", "True"), "true", True),
         (("", "1.5"), "none", None),
         (("1e-4", "0.01"), "0.0001", 1e-4),
     ],
@@ -194,7 +196,7 @@ def test_logs_of_every_epoch_become_trainings_with_curves(read):
     ]
     found = diagnostics(analyse([table]))
     assert "With a at 0.1, 1 of 1" in found["cut_short"]
-    assert "0.25 against 0.4" in found["overfitting"]
+    assert "0.2500 against 0.4000" in found["overfitting"]
 
 
 def test_the_epoch_at_which_each_training_stopped_is_no_curve(read):

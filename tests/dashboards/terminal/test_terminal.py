@@ -51,7 +51,7 @@ def test_the_command_reads_any_names_under_an_ascii_locale_and_exports_no_contro
         [sys.executable, "-m", "dropscout", *command], cwd=tmp_path, env=os.environ | ascii_only
     ).decode("ascii")
     assert output.startswith("Read as a plain table. Rates: p (as mlp). Score: value, where higher")
-    assert "Best observed: 2 with mlp at 0.2" in output
+    assert "Best observed: 2.000 with mlp at 0.2" in output
     exports = {path.name: path.read_text("utf-8") for path in (tmp_path / "out").iterdir()}
     assert {"report.html", "report.md", "report.tex", "settle.toml"} < exports.keys()
     for text in (output, *exports.values()):
