@@ -49,10 +49,8 @@ class Units:
         return sites_name(map(self.site, sites))
 
     def dropout(self, configuration: Configuration | Placement) -> str:
-        rates, kinds = (
-            {self.site(site): value for site, value in by_site.items()}
-            for by_site in (configuration.dropout, configuration.kinds)
-        )
+        rates = {self.site(site): rate for site, rate in configuration.dropout.items()}
+        kinds = {self.site(site): kind for site, kind in configuration.kinds.items()}
         return dropout_name(Placement(rates, kinds))
 
     def possible_gain(self, gain: Interval, over: float) -> Interval:
@@ -145,7 +143,7 @@ def plain(value: Any) -> str:
         return str(value).lower()
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() and abs(value) < 1e15 else _rounded(value)
-    return str(cell(value) if isinstance(value, list | tuple | dict | None) else value)
+    return str(cell(value) if isinstance(value, list | dict | None) else value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -35,16 +35,17 @@ class Best:
         overall = comparisons.compare(among, none)
         best = overall.winner if overall else comparisons.best(among)
         own = comparisons.compare(design.placed(design.sites_of(best)), none)
-        reply = reply_to(own and own.gain, comparisons.margin)
+        gain = own.gain if own else None
+        reply = reply_to(gain, comparisons.margin)
         # Another placement may gain more than the leading one, if less is known about it.
-        if reply == "no" and reply_to(overall and overall.gain, comparisons.margin) != "no":
+        if reply == "no" and overall and reply_to(overall.gain, comparisons.margin) != "no":
             reply = "open"
         score = comparisons.shown(own.winner if own else best)
         harms = own is not None and own.gain.high < -comparisons.margin
         leads = own is not None and own.winner == comparisons.leader
         promising = leads and own is not None and own.gain.estimate >= comparisons.margin
         candidates = len(comparisons.trained(among))
-        return cls(score, own and own.gain, reply, candidates, harms, promising, leads)
+        return cls(score, gain, reply, candidates, harms, promising, leads)
 
     def evidence(self) -> dict[str, Any]:
         found = {"dropout": self.score.configuration.dropout, "value": self.score.value}

@@ -141,7 +141,11 @@ def _contenders(decision: Decision) -> tuple[Contender, ...]:
             own = other and replace(other, gain=other.gain.below(own.gain))
         tested = float(test[means.rows_of(index)].mean())
         contenders.append(
-            Contender(means.score(index), own and own.gain, None if math.isnan(tested) else tested)
+            Contender(
+                means.score(index),
+                own.gain if own else None,
+                None if math.isnan(tested) else tested,
+            )
         )
     return tuple(contenders)
 

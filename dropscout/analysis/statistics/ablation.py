@@ -59,10 +59,10 @@ def _effect(comparisons: Comparisons, sites: Sites, units: Sequence[Sites]) -> S
         together=sites,
         average=comparisons.average(trained, trained.without(sites)),
         tuned=comparisons.gain(on, ~on),
-        alone=alone and alone.gain,
+        alone=alone.gain if alone else None,
         in_best=comparisons.gain(own.all(axis=1), without) if sites[0] in leading else None,
         shapley=_shapley(comparisons, sites, units),
-        alone_rate=alone and float(design.rates[alone.winner].max()),
+        alone_rate=float(design.rates[alone.winner].max()) if alone else None,
     )
 
 

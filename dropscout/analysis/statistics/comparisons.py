@@ -186,7 +186,7 @@ class Comparisons:
         return self._find(score.configuration) if score else None
 
     def _find(self, configuration: Configuration | None) -> int | None:
-        design = configuration and self.model.design.holding([configuration])
+        design = self.model.design.holding([configuration]) if configuration else None
         row = -1 if design is None else int(self.model.trained.find(design)[0])
         return row if row >= 0 else None
 

@@ -80,7 +80,8 @@ def _sides(means: Means, factor: Factor, on: Mask) -> tuple[Mask, Mask]:
         return on, ~on
     twins = np.isin(design.key, twin_keys[candidates])
     best = means.top(twins)
-    errors = np.sqrt(sum(difference_variance(means, np.arange(len(on)), np.array([best]))))
+    seeds, examples = difference_variance(means, np.arange(len(on)), np.array([best]))
+    errors = np.sqrt(seeds + examples)
     return candidates, twins | (~on & (means.mean > means.mean[best] + errors[:, 0]))
 
 

@@ -172,7 +172,7 @@ class Design:
         return key
 
     def column(self, name: str) -> NDArray[Any]:
-        return self.values[name][self.codes[name]]
+        return np.asarray(self.values[name][self.codes[name]])
 
     def numbers(self, name: str) -> Floats | None:
         """The column, if all of it is numbers."""
@@ -194,7 +194,7 @@ class Design:
         if (magnitudes := self.magnitudes(name)) is not None:
             return magnitudes
         numbers = [value if is_number(value) else np.nan for value in self.values[name].tolist()]
-        return np.array(numbers, dtype=float)[self.codes[name]]
+        return np.asarray(np.take(numbers, self.codes[name]), dtype=float)
 
     def is_range(self, name: str) -> bool:
         """Whether the setting has too many numbers to take each by itself."""
@@ -239,7 +239,8 @@ class Design:
     def site_sets(self) -> Integers:
         """A number for each set of active sites."""
         packed = np.packbits(np.pad(self.active, ((0, 0), (0, 1))), axis=1)
-        return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+        sets = packed.view(f"V{packed.shape[1]}").ravel()
+        return np.asarray(np.unique(sets, return_inverse=True)[1])
 
     @cached_property
     def used_sites(self) -> Sites:

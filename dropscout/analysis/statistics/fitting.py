@@ -206,7 +206,7 @@ def _seed_columns(trained: Trained, fitted: Integers) -> tuple[sparse.csr_array,
     rows, site = np.nonzero(on)
     pairs, column = np.unique(seed[trained.rows][rows] * on.shape[1] + site, return_inverse=True)
     indicators = sparse.csr_array((np.ones(len(rows)), (rows, column)))
-    shared = indicators[fitted].sum(axis=0)
+    shared: Floats = indicators[fitted].sum(axis=0)
     kept = np.argsort(-shared, kind="stable")[:_MOST_SEED_COLUMNS]
     kept = kept[shared[kept] > 1]
     return indicators[:, kept], pairs[kept] % on.shape[1] > 0

@@ -256,7 +256,8 @@ def _gather(trainings: Rows, among: Mask, column: str) -> Means:
         mean=mean,
         best=np.maximum(best, mean),
         # Without a floor, rounding alone could make a lead of equal scores look certain.
-        variance=np.maximum(spread.variance, _rounding_variance(score, count.max() > 1)) / count,
+        variance=np.maximum(spread.variance, _rounding_variance(score, int(count.max()) > 1))
+        / count,
         degrees=spread.degrees,
         seed_source=source,
         examples=examples,

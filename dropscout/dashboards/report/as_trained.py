@@ -32,7 +32,7 @@ def apply_call(analysis: Analysis) -> str:
     keeps = others(analysis.table) == "keep"
     # Stochastic depth is switched off only by name.
     rates = dict.fromkeys(listed_sites(analysis) if keeps else found.replaced, 0.0)
-    kinds = {}
+    kinds: dict[str, str] = {}
     for site, rate in chosen.dropout.items():
         kind, places = chosen.kind(site), {site: rate}
         if site in found.blocks:
@@ -41,7 +41,7 @@ def apply_call(analysis: Analysis) -> str:
             rates.pop(site, None)
         rates |= places
         kinds |= {place: kind for place in places if kind != STANDARD and places[place]}
-    arguments = {"": rates, **({"kinds=": kinds} if kinds else {})}
+    arguments: dict[str, Mapping[str, object]] = {"": rates, **({"kinds=": kinds} if kinds else {})}
     written = [f"{key}{value!r}" for key, value in arguments.items()] + ['others="keep"'] * keeps
     if len(line := f"dropscout.apply(model, {', '.join(written)})") <= LONGEST_LINE:
         return line

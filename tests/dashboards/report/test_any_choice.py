@@ -1,4 +1,4 @@
-"""Reports on other choices than dropout: ablations, plain tuning, and values that are no scalars."""
+"""Reports on other choices than dropout: ablations, plain tuning, and lists and None as values."""
 
 import json
 import tomllib
