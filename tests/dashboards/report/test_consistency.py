@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import dropscout
 from dropscout.analysis.interval import positive
 from dropscout.dashboards.figures import charts
 from dropscout.dashboards.formats.latex import latex
 from dropscout.dashboards.formats.markdown import markdown
 from dropscout.dashboards.report import Intervals, document, summary
+from dropscout.dashboards.report.ablation_table import ablation_table
 from tests.analysis.studies import analysed, finding
 
 STUDIES = 30
@@ -125,3 +127,38 @@ def test_a_summary_has_at_most_450_words_and_opens_the_full_report(studies):
         assert markdown(full).startswith(markdown(brief))
         assert [section.folded for section in full.sections[:4]] == [False, False, False, True]
         assert {"Mean", "Gain"} < {*markdown(brief).replace("|", " ").split()}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_any_factors_have_one_gain_in_the_verdicts_the_table_and_the_figure(seed, tmp_path):
+    random = np.random.default_rng(seed)
+    count, sign = random.integers(6, 40), random.choice([1, -1])
+    choices = {"norm": ["None", "batch", "layer"], "layers": ["[8]", "[8, 8]"], "decay": [0, 1e-4]}
+    frame = pd.DataFrame({k: random.permutation(np.resize(v, count)) for k, v in choices.items()})
+    frame["lr"] = 10 ** random.uniform(-4, -1, count)
+    frame["momentum"] = np.where(frame["norm"] == "None", np.nan, random.random(count))
+    if seed % 2:
+        frame["dropout.head"] = random.permutation(np.resize([0, 0.1, 0.3], count))
+    truth = 0.5 + 0.05 * (frame["norm"] != "None") - 0.01 * (np.log10(frame["lr"]) + 2) ** 2
+    frame = pd.concat(
+        frame.assign(seed=number, validation=sign * truth + random.normal(0, 0.003, count))
+        for number in range(random.integers(1, 4))
+    )
+    controls = {name: values[0] for name, values in list(choices.items())[: seed % 4]}
+    direction = {"maximize" if sign > 0 else "minimize": True}
+    study = dropscout.report(frame, out=tmp_path, ablate=controls, **direction)
+    assert [each.factor for each in study.verdicts] == ["dropout"] * (seed % 2) + [*controls]
+    for name in ("summary.md", "summary.tex"):
+        assert len((tmp_path / name).read_text().split()) <= 450
+    if not controls:
+        return
+    rows, units = ablation_table(study).rows[1:], study.units
+    for row, found in zip(rows, study.verdicts, strict=True):
+        assert {units.brief(found.gain), units.brief(-found.gain)} & {*row}
+    drawn = {
+        name: gain
+        for block in summary(study).sections[0].blocks
+        if isinstance(block, Intervals)
+        for name, gain in block.rows
+    }
+    assert drawn == {v.factor: v.gain.scaled(units.scale) for v in study.verdicts if v.gain.bounded}
