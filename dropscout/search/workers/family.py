@@ -1,8 +1,11 @@
 """A training process and all that it has started, which end together."""
 
+import multiprocessing
 import os
 import signal
+import threading
 from contextlib import suppress
+from multiprocessing.connection import Connection
 
 import psutil
 
@@ -15,8 +18,29 @@ def found_family() -> None:
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
+def end_with_parent(connection: Connection) -> None:
+    """Ends the family when its worker dies. `connection` is the head's, to that worker."""
+    head, parent = psutil.Process(), multiprocessing.parent_process()
+    assert parent
+
+    def watch() -> None:
+        try:
+            parent.join()
+            kill_family(head.pid)
+            head.kill()
+        finally:
+            os._exit(1)
+
+    # A process, since a dying worker kills the head before any of its threads can act.
+    if os.name != "posix":
+        threading.Thread(target=watch, daemon=True).start()
+    elif os.fork() == 0:
+        connection.close()
+        watch()
+
+
 def kill_family(head: int) -> None:
-    """All but `head` itself, which may be dead already."""
+    """All but the caller and `head`, which may be dead already."""
     members = [head, *(pid for pid in psutil.pids() if pid != head and _session(pid) == head)]
     found: set[psutil.Process] = set()
     for pid in members:
@@ -25,7 +49,7 @@ def kill_family(head: int) -> None:
             found.update([member := psutil.Process(pid)], member.children(recursive=True))
     for process in found:
         with suppress(psutil.Error):
-            if process.pid != head:
+            if process.pid not in (head, os.getpid()):
                 process.kill()
 
 

@@ -2,11 +2,9 @@
 
 import faulthandler
 import gc
-import multiprocessing
 import os
 import signal
 import sys
-import threading
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -18,7 +16,7 @@ from typing import IO, Any, NoReturn
 
 from dropscout.errors import InputError
 from dropscout.search.workers.environment import software_and_hardware
-from dropscout.search.workers.family import found_family, kill_family
+from dropscout.search.workers.family import end_with_parent, found_family
 from dropscout.search.workers.messages import Assignment, Ended, Retired, Started, lacked_memory
 from dropscout.search.workers.relay import Relay
 from dropscout.search.workers.settings import ProcessState
@@ -46,9 +44,9 @@ def serve(work: Work, connection: Connection, output: Path, stack: Path) -> None
     with stack.open("w") as stack_file:
         _leave_ray()
         found_family()
+        end_with_parent(connection)
         _print_to(output)
         faulthandler.enable(stack_file, all_threads=False, c_stack=False)
-        threading.Thread(target=_end_with_parent, daemon=True).start()
         # Imports leave next to no garbage, and looking for it takes a quarter of their time.
         gc.disable()
         trainer = work.setup.adopt(work.pickled, work.threads)
@@ -152,10 +150,3 @@ def _print_to(output: Path) -> None:
         os.fdopen(descriptor, "w", 1, "utf-8", "backslashreplace", closefd=False)
         for descriptor in (1, 2)
     )
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        kill_family(os.getpid())
-        os._exit(1)
