@@ -4,6 +4,7 @@ import json
 import math
 import os
 import random
+import time
 from dataclasses import replace
 
 import optuna
@@ -14,6 +15,7 @@ import dropscout
 from dropscout import InputError, Study, StudyError
 from dropscout.data import loading
 from dropscout.models.bilstm import task
+from dropscout.search.workers.relay import SLOW_POINT_SECONDS
 from tests.commands import rows, stock_trials
 
 pytestmark = pytest.mark.usefixtures("shared_ray")
@@ -97,6 +99,8 @@ def test_a_real_effect_is_confirmed_in_rounds_on_fresh_seeds_and_losers_are_prun
 
     def train(trial):
         for step in range(1, 11):
+            # After a slow point it waits for the pruner, however busy the machine is.
+            time.sleep(SLOW_POINT_SECONDS * (step == 5))
             trial.report(step, validation=score(trial) * step / 10)
         return score(trial)
 
@@ -119,6 +123,7 @@ def test_a_real_effect_is_confirmed_in_rounds_on_fresh_seeds_and_losers_are_prun
 def test_an_optuna_pruner_stops_trainings_and_optunas_verbosity_is_left_alone(tmp_path, capfd):
     def train(trial):
         for step in range(3):
+            time.sleep(SLOW_POINT_SECONDS * (step == 1))
             trial.report(step, validation=trial.dropout["a"])
         return trial.dropout["a"]
 
