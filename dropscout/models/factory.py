@@ -25,7 +25,7 @@ from dropscout.spaces.guards import FIXED_SEED
 from dropscout.spaces.recipe import RECIPE
 
 CPU = torch.device("cpu")
-EVALUATED_NUMBERS = {"cpu": 2**19, "cuda": 2**25}
+EVALUATED_NUMBERS = {"cpu": 2**21, "cuda": 2**25}
 """In a layer's output for a whole evaluation batch: a CPU's cache, or a small part of a GPU."""
 LARGEST_EVALUATION_BATCH = 2048
 MOST_DEVICE_BYTES = 2**30

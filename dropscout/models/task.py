@@ -52,6 +52,8 @@ class Task(ABC):
     goal: Goal = Goal()
     draws_globally: bool = True
     """Whether its batches or its model may use those generators. They are then seeded each step."""
+    train_score_share: float = 1
+    """The share of the training examples that the training curve may be scored on."""
     can_replay: bool = False
     """Whether its step is torch's operations on the batch alone, which a CUDA graph may repeat."""
     device_bytes: int = 0

@@ -12,7 +12,7 @@ from dropscout.models.task import Task
 from dropscout.spaces.configuration import Params
 from dropscout.training.protocol import Regime
 
-TRAIN_SCORE_EXAMPLES = 1000
+TRAIN_SCORE_EXAMPLES, FEWEST_TRAIN_SCORE_EXAMPLES = 1000, 200
 
 Halves = tuple[NDArray[np.int64], NDArray[np.int64]]
 """The examples that the search sees, and the reserved ones."""
@@ -60,9 +60,10 @@ class Examples:
         self.total_steps = regime.epochs * self.epoch_steps
 
         split = "train" if regime.folds else "validation"
+        affordable = max(int(size * task.train_score_share), FEWEST_TRAIN_SCORE_EXAMPLES)
         self.folds: list[Fold] = []
         for pool, (searched, reserved) in zip(pools, cuts, strict=True):
-            sampled = min(TRAIN_SCORE_EXAMPLES, len(searched) + len(reserved), size)
+            sampled = min(TRAIN_SCORE_EXAMPLES, len(searched) + len(reserved), size, affordable)
             scored = {
                 "validation": Subset(split, searched),
                 "train": Subset("train", pool[:sampled]),

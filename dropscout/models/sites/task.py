@@ -23,6 +23,8 @@ EXAMPLE_BATCH = 5
 
 class SitesTask(Task):
     can_replay = True
+    # Its owner's loop scores none, and this costs about 2% of an epoch.
+    train_score_share = 1 / 16
     summary: DataSummary
     listed: Sequence[str] = ()
     """The sites whose rate every placement sets, to 0 if it has none."""
