@@ -216,7 +216,7 @@ def _recommended_trial(store: "Store") -> int:
     scores = (contender.score for contender in advice.contenders)
     chosen = next(score for score in scores if score.configuration == advice.configuration)
     validation = table.frame.set_index("trial")["validation"].loc[list(chosen.trials)]
-    return int(validation.idxmax() if table.maximize else validation.idxmin())
+    return chosen.trials[int(validation.argmax() if table.maximize else validation.argmin())]
 
 
 def _gains_by_head_start(folder: Path) -> bool:

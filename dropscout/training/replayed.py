@@ -232,7 +232,8 @@ class Replayed(InTurn):
             graph.capture_begin(lane.pool)
             try:
                 # Other networks read the same batch, and a model may change its inputs.
-                loss.copy_(self._update(network, *change_tensors(batch, torch.clone), *amounts))
+                inputs, labels = change_tensors(batch, torch.clone)
+                loss.copy_(self._update(network, inputs, labels, *amounts))
             finally:
                 graph.capture_end()
         finally:
