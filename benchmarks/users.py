@@ -1,6 +1,6 @@
 """Users' own models in a study, beside their own loop in a process pool. About 6 minutes.
 
-    python -m benchmarks.users [--models mlp cnn lstm transformer] [--ways factory objective command]
+    python -m benchmarks.users [--models mlp cnn lstm transformer] [--ways WAY ...]
 
 The MLP is a whole study of 64 cells, start-up included. Each other model trains four rounds, one
 training to a core. The first round is start-up; the figure is the median time of the others, from

@@ -45,7 +45,7 @@ def continued(
         for key, value in kept.items()
     ]
     if implied.get("search.direction"):
-        name = study.model.metric or "the objective's result"
+        name = study.model.metric_name or "the objective's result"
         backwards = ", though lower looks better; to minimize it, give another --out"
         notices += [
             f"This study was begun by dropscout 0.1.0, and goes on maximizing {name}"
