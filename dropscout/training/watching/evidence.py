@@ -7,6 +7,7 @@ import sys
 import weakref
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -64,7 +65,9 @@ class Recorder:
     """
 
     def __init__(self, seed: int, device: str, *, watch_passes: bool, must_drop: bool) -> None:
-        self._seed, self._device = seed, device
+        self._seed = seed
+        # A bound method would make a cycle, which would keep the model until a collection.
+        self._torch_state = partial(_torch_state, device)
         self._watch_passes, self._must_drop = watch_passes, must_drop
         self._scored_anew: bool | None = None
         self._passes: Passes | None = None
@@ -176,16 +179,17 @@ class Recorder:
         if self._passes:
             self._passes.updated(optimizer)
 
-    def _torch_state(self) -> bytes:
-        """Empty while a CUDA graph is captured, when the generator must not be read."""
-        import torch
 
-        from dropscout.models.sites.draws import generator_state
+def _torch_state(device: str) -> bytes:
+    """Empty while a CUDA graph is captured, when the generator must not be read."""
+    import torch
 
-        if self._device == "cpu" or not torch.cuda.is_initialized():
-            return generator_state()
-        capturing = torch.cuda.is_current_stream_capturing()
-        return b"" if capturing else generator_state([torch.device(self._device)])
+    from dropscout.models.sites.draws import generator_state
+
+    if device == "cpu" or not torch.cuda.is_initialized():
+        return generator_state()
+    capturing = torch.cuda.is_current_stream_capturing()
+    return b"" if capturing else generator_state([torch.device(device)])
 
 
 def _gradient_sizes(optimizer: "Optimizer") -> list[float]:
