@@ -79,7 +79,10 @@ def test_example_studies_are_valid(study):
 
 @pytest.mark.parametrize("line", commands("python -m benchmarks."))
 def test_benchmarks_exist(line):
-    assert callable(importlib.import_module(line.split()[2]).main)
+    module = importlib.import_module(name := line.split()[2])
+    if hasattr(module, "__path__"):
+        module = importlib.import_module(f"{name}.__main__")
+    assert callable(module.main)
 
 
 @pytest.fixture(scope="module")
