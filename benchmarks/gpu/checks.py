@@ -21,7 +21,7 @@ from dropscout.models.bilstm.back_ends import (
 from dropscout.models.bilstm.task import BiLSTMTask
 from dropscout.models.ops import relative_errors
 from dropscout.spaces.configuration import Configuration
-from dropscout.training.loop import PackRun
+from dropscout.training.loop import PackRun, read_checkpoint
 from dropscout.training.process import borrowed_process
 from dropscout.training.protocol import Pack, Regime
 from dropscout.training.trainer import LoopTrainer
@@ -128,7 +128,7 @@ def trainings(scale):
         task = BiLSTMTask(corpus)
         whole, resumed = (PackRun(task, Regime(epochs=2), pack, scale.device) for _ in range(2))
         whole.train_step()
-        resumed.restore(whole.checkpoint())
+        resumed.restore(read_checkpoint(whole.checkpoint()))
         losses = [[run.train_step().tolist() for _ in range(2)] for run in (whole, resumed)]
     same = losses[0] == losses[1]
     yield Row("a pack resumed from its checkpoint", "same losses" if same else "other losses", same)

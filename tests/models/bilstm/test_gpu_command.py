@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from benchmarks.gpu import speeds, users
+from benchmarks.gpu import checks, speeds, users
 from benchmarks.gpu.scale import TINY
 from benchmarks.gpu.table import Row, print_table
 
@@ -41,3 +41,8 @@ def test_the_speeds_are_measured_at_a_tiny_size(job):
     rows = list(job(replace(TINY, seeds=1)))
     assert rows[0].rate > 0
     assert False not in [row.passed for row in rows]
+
+
+def test_the_trainings_check_fails_without_kernels_and_still_resumes():
+    with checks.without_kernels():
+        assert [row.passed for row in checks.trainings(TINY)] == [None, False, True]
