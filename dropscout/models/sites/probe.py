@@ -146,7 +146,7 @@ class Probe:
                 if weight.requires_grad and not nn.parameter.is_lazy(weight):
                     # A large model may not fit beside its gradients.
                     hooks.enter_context(
-                        weight.register_post_accumulate_grad_hook(_discard_gradient)
+                        weight.register_post_accumulate_grad_hook(_discard_gradient)  # type: ignore[no-untyped-call]
                     )
             # A model that cannot be differentiated like this shows no fault.
             try:

@@ -186,7 +186,7 @@ def _torch_state(device: str) -> bytes:
 
     from dropscout.models.sites.draws import generator_state
 
-    if device == "cpu" or not torch.cuda.is_initialized():
+    if device == "cpu" or not torch.cuda.is_initialized():  # type: ignore[no-untyped-call]
         return generator_state()
     capturing = torch.cuda.is_current_stream_capturing()
     return b"" if capturing else generator_state([torch.device(device)])
