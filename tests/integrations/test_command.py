@@ -1,17 +1,13 @@
 """A program as the model: what it is given, how it ends, and what a study notices of it."""
 
 import json
-import multiprocessing
-import os
 import shutil
-import signal
 from pathlib import Path
 
 import psutil
 import pytest
 
 from dropscout import InputError, Study
-from dropscout.integrations.command.process import Process
 from dropscout.search.prepare import prepare
 from dropscout.spaces.command import Command
 from dropscout.spaces.configuration import Configuration
@@ -133,20 +129,6 @@ def test_nothing_that_the_program_started_outlives_it(ending, options, state):
     assert (outcome.state, outcome.scores) == (state, {"validation": 0.5})
     child = int(Path("child").read_text())
     wait_until(lambda: not alive(p for p in psutil.process_iter() if p.pid == child), seconds=20)
-
-
-@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-def test_a_program_ends_when_the_process_that_runs_it_is_killed():
-    def run_and_die():
-        process = Process(["sh", "-c", "echo $$; exec sleep 60"], os.environ, Path(), Path("log"))
-        next(process.output())
-        os.kill(os.getpid(), signal.SIGKILL)
-
-    runner = multiprocessing.get_context("fork").Process(target=run_and_die)
-    runner.start()
-    runner.join()
-    program = int(Path("log").read_text())
-    wait_until(lambda: not alive(p for p in psutil.process_iter() if p.pid == program), seconds=20)
 
 
 def test_the_best_value_of_a_lone_progress_bar_is_not_guessed():

@@ -15,8 +15,6 @@ POLL_SECONDS = 0.02
 GRACE_SECONDS = 3.0
 """Between asking it to end and killing it."""
 CHUNK_BYTES = 2**20
-_WATCHDOG = 'read _; kill -s TERM -- "-$1"; sleep "$2"; kill -s KILL -- "-$1"'
-"""Its input closes when this process dies, even of SIGKILL, and it then ends the program."""
 
 
 class Process:
@@ -36,7 +34,6 @@ class Process:
                 stderr=output,
                 process_group=0,
             )
-        self._watchdog = _watchdog(self._process.pid) if os.name == "posix" else None
 
     @property
     def status(self) -> int | None:
@@ -75,10 +72,6 @@ class Process:
             for descendant in descendants:
                 with suppress(psutil.Error):
                     descendant.kill()
-            if watchdog := self._watchdog:
-                self._watchdog = None
-                watchdog.kill()
-                watchdog.communicate()
             self._process.wait()
 
     def _signal(self, *, kill: bool) -> None:
@@ -87,13 +80,3 @@ class Process:
                 os.killpg(self._process.pid, signal.SIGKILL if kill else signal.SIGTERM)
             else:
                 self._process.kill()
-
-
-def _watchdog(group: int) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        ["/bin/sh", "-c", _WATCHDOG, "dropscout", str(group), f"{GRACE_SECONDS:.0f}"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        process_group=0,
-    )
