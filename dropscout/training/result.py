@@ -83,7 +83,7 @@ class Scoring:
             score = number(value, "the value that the objective returned")
             return Result(score, {"validation": score})
         rest = self.with_perplexity(value)
-        key = "validation" if "validation" in rest else self.key_in(rest)
+        key = "validation" if "validation" in rest else self.key_in(rest) or "validation"
         given, examples, folds, test = (
             rest.pop(name, None) for name in (key, "examples", "folds", "test")
         )
@@ -224,7 +224,7 @@ def _several(values: Any, key: str) -> NDArray[Any]:
         )
     if not np.isfinite(array).all():
         raise TrainingError("no_score", f"{key} must all be finite numbers")
-    return array.astype(bool if np.isin(array, (0, 1)).all() else np.float64)
+    return np.asarray(array, bool if np.isin(array, (0, 1)).all() else np.float64)
 
 
 def _mean(each: NDArray[Any]) -> float:
@@ -236,4 +236,4 @@ def _shares(each: NDArray[Any], link: _Link) -> NDArray[Any]:
     if link is _MEAN and each.dtype == bool:
         return each
     mean = _mean(each)
-    return (link.score(mean) + link.slope(mean) * (each - mean)).astype(np.float32)
+    return np.asarray(link.score(mean) + link.slope(mean) * (each - mean), np.float32)
