@@ -122,7 +122,7 @@ def server():
 @pytest.fixture
 def hub_server(tmp_path, monkeypatch, server):
     """The hub's client reads its environment on import, so its settings are changed in place."""
-    from huggingface_hub import constants
+    from huggingface_hub import constants, file_download
 
     files = server.url + "/{repo_id}/resolve/{revision}/{filename}"
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
@@ -130,4 +130,6 @@ def hub_server(tmp_path, monkeypatch, server):
     monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 60)
     monkeypatch.setattr(constants, "ENDPOINT", server.url)
     monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", files)
+    # Before version 1.0, the client kept a second copy.
+    monkeypatch.setattr(file_download, "HUGGINGFACE_CO_URL_TEMPLATE", files, raising=False)
     return server
