@@ -7,10 +7,11 @@ from torch import nn
 
 STEPS, BLOCK, WIDTH = 200, 24, 48
 
-text = " ".join(topics["specialnames"].split())[:8000]
+text = " ".join(topics["specialnames"].split())[:15000]
 alphabet = sorted(set(text))
 passages = torch.tensor([alphabet.index(character) for character in text]).view(-1, 200)
-train_text, validation_text = passages[::2].flatten(), passages[1::2].flatten()
+is_held_out = torch.arange(len(passages)) % 5 > 0
+train_text, validation_text = passages[~is_held_out].flatten(), passages[is_held_out].flatten()
 
 
 class GPT(nn.Module):

@@ -40,7 +40,7 @@ def trained(experiment, rate):
 @pytest.mark.parametrize(
     ("name", "gives"),
     [
-        ("char_gpt", lambda outcome: len(outcome.examples["reserved"]) == 80),
+        ("char_gpt", lambda outcome: len(outcome.examples["reserved"]) == 240),
         ("lightning", lambda outcome: "test" in outcome.scores),
         ("tabular_folds", lambda outcome: len(outcome.folds) == 5),
         ("trainer_lora", lambda outcome: "eval_accuracy" in outcome.metrics),
