@@ -67,7 +67,7 @@ def settings(analysis: Analysis) -> Chart | None:
     responses = analysis.ablation.settings
     if not responses:
         return None
-    controls = {factor.name: factor.control for factor in analysis.table.ablated}
+    controls = {factor.name: plain(factor.control) for factor in analysis.table.ablated}
     rows: dict[float, str] = {}
     best: dict[float, Level] = {}
     others: dict[float, Level] = {}
@@ -84,7 +84,7 @@ def settings(analysis: Analysis) -> Chart | None:
         start, top = top, top + 4
         add_row(f"<b>{label(response.name, 26)}</b>")
         for level in response.levels:
-            control = response.name in controls and controls[response.name] == level.value
+            control = controls.get(response.name) == plain(level.value)
             at = add_row(label(_value(response, level) + " (control)" * control, 28, 3))
             (best if level.value == response.reference else others)[at] = level
         top += 4
