@@ -82,6 +82,7 @@ class Configurations:
         positions: Sequence[float] = values
         if _is_continuous(values) and all(map(is_number, values)):
             across: Json = {"type": "log" if is_wide(values) else "linear"}
+            across["minorloglabels"] = "complete"
         else:
             positions, names = _levels(values)
             labels = [label(name, 14, 4) for name in names]

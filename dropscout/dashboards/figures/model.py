@@ -128,7 +128,10 @@ def _strengths(worths: Mapping[str, _Worth], margin: float) -> dict[str, float]:
     shares = {
         site: at.estimate / (max(largest, noise.get(site, 0)) or 1) for site, at in found.items()
     }
-    return {site: math.copysign(math.sqrt(abs(share)), share) for site, share in shares.items()}
+    return {
+        site: share if site in noise else math.copysign(math.sqrt(abs(share)), share)
+        for site, share in shares.items()
+    }
 
 
 def _chain(count: int, row_height: int, ordered: bool) -> Json:

@@ -68,6 +68,7 @@ def settings(analysis: Analysis) -> Chart | None:
     if not responses:
         return None
     controls = {factor.name: plain(factor.control) for factor in analysis.table.ablated}
+    recommended = analysis.recommendation.configuration.params
     rows: dict[float, str] = {}
     best: dict[float, Level] = {}
     others: dict[float, Level] = {}
@@ -86,7 +87,8 @@ def settings(analysis: Analysis) -> Chart | None:
         for level in response.levels:
             control = controls.get(response.name) == plain(level.value)
             at = add_row(label(_value(response, level) + " (control)" * control, 28, 3))
-            (best if level.value == response.reference else others)[at] = level
+            used = level.value == response.reference and response.name in recommended
+            (best if used else others)[at] = level
         top += 4
         shapes += [stripe(start, top)] * (number % 2 == 0)
     data = [

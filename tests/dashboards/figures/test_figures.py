@@ -12,7 +12,7 @@ import dropscout
 from dropscout.dashboards.figures import charts
 from dropscout.dashboards.figures.text import label
 from tests import commands
-from tests.dashboards.studies import HOSTILE, many_sites
+from tests.dashboards.studies import HOSTILE, many_sites, stored_ablation
 
 
 def two_sites(metric, sign):
@@ -99,6 +99,13 @@ def test_two_files_of_one_name_are_told_apart_on_one_colour_scale(tmp_path):
     assert scale == pytest.approx((-9, 9), rel=0.02)
     for name in ("report.html", "report.md", "report.tex"):
         assert "large/" in (tmp_path / "out" / name).read_text(), name
+
+
+def test_no_value_is_marked_for_a_key_that_does_not_apply_to_the_recommendation(tmp_path):
+    drawn = charts([dropscout.report(stored_ablation(tmp_path / "run"))])["settings"]
+    rows = dict(zip(*map(drawn.layout["yaxis"].get, ("tickvals", "ticktext")), strict=True))
+    assert "<b>momentum</b>" in rows.values()
+    assert [rows[at] for at in drawn.data[0]["y"]] == ["layer", "[64] (control)", "adam"]
 
 
 def test_the_curves_are_those_of_the_winner_and_the_baseline(grid_run, tmp_path):
