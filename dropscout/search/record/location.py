@@ -10,7 +10,7 @@ from pathlib import Path
 from optuna.exceptions import StorageInternalError
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
-from sqlalchemy import URL
+from sqlalchemy import URL, NullPool, create_engine, text
 from sqlalchemy.exc import SQLAlchemyError
 
 from dropscout.errors import InputError, StudyError
@@ -24,6 +24,12 @@ POINTER = "storage.json"
 
 def is_run(folder: Path) -> bool:
     return (folder / DATABASE).is_file() or (folder / POINTER).is_file()
+
+
+def _is_set_up(url: URL, options: dict[str, object]) -> bool:
+    """Optuna would finish setting a database up, which fails the run that is doing so."""
+    with create_engine(url, poolclass=NullPool, **options).connect() as connection:
+        return connection.scalar(text("SELECT version_num FROM alembic_version")) is not None
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,6 +103,8 @@ class Location:
         else:
             options = {"pool_pre_ping": True}
         try:
+            if not writing and not _is_set_up(url, options):
+                raise InputError(f"{self} has no study yet")
             return RDBStorage(
                 url.render_as_string(hide_password=False),
                 engine_kwargs=options,

@@ -3,6 +3,8 @@
 import re
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 from urllib.parse import urlsplit
 
 import psutil
@@ -34,6 +36,17 @@ def test_no_request_changes_a_run(grid_run):
         assert ask(served.url, "/api/studies", Host="localhost:1")[0] == 200
         assert ask(served.url, "/api/studies", Host="elsewhere.invalid")[0] == 403
     assert {path: path.read_bytes() for path in grid_run.iterdir()} == before
+
+
+def test_a_database_that_its_run_is_still_setting_up_is_left_alone(tmp_path):
+    Recorder(tmp_path / "run", ["a"]).store.disconnect()
+    path = tmp_path / "run" / "study.db"
+    with closing(sqlite3.connect(path, autocommit=True)) as database:
+        database.execute("DELETE FROM alembic_version")
+    before = path.read_bytes()
+    with dropscout.dashboard(tmp_path, port=0) as served:
+        assert listed(served.url) == {}
+    assert path.read_bytes() == before
 
 
 def test_states_are_right_and_a_dead_drivers_trainings_are_waiting(tmp_path):
