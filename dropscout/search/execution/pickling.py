@@ -3,6 +3,7 @@
 import functools
 import importlib
 import io
+import sys
 from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
@@ -39,6 +40,9 @@ class _Pickler(cloudpickle.Pickler):
         # cloudpickle refuses a module that has a class of its own, as `torch.backends.cudnn` does.
         if kind is not ModuleType and issubclass(kind, ModuleType):
             return importlib.import_module, (value.__name__,)
+        # It would copy the class of `sys.version_info` and its like, and no worker could load that.
+        if issubclass(kind, tuple) and vars(sys).get(kind.__name__) is value:
+            return getattr, (sys, kind.__name__)
         if issubclass(kind, FunctionType | type | _CACHED) and is_users(value):
             if self.script and value.__module__ == self.script.__name__:
                 self._note(value, vars(self.script))

@@ -58,6 +58,7 @@ def test_another_machine_keeps_its_own_device_and_paths(monkeypatch):
 ORDINARY = """
     import functools, multiprocessing, pickle, typing
     from dataclasses import dataclass
+    from sys import version_info
 
     if typing.TYPE_CHECKING:
         from dropscout import Trial
@@ -75,6 +76,7 @@ ORDINARY = """
         return n * factorial(n - 1) if n else 1
 
     def train(trial: Trial):
+        assert version_info.major == 3
         assert typing.get_type_hints(Shape) == {"depth": int}
         assert pickle.loads(pickle.dumps(Options())) == Options()
         for method in (None, "spawn", "forkserver"):
