@@ -116,6 +116,7 @@ def test_commands_run_or_at_least_parse(desk, line, tmp_path):
     skip_without_chromium(line)
     _, verb, *arguments = shlex.split(line, comments=True)
     command = typer.main.get_command(app).commands[verb]
+    shutil.copy(ROOT / "examples" / "argparse_script" / "train.py", tmp_path)
     with chdir(tmp_path if verb == "init" else desk):
         given = command.make_context(verb, list(arguments)).params
         # These download corpora or never return; other tests run them on local files.

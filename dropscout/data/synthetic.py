@@ -50,7 +50,7 @@ def vectors(words: Sequence[str]) -> NDArray[np.float32]:
     A small model that must learn its own misses a whole class on some seeds.
     """
     random = np.random.default_rng(0)
-    centres = 0.35 * random.choice([-1, 1], (len(TRAITS), VECTOR_WIDTH))
+    centres = 0.35 * np.asarray(random.choice([-1, 1], (len(TRAITS), VECTOR_WIDTH)), float)
     table = {
         word.lower(): centre + 0.4 * random.standard_normal(VECTOR_WIDTH)
         for group, centre in (*zip(TRAITS, centres, strict=True), (NAMES, 0))

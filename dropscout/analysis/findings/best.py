@@ -27,6 +27,8 @@ class Best:
     promising: bool
     """Whether it is the verdict's leader, and its estimate reaches the margin."""
     leads: bool
+    outshines: bool
+    """Whether its estimate is above that of the confirmed leader."""
 
     @classmethod
     def of(cls, comparisons: Comparisons, among: Mask) -> "Best":
@@ -45,7 +47,9 @@ class Best:
         leads = own is not None and own.winner == comparisons.leader
         promising = leads and own is not None and own.gain.estimate >= comparisons.margin
         candidates = len(comparisons.trained(among))
-        return cls(score, gain, reply, candidates, harms, promising, leads)
+        confirmed = comparisons.confirmed_gain
+        outshines = bool(gain and confirmed and not leads and gain.estimate > confirmed.estimate)
+        return cls(score, gain, reply, candidates, harms, promising, leads, outshines)
 
     def evidence(self) -> dict[str, Any]:
         found = {"dropout": self.score.configuration.dropout, "value": self.score.value}
@@ -59,6 +63,8 @@ class Best:
         if self.reply == "yes":
             # The verdict has just given the leader's gain.
             gains = f", which gains {units.gain(self.gain)}" * (not self.leads)
+            if self.outshines:
+                gains = ", which may be as good as the recommendation"
             return f"The best {noun} is {name}{gains}"
         if self.reply == "no":
             return f"No {noun} gives a worthwhile gain"
@@ -79,4 +85,5 @@ class Best:
         }[self.reply]
         if self.harms:
             outcome = "It is worse than no dropout"
-        return f"{text} {outcome}: {units.gain(self.gain)}."
+        unsure = " Only the recommendation was confirmed as the leader." * self.outshines
+        return f"{text} {outcome}: {units.gain(self.gain)}.{unsure}"

@@ -36,6 +36,9 @@ class Comparisons:
         self._verdict = verdict
         self.leader = self._row(verdict.leader if verdict else None)
         self.dropout_advised = verdict is not None and verdict.verdict == "use_dropout"
+        self.confirmed_gain = (
+            verdict.gain if verdict and verdict.confirmed and self.dropout_advised else None
+        )
         self.chosen = self._find(verdict.configuration if verdict else None)
         self._baseline = self._row(verdict.baseline if verdict else None)
         self.candidates = Candidates(model, self._trained_and_predicted())

@@ -21,7 +21,7 @@ VECTOR_WIDTH = 16
 
 def align(words: Tensor, buckets: list[Bucket]) -> Tensor:
     """[K, B, 4W] features, the buckets' pairs in turn, from [K, N, W] words."""
-    features: Tensor = _Align.apply(words, buckets)  # type: ignore[no-untyped-call]
+    features: Tensor = _Align.apply(words, buckets)
     return features
 
 

@@ -37,7 +37,7 @@ class _Score(Function):
 
 def score(values: Tensor, weight: Tensor) -> Tensor:
     """w . tanh(values): [G, N, W] and [G, 1, W] give [G, N]."""
-    result: Tensor = _Score.apply(values, weight)  # type: ignore[no-untyped-call]
+    result: Tensor = _Score.apply(values, weight)
     return result
 
 

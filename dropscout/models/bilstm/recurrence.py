@@ -23,7 +23,7 @@ def recur(inputs: Tensor, weight: Tensor, projected: Tensor | None, layout: Layo
 
     `inputs` [G, N, E] and `projected` [G, N, 4H] are in reading order. `weight` is [G, 4H, E + H].
     """
-    states: Tensor = _Recurrence.apply(inputs, weight, projected, layout)  # type: ignore[no-untyped-call]
+    states: Tensor = _Recurrence.apply(inputs, weight, projected, layout)
     return states
 
 

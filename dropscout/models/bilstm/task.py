@@ -96,7 +96,7 @@ class BiLSTMTask(Task):
         """Like lengths together, and the pairs of one premise together."""
         premises = self._pairs(split, indices)[0]
         lengths = self.corpus.offsets[premises + 1] - self.corpus.offsets[premises]
-        return np.lexsort((premises, lengths))
+        return np.asarray(np.lexsort((premises, lengths)))
 
     def describe(self, params: Params, module: nn.Module) -> dict[str, Any]:
         counts = super().describe(params, module)["parameters"]

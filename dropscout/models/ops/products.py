@@ -41,7 +41,7 @@ def summed_outer_products(left: Tensor, right: Tensor) -> Tensor:
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """[G, N, in] by [G, out, in], plus [G, out], in the precision of `inputs`."""
-    result: Tensor = _Linear.apply(inputs, weight, bias)  # type: ignore[no-untyped-call]
+    result: Tensor = _Linear.apply(inputs, weight, bias)
     return result
 
 

@@ -79,7 +79,7 @@ class Kernel:
     def between(self, left: Array, right: Array) -> Array:
         distances = _distances(left / self.lengths, right / self.lengths)
         local = self.variance * (1 + distances + distances**2 / 3) * np.exp(-distances)
-        return local + self.trend * _trend_terms(left) @ _trend_terms(right).T + 1
+        return np.asarray(local + self.trend * _trend_terms(left) @ _trend_terms(right).T + 1)
 
     def diagonal(self, features: Array) -> Array:
         diagonal: Array = self.variance + self.trend * (_trend_terms(features) ** 2).sum(axis=1) + 1
@@ -117,7 +117,7 @@ class Posterior:
 
     def covariance(self, features: Array) -> Array:
         shared = self._whiten @ self.kernel.between(self.features, features)
-        return self.kernel.between(features, features) - shared.T @ shared
+        return np.asarray(self.kernel.between(features, features) - shared.T @ shared)
 
     def noise(self, features: Array) -> Array:
         """The variance of one training."""
@@ -189,7 +189,7 @@ def _noisier_part(features: Array, squares: Array, degrees: Array) -> Noisier | 
     above = (features[:, :, None] > thresholds).reshape(len(features), -1)
     counts = np.array([degrees @ above, degrees @ ~above])
     variances = np.array([squares @ above, squares @ ~above]) / counts.clip(1) + 1e-9
-    tails = special.fdtrc(*counts.clip(1), variances[0] / variances[1])
+    tails = special.fdtrc(counts[0].clip(1), counts[1].clip(1), variances[0] / variances[1])
     chances = np.where(counts.min(axis=0) >= 4, np.minimum(tails, 1 - tails), 1)
     best = int(chances.argmin())
     if chances[best] * features.shape[1] > 0.005:
@@ -246,7 +246,7 @@ def most_probable_kernel(
 def _trend_terms(features: Array) -> Array:
     """A slope and a bend for each feature: what few trainings can tell about many sites."""
     centred = 2 * features - 1
-    return np.hstack([centred, centred**2 - 0.5]) / math.sqrt(features.shape[1])
+    return np.asarray(np.hstack([centred, centred**2 - 0.5]) / math.sqrt(features.shape[1]))
 
 
 def _distances(left: Array, right: Array) -> Array:
