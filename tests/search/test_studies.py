@@ -189,7 +189,7 @@ def test_an_objective_that_ignores_its_placement_is_bad_input(tmp_path):
 
 
 def test_a_time_budget_ends_the_study_with_a_confirmation(tmp_path):
-    search = {"time": "6s", "sampler": "random", "confirm_seeds": 2}
+    search = {"time": "10s", "sampler": "random", "confirm_seeds": 2}
     study = study_of(likes_a(), search=search, space={"x": {"low": 0.0, "high": 1.0}})
     assert run(study, tmp_path).recommendation.confirmed
     assert "time" in dropscout.status(tmp_path).ending

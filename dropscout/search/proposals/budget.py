@@ -14,6 +14,7 @@ from dropscout.spaces.sections import DEFAULT_BUDGET, MOST_TRAININGS, SearchSect
 MOST_FINALISTS = 4
 """Of a confirmation of fixed size, the twin included."""
 LEAST_SEEDS = 2
+MOST_SCHEDULING_SECONDS = 1.0
 WIDE_RACE_FROM = 24
 """Trainings after which the race takes over from the default sampler, unless it still screens."""
 ROUNDS_SHARE = 0.55
@@ -111,8 +112,10 @@ class Budget:
         if not durations or self._search.time is None:
             # Sampled packs stay small until their cost is known.
             return (seconds_left > 0) * (MOST_TRAININGS if self.enumerates else workers)
-        # Finalists tend to be the larger models, and a training's seconds omit its scheduling.
-        each = max(statistics.fmean(durations), 1e-3)
+        # A training's seconds omit its scheduling, which is most of a very short one's cost.
+        pace = (self._search.time - seconds_left) * workers / len(history.explorations)
+        each = max(statistics.fmean(durations), min(pace, MOST_SCHEDULING_SECONDS), 1e-3)
+        # Finalists tend to be the larger models.
         rounds = math.ceil(self.confirmation(history).cost / workers)
         set_aside = min(1.3 * each * rounds + 0.02 * self._search.time, self._search.time / 2)
         if history.latest_confirmations:
