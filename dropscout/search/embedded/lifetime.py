@@ -39,7 +39,7 @@ JOB_VARIABLE = "RAY_JOB_CONFIG_JSON_ENV_VAR"
 
 
 def is_ray_client() -> bool:
-    return bool(ray_client.is_connected())  # type: ignore[no-untyped-call]
+    return bool(ray_client.is_connected())
 
 
 def has_other_ray() -> bool:

@@ -24,11 +24,12 @@ def pickled(value: object, script: ModuleType | None = None) -> list[Any]:
     """
     body = io.BytesIO()
     buffers: list[Any] = []
-    pickler = _Pickler(body, 5, lambda buffer: buffers.append(buffer.raw()))
+    pickler = _Pickler(body, 5, buffers.append)  # type: ignore[no-untyped-call]
     pickler.script, pickler.definitions = script, {}
     # The dict fills while `value` is pickled.
-    pickler.dump((value, pickler.definitions))
-    return [np.frombuffer(buffer, np.uint8) for buffer in (body.getbuffer(), *buffers)]
+    pickler.dump((value, pickler.definitions))  # type: ignore[no-untyped-call]
+    parts = (body.getbuffer(), *(buffer.raw() for buffer in buffers))
+    return [np.frombuffer(part, np.uint8) for part in parts]
 
 
 class _Pickler(cloudpickle.Pickler):
@@ -50,11 +51,12 @@ class _Pickler(cloudpickle.Pickler):
                 _settle_annotations(value)
             elif value.__module__.startswith(("__main__", MODULE_PREFIX)):
                 return _cached, (value.__wrapped__, value.cache_parameters())
-        return super().reducer_override(value)
+        return super().reducer_override(value)  # type: ignore[no-untyped-call]
 
     def _note(self, value: Any, namespace: Mapping[str, Any]) -> None:
-        if namespace.get(value.__qualname__) is value:
-            self.definitions[value.__qualname__] = value
+        name = value.__qualname__
+        if namespace.get(name) is value:
+            self.definitions[name] = value
 
 
 def _settle_annotations(value: Any) -> None:
@@ -67,5 +69,5 @@ def _settle_annotations(value: Any) -> None:
         value.__annotations__ = annotationlib.get_annotations(value, format=text)
 
 
-def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Callable[..., Any]:
+def _cached(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)

@@ -89,7 +89,7 @@ class Forecast:
 
 def _representatives(dimension: Any) -> Sequence[Any]:
     if isinstance(dimension, Range):
-        spaced = np.geomspace if dimension.log else np.linspace
+        spaced: Any = np.geomspace if dimension.log else np.linspace
         return list(spaced(dimension.low, dimension.high, MOST_LEVELS // 2))
     values = ends(dimension)
     return values[:: math.ceil(len(values) / MOST_LEVELS)]

@@ -16,7 +16,7 @@ from enum import Enum
 from itertools import islice
 from pathlib import Path, PurePath
 from types import BuiltinFunctionType, FunctionType, ModuleType, NoneType, SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 from threadpoolctl import threadpool_limits
 
@@ -92,8 +92,8 @@ class Setup:
                 print(f"dropscout: this worker cannot import {name}: {error!r}", file=sys.stderr)
             # Each time, since the next module may make tensors as it is imported.
             write_settings(settings)
-        trainer: Trainer
-        (bindings, trainer), definitions = pickle.loads(pickled[0], buffers=pickled[1:])
+        sent, definitions = pickle.loads(pickled[0], buffers=pickled[1:])
+        bindings, trainer = cast(tuple[list[Binding], Trainer], sent)
         elsewhere = self.host != socket.gethostname() or self.directory is None
         for binding in bindings:
             binding.apply(foreign_folder=self.code_folder if elsewhere else None)
