@@ -1,17 +1,24 @@
 """An Optuna pruner, shown our trainings as trials of its own studies."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Hashable
 
 import optuna
 from optuna.study import StudyDirection
 
 from dropscout.search.record import STATES, Training, quiet_optuna
+from dropscout.spaces.configuration import Configuration
 
 
 class OptunaPruner:
-    def __init__(self, pruner: optuna.pruners.BasePruner, maximize: bool) -> None:
-        self._pruner, self._maximize = pruner, maximize
+    def __init__(
+        self,
+        pruner: optuna.pruners.BasePruner,
+        maximize: bool,
+        group: Callable[[Configuration], Hashable],
+    ) -> None:
+        """A training is compared only with those of its `group`, on as much data."""
+        self._pruner, self._maximize, self._group = pruner, maximize, group
         self._studies: dict[object, optuna.Study] = {}
         self._trials: dict[int, optuna.Trial] = {}
         self._reported: Counter[int] = Counter()
@@ -29,7 +36,7 @@ class OptunaPruner:
         if number in self._told or not training.curve:
             return False
         if number not in self._trials:
-            peers = bool(configuration.dropout), configuration.params.get("train_size")
+            peers = self._group(configuration), configuration.params.get("train_size")
             if peers not in self._studies:
                 direction = StudyDirection.MAXIMIZE if self._maximize else StudyDirection.MINIMIZE
                 with quiet_optuna():

@@ -9,7 +9,9 @@ from dropscout.search.proposals.extrapolation import may_reach
 from dropscout.search.proposals.optuna_pruner import OptunaPruner
 from dropscout.search.record import Training
 from dropscout.spaces.configuration import Configuration
+from dropscout.spaces.factors import DROPOUT, Factor
 from dropscout.spaces.study import Study
+from dropscout.spaces.values import read_value
 
 LEAST_PEERS = 4
 LEAST_PEERS_OF_KNOWN_LENGTH = 3
@@ -30,7 +32,9 @@ class Pruner:
     def __init__(self, study: Study, maximize: bool) -> None:
         pruner = study.search.pruner
         self._name = pruner if isinstance(pruner, str) else None
-        self._optuna = None if self._name else OptunaPruner(pruner, maximize)
+        self._optuna = None if self._name else OptunaPruner(pruner, maximize, self._lacked)
+        ablated = (Factor(key, read_value(key, control)) for key, control in study.ablation.items())
+        self._factors = (DROPOUT, *ablated)
         self._sign, self._epochs = 1 if maximize else -1, study.epochs
         self._finished_curves: dict[int, Curve] = {}
         self._judged_lengths: dict[int, int] = {}
@@ -58,7 +62,7 @@ class Pruner:
 
         A pruned training has no final score, and the first to level off have no dropout.
         """
-        rivals = _rivals(training, peers)
+        rivals = self._rivals(training, peers)
         epochs = self._known_length(training)
         if len(_complete(rivals)) < (LEAST_PEERS_OF_KNOWN_LENGTH if epochs else LEAST_PEERS):
             return False
@@ -66,7 +70,7 @@ class Pruner:
         end = epochs or max(len(peer.curve) for peer in peers)
         if not SAFE_SPAN[0] <= curve.now / end <= SAFE_SPAN[1]:
             return False
-        # The lower bar counts, so a training without dropout never has the harder test.
+        # The lower bar counts, so a training without a factor never has the harder test.
         contenders = self._contenders(peers)
         if len(rivals) < len(peers):
             contenders |= self._contenders(rivals)
@@ -88,7 +92,7 @@ class Pruner:
         return {c: means[c] for c in sorted(means, key=means.__getitem__, reverse=True)[:count]}
 
     def _is_below_median(self, training: Training, peers: Sequence[Training]) -> bool:
-        complete = [self._curve(rival) for rival in _complete(_rivals(training, peers))]
+        complete = [self._curve(rival) for rival in _complete(self._rivals(training, peers))]
         if len(complete) < LEAST_PEERS:
             return False
         curve = self._curve(training)
@@ -102,12 +106,21 @@ class Pruner:
         rung = len(training.curve)
         if HALVING ** round(math.log(rung, HALVING)) != rung:
             return False
-        reached = [t for t in _rivals(training, _peers(training, record)) if len(t.curve) >= rung]
+        rivals = self._rivals(training, _peers(training, record))
+        reached = [rival for rival in rivals if len(rival.curve) >= rung]
         if not any(len(rival.curve) > rung for rival in reached):
             return False
         best = self._curve(training).best
         ahead = sum(self._curve(rival).scores[:rung].max() > best for rival in reached)
         return bool(ahead >= max(1, (len(reached) + 1) // HALVING))
+
+    def _rivals(self, training: Training, peers: Sequence[Training]) -> list[Training]:
+        """A training without a factor competes with its like only, so controls are fully tuned."""
+        lacked = self._lacked(training.configuration)
+        return [t for t in peers if lacked <= self._lacked(t.configuration)]
+
+    def _lacked(self, configuration: Configuration) -> frozenset[str]:
+        return frozenset(each.name for each in self._factors if not each.is_on(configuration))
 
     def _known_length(self, training: Training) -> int | None:
         """In epochs, if its curve counts them."""
@@ -134,11 +147,6 @@ def _peers(training: Training, record: Collection[Training]) -> list[Training]:
         and other.configuration.params.get("train_size") == size
         and _has_score(other)
     ]
-
-
-def _rivals(training: Training, peers: Sequence[Training]) -> list[Training]:
-    """A no-dropout training competes with its like only, so the baseline is tuned in full."""
-    return [t for t in peers if training.configuration.dropout or not t.configuration.dropout]
 
 
 def _complete(trainings: Sequence[Training]) -> list[Training]:

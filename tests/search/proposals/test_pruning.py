@@ -178,3 +178,13 @@ def test_safe_keeps_the_winner_of_other_curves_and_saves_epochs(source):
     saved, kept = replayed(load(source, first_seed=5), 5)
     assert saved > 0.1
     assert kept >= 0.8
+
+
+@pytest.mark.parametrize("name", ["safe", "median", "halving", optuna.pruners.MedianPruner()])
+@pytest.mark.parametrize(("clip", "stops"), [(2.0, True), (None, False)])
+def test_the_control_of_an_ablation_competes_with_its_like_only(name, clip, stops):
+    tables = {"training": {"epochs": 20}, "search": {"pruner": name}, "ablation": {"clip": None}}
+    ours = Pruner(Study(model={"objective": print}, **tables), maximize=True)
+    others = completed(QUICK, rate=0, clip=1.0)
+    curves = (training(STALLED[:epoch], rate=0, clip=clip) for epoch in EPOCHS)
+    assert any(ours.should_prune(so_far, [*others, so_far]) for so_far in curves) == stops
