@@ -48,6 +48,9 @@ class Position:
             return untried
         if budget.enumerates and (untried or (self._raced <= 1 and spare < LEAST_RACE)):
             return max(0, min(untried, self._unspent))
+        if history.latest_confirmations and not (untried or budget.is_chosen):
+            # More confirmation seeds raise the default budget, and are all that it is raised for.
+            return 0
         if self.retuning:
             return max(0, spare)
         may_end = budget.in_rounds or not (untried and budget.is_chosen)
@@ -125,9 +128,7 @@ class Position:
             return []
         had, workers = self._seeds_had, self._workers
         end = round_end(had + (not self.history.running), len(self.finalists), workers)
-        return self._pairs(
-            max(seeds for seeds in range(min(end, MOST_SEEDS) + 1) if self._affords(seeds))
-        )
+        return self._pairs(next(filter(self._affords, range(min(end, MOST_SEEDS), -1, -1))))
 
     @property
     def unconfirmed(self) -> int:
@@ -152,8 +153,8 @@ class Position:
         room = self._budget.confirmation(self.history).finalists
         seeds = Counter(t.configuration for t in self.history.latest_confirmations)
         if max(seeds.values(), default=0) > 1:
-            # More seeds for a confirmation under way go to its finalists, not to further ones.
-            room = min(room, len(seeds))
+            # More seeds for a confirmation under way go to all its finalists, and to no others.
+            room = len(seeds)
         return choose_finalists(self._scope, self._ranking, room)
 
     @property

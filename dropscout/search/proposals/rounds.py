@@ -27,10 +27,10 @@ def round_end(seeds: int, finalists: int, workers: int) -> int:
 
 
 def has_verdict(scope: Scope, history: History, finalists: Sequence[Configuration]) -> bool:
-    """At the strict standard of an interim look, or because the finalists only fail."""
+    """At the strict standard of an interim look, or because failures leave nothing to compare."""
     trainings = [t for t in history.confirmations if t.configuration in finalists]
     complete = {t.configuration for t in trainings if t.state == "complete"}
-    if any(len({factor.is_on(c) for c in complete}) < 2 for factor in scope.factors):
+    if all(len({factor.is_on(c) for c in complete}) < 2 for factor in scope.factors):
         return True
     sites, keys = scope.space.dropout.used_sites(), tuple(scope.space.params)
     rows = [training_row(t, sites, sites, keys) | {"reserved": t.reserved} for t in trainings]

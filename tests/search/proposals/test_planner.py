@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from benchmarks.simulation import simulate
+from benchmarks.simulation import make_planner, simulate
 from dropscout.errors import InputError
 from dropscout.search.proposals.retuning import is_retuning
 from dropscout.search.record import Training
@@ -222,3 +222,41 @@ def test_a_short_time_cuts_confirmation_but_not_below_two_seeds():
     trainings = simulate(study, loss, seconds=8)
     assert 2 <= min(confirmation_seeds(trainings).values()) < 5
     assert "time is spent" in study.ending(trainings)
+
+
+def noise(configuration, seed):
+    return random.Random(f"{configuration.key}{seed}").gauss(0, 0.02)
+
+
+def test_a_factor_that_always_fails_does_not_cut_short_the_others():
+    def objective(configuration, seed):
+        return math.nan if configuration.params["x"] else 1 + noise(configuration, seed)
+
+    space, search = {"x": [True], "y": [True]}, {"budget": 30, "margin": 1e-4}
+    study = make_planner([], space, {}, search, ablation={"x": False, "y": False})
+    trainings = simulate(study, objective)
+    assert len(trainings) >= 29
+    assert study.stopping(trainings) == "final"
+
+
+def test_the_seeds_that_a_report_asks_for_go_to_all_three_finalists():
+    def objective(configuration, seed):
+        on, exponent = bool(configuration.dropout), math.log10(configuration.params["lr"]) + 3
+        return 1 - 0.006 * on + 0.1 * (exponent - 0.7 * on) ** 2 + noise(configuration, seed)
+
+    space = {"lr": RANGE["learning_rate"]}
+    search = {"budget": 60, "seed": 3}
+    first = simulate(make_planner("a", space, {}, search), objective, timing_seed=3)
+    search |= {"confirm_seeds": 40, "budget": len(explored(first)) + 3 * 40}
+    more = simulate(make_planner("a", space, {}, search), objective, first, look=2)
+    assert explored(more) == explored(first)
+    assert confirmation_seeds(more) == dict.fromkeys(confirmation_seeds(first), 40)
+    assert len(confirmation_seeds(more)) == 3
+
+
+def test_more_seeds_without_a_budget_do_not_reopen_an_exhausted_space():
+    tables = {}, {"rates": [0.1, 0.3]}
+    _, first = run(*tables, sites="a")
+    _, more = run(*tables, sites="a", record=first, confirm_seeds=50)
+    assert explored(more) == explored(first)
+    assert list(confirmation_seeds(more).values()) == [50, 50]
