@@ -148,13 +148,20 @@ def resolve_ablation(study: Study, catalogue: Catalogue) -> tuple[Factor, ...]:
 
 def resolve_space(study: Study, catalogue: Catalogue, sites: Sequence[Site]) -> Space:
     params = resolve_params(study, catalogue)
-    return Space(
+    space = Space(
         resolve_dropout(study.dropout, sites, study.search.baseline),
         params,
         catalogue.defaults,
         resolve_ablation(study, catalogue),
         resolve_conditions(study, params),
     )
+    for factor in space.ablated:
+        if factor.is_on(twin := space.changed(space.extremes()[0], factor, None)):
+            raise InputError(
+                f"ablation.{factor.name}: {factor.control!r} trains as "
+                f"{twin.params[factor.name]!r} here; give the value that takes effect"
+            )
+    return space
 
 
 def probe_params(params: Mapping[str, Dimension], defaults: Params) -> list[Params]:

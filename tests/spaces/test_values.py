@@ -7,6 +7,7 @@ import tomli_w
 from benchmarks.simulation import make_planner, simulate
 from dropscout.errors import InputError
 from dropscout.search.record.parameters import Parameters
+from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.catalogue import Catalogue
 from dropscout.spaces.dimensions import Range
 from dropscout.spaces.space import resolve_space
@@ -92,3 +93,10 @@ def test_a_grid_trains_a_key_that_does_not_apply_once():
 def test_mistakes_are_named(space, ablation, message):
     with pytest.raises(InputError, match=message):
         resolved(space=space, ablation=ablation)
+
+
+def test_a_control_that_stands_for_another_value_is_refused():
+    tables = {"space": {"learning_rate": [0.01]}, "ablation": {"learning_rate": 0}}
+    study = Study(model={"name": "bilstm"}, data={"synthetic": 100}, **tables)
+    with pytest.raises(InputError, match=r"ablation\.learning_rate: 0\.0 trains as 0\.001"):
+        resolve_space(study, BILSTM, BILSTM.sites)

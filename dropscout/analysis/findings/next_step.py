@@ -19,6 +19,7 @@ from dropscout.analysis.wording import counted, lacking, sentences
 
 MOST_SEEDS = 200
 SEEDS_TO_START = 5
+MORE_TO_CONFIRM = 30
 AIMS = (0.8, 0.5)
 """The chance of a verdict that the seeds asked for should give, and the least worth asking for."""
 
@@ -29,8 +30,11 @@ def with_next_step(
     """For the one of the `undecided` that more seeds are likeliest to settle."""
     table, fresh = means.trainings.table, recommendation.confirmed
     if not fresh and table.setting("search", "confirm_seeds"):
-        step = "Finish the study: its confirmation is still to come."
-        return replace(recommendation, next_step=step, command=table.command)
+        step, command = "Finish the study: its confirmation is still to come.", table.command
+        if (budget := table.setting("search", "budget")) and len(table.frame) >= budget:
+            step = "Raise search.budget: it left too few trainings to confirm the verdict."
+            command = command and f"{command} --set search.budget={budget + MORE_TO_CONFIRM}"
+        return replace(recommendation, next_step=step, command=command)
     if means.seed_source in ("identical", "alike"):
         step = "Check that the seed and the placement reach the training, or use a harder task."
         return replace(recommendation, next_step=step)

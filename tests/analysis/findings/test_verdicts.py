@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +93,14 @@ def test_folds_that_disagree_widen_the_interval():
     folds = {n: row.validation + uneven * (row["dropout.a"] > 0) for n, row in frame.iterrows()}
     assert recommendation_for(table(frame)).verdict == "use_dropout"
     assert recommendation_for(table(frame, fold_scores=folds)).verdict == "inconclusive"
+
+
+def test_a_budget_too_small_to_confirm_is_to_be_raised():
+    def objective(configuration, seed):
+        return np.random.default_rng([seed, len(configuration.key)]).normal(1, 0.1)
+
+    study = SimulatedStudy(objective, "a", {}, {})
+    settings = {"search": {"budget": 6, "confirm_seeds": 5}}
+    found = recommendation_for(replace(study.run(budget=6), record={"settings": settings}))
+    assert found.next_step.startswith("Raise search.budget")
+    assert recommendation_for(study.run(budget=int(found.command.rpartition("=")[2]))).confirmed
