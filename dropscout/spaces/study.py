@@ -47,7 +47,7 @@ class Study(Section):
         model: One of `name` (a built-in model or `hf:MODEL`), `factory`, `objective`
             and `command`.
         data: One of `train`, `hub`, `synthetic` and `factory`. An objective loads its own data.
-        training: `epochs` and `patience`.
+        training: `epochs`, `patience`, `timeout` and `precision`.
         space: Setting -> a value, a list, a range or an Optuna distribution. Without it, the
             model's usual space.
         ablation: Key of `space` -> its control value, for each setting to decide on.
