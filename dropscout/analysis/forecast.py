@@ -24,7 +24,7 @@ class Curve:
     _surprises: dict[float, float | None] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, epochs: ArrayLike, scores: ArrayLike, sign: int) -> "Curve":
+    def of(cls, epochs: ArrayLike, scores: ArrayLike, sign: int) -> Curve:
         """An epoch that is not known is NaN."""
         times, signed = np.asarray(epochs, float), sign * np.asarray(scores, float)
         # Steps differ between batch sizes, so where epochs are unknown evaluations are counted.
@@ -41,7 +41,7 @@ class Curve:
     def best(self) -> float:
         return float(self.scores.max())
 
-    def until(self, time: float) -> "Curve":
+    def until(self, time: float) -> Curve:
         """At least its first point."""
         count = max(1, int(self.times.searchsorted(time, "right")))
         return Curve(self.times[:count], self.scores[:count])

@@ -16,7 +16,7 @@ class Interval:
     def bounded(self) -> bool:
         return math.isfinite(self.low)
 
-    def within(self, low: float, high: float) -> "Interval":
+    def within(self, low: float, high: float) -> Interval:
         """Cut to a range. An unknown bound stays unknown."""
         estimate, *bounds = (
             min(max(end, low), high) for end in (self.estimate, self.low, self.high)
@@ -25,17 +25,17 @@ class Interval:
             Interval(estimate, *bounds) if self.bounded else Interval(estimate, self.low, self.high)
         )
 
-    def below(self, other: "Interval") -> "Interval":
+    def below(self, other: Interval) -> Interval:
         """Widened so that it claims no more than `other` does."""
         if not other.bounded:
             return Interval(self.estimate, other.low, other.high)
         low = self.low if other.low > 0 else min(self.low, 0.0)
         return Interval(self.estimate, low, self.high)
 
-    def scaled(self, by: float) -> "Interval":
+    def scaled(self, by: float) -> Interval:
         return Interval(self.estimate * by, self.low * by, self.high * by)
 
-    def __neg__(self) -> "Interval":
+    def __neg__(self) -> Interval:
         return Interval(-self.estimate, -self.high, -self.low)
 
 

@@ -237,7 +237,7 @@ class Analysis:
     diagnostics: tuple[Diagnostic, ...]
     methods: str
     verdicts: tuple[FactorVerdict, ...] = ()
-    others: tuple["Analysis", ...] = ()
+    others: tuple[Analysis, ...] = ()
     """Of each further study, by itself."""
 
     @property

@@ -36,7 +36,7 @@ class Units:
     """Of every score and difference, so that they line up and subtract."""
 
     @classmethod
-    def of(cls, table: TrialTable) -> "Units":
+    def of(cls, table: TrialTable) -> Units:
         fraction = table.metric == "accuracy" and not table.frame[table.column].max() > 1
         labels = table.setting("dropout", "labels") or {}
         scale, decimals = 100 if fraction else 1, _decimals(table)

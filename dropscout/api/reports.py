@@ -25,7 +25,7 @@ _CONNECTION = re.compile(r"://|:.*@|password\s*=", re.IGNORECASE)
 
 
 def report(
-    *sources: "PathLike | pd.DataFrame | Mapping[str, Any] | optuna.Study",
+    *sources: PathLike | pd.DataFrame | Mapping[str, Any] | optuna.Study,
     out: PathLike | None = None,
     metric: str | None = None,
     minimize: bool = False,
@@ -36,7 +36,7 @@ def report(
     study: str | None = None,
     storage: str | None = None,
     ablate: Mapping[str, Any] | None = None,
-) -> "Report":
+) -> Report:
     """Analyse run folders or the results of other tools. The first source is the main one.
 
     Args:
@@ -138,7 +138,7 @@ def _each_tables_examples(
     return itertools.cycle(given)
 
 
-def _table(source: Any, storage: str | None, study: str | None, **options: Any) -> "TrialTable":
+def _table(source: Any, storage: str | None, study: str | None, **options: Any) -> TrialTable:
     import pandas as pd
 
     from dropscout.analysis.reading import read_table

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Overrides = Mapping[str, Any] | None
 
 
-def plan(study: Study | PathLike, *, overrides: Overrides = None) -> "Plan":
+def plan(study: Study | PathLike, *, overrides: Overrides = None) -> Plan:
     """Check a study's file, data and model, and estimate its cost, without searching.
 
     Args:
@@ -60,7 +60,7 @@ def run(
     storage: str | None = None,
     progress: bool = True,
     accept_changes: bool = False,
-) -> "Report":
+) -> Report:
     """Run, resume or extend a study, write its reports to `out`, and return its report.
 
     Args:
@@ -138,7 +138,7 @@ def run(
     return analysis
 
 
-def status(folder: PathLike, *, storage: str | None = None) -> "Status":
+def status(folder: PathLike, *, storage: str | None = None) -> Status:
     """A study's progress and best configurations, also while it is running.
 
     Args:
@@ -155,7 +155,7 @@ def status(folder: PathLike, *, storage: str | None = None) -> "Status":
 
 def dashboard(
     folder: PathLike, *, port: int = 8080, host: str = "127.0.0.1", storage: str | None = None
-) -> "Dashboard":
+) -> Dashboard:
     """Start the Optuna dashboard, read-only, for a run or a folder of runs.
 
     It returns at once, and serves at its `url` until it is closed.
@@ -178,7 +178,7 @@ def dashboard(
 
 def rerun(
     folder: PathLike, trial: int | str, *, study: Study | None = None, storage: str | None = None
-) -> "Rerun":
+) -> Rerun:
     """Repeat one training from its record, compare the two, and save its weights.
 
     Args:
@@ -207,7 +207,7 @@ def rerun(
     return replay(store, prepare(study), number)
 
 
-def _recommended_trial(store: "Store") -> int:
+def _recommended_trial(store: Store) -> int:
     from dropscout.analysis.findings import analyse
     from dropscout.search.record import trial_table
 
@@ -224,12 +224,12 @@ def _gains_by_head_start(folder: Path) -> bool:
     return "optuna" not in sys.modules and not any(folder.glob("*"))
 
 
-def _with_head_start(study: Study, stack: ExitStack) -> tuple["Experiment", "Node | None"]:
+def _with_head_start(study: Study, stack: ExitStack) -> tuple[Experiment, Node | None]:
     """Prepares the study, and starts Ray as soon as its input has been checked."""
     from dropscout.search.prepare import prepare
 
     @cache
-    def start() -> "Node | None":
+    def start() -> Node | None:
         from dropscout.search.embedded import head_start
 
         return stack.enter_context(head_start(study))

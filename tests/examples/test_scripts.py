@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,8 @@ def test_an_objective_trains_differently_with_dropout(name, gives):
     assert all(path.is_relative_to("trials") for path in Path().rglob("*") if path.is_file())
 
 
-def test_the_argparse_script_runs_as_it_is():
+def test_the_argparse_script_runs_as_it_is(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     study = load_study(EXAMPLES / "argparse_script" / "study.toml", {"training.epochs": 2})
     outcome = trained(prepare(study), 0.1)
     assert [point.step for point in outcome.curve] == [0, 1]

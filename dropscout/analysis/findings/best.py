@@ -31,7 +31,7 @@ class Best:
     """Whether its estimate is above that of the confirmed leader."""
 
     @classmethod
-    def of(cls, comparisons: Comparisons, among: Mask) -> "Best":
+    def of(cls, comparisons: Comparisons, among: Mask) -> Best:
         """Its gain is that of its sites, as the table of site effects has it."""
         design, none = comparisons.design, comparisons.no_dropout
         overall = comparisons.compare(among, none)

@@ -23,7 +23,7 @@ class Everywhere:
     trainings: int
 
     @classmethod
-    def of(cls, comparisons: Comparisons) -> "Everywhere":
+    def of(cls, comparisons: Comparisons) -> Everywhere:
         design = comparisons.design
         sites = design.used_sites
         all_on = design.placed(sites)

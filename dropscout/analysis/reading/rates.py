@@ -30,7 +30,7 @@ class Rate:
     """Whether it holds the probability of keeping."""
 
     @classmethod
-    def of(cls, column: str, site: str | None = None) -> "Rate":
+    def of(cls, column: str, site: str | None = None) -> Rate:
         keeps, own = bool(_KEEP.search(words(column))), column.removeprefix(RATE_PREFIX)
         # "keep_prob at 0.2" would be read as keeping a fifth.
         return cls(column, site or (f"1-{own}" if keeps else own), keeps)

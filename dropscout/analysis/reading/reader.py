@@ -118,7 +118,7 @@ def _recorded(table: TrialTable, facts: Mapping[str, Any]) -> dict[str, Any]:
     """The controls of a run's trials.csv."""
     try:
         controls = dict(json.loads(facts.get("ablated", "{}")))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(f"{table.name}: {STUDY_PREFIX}ablated is damaged") from None
     return {name: control for name, control in controls.items() if name in table.params}
 

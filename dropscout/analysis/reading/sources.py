@@ -47,7 +47,7 @@ def _mapping(sheet: Sheet, row: Any, column: str) -> Any:
         return dict(cell) if isinstance(cell, Mapping) else cell
     try:
         return ast.literal_eval(re.sub(r"(?<=: )(nan|-?inf)\b", r"'\1'", cell))
-    except (ValueError, SyntaxError):
+    except ValueError, SyntaxError:
         raise sheet.error(row, f"{column} is not a Python dict of plain values") from None
 
 

@@ -25,7 +25,7 @@ def spelt(text: Any) -> Any:
     for parse in (json.loads, ast.literal_eval):
         try:
             value = read_value("", parse(text))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, InputError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError, InputError:
             continue
         return text if isinstance(value, Scalar) else value
     return text

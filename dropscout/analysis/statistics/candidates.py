@@ -25,7 +25,7 @@ class Compared:
     rival: int
     """Rows of the candidates' design."""
 
-    def turned(self) -> "Compared":
+    def turned(self) -> Compared:
         return Compared(-self.gain, self.rival, self.winner)
 
 

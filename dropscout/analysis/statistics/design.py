@@ -51,7 +51,7 @@ class Design:
     """As in the table."""
 
     @classmethod
-    def of(cls, table: TrialTable) -> "Design":
+    def of(cls, table: TrialTable) -> Design:
         frame, columns = table.frame, {}
         for site in table.sites:
             rates = np.nan_to_num(frame[RATE_PREFIX + site].to_numpy(float, na_value=np.nan))
@@ -76,7 +76,7 @@ class Design:
         )
 
     @staticmethod
-    def joined(designs: Sequence["Design"]) -> "Design":
+    def joined(designs: Sequence[Design]) -> Design:
         """The rows of several designs of one table."""
         first = designs[0]
         codes = {name: np.concatenate([d.codes[name] for d in designs]) for name in first.codes}
@@ -85,17 +85,17 @@ class Design:
     def __len__(self) -> int:
         return self.length
 
-    def take(self, rows: Integers | Mask) -> "Design":
+    def take(self, rows: Integers | Mask) -> Design:
         codes = {name: code[rows] for name, code in self.codes.items()}
         return replace(
             self, codes=codes, length=int(rows.sum() if rows.dtype == bool else len(rows))
         )
 
-    def like(self, other: "Design", row: int, columns: Collection[str]) -> "Design":
+    def like(self, other: Design, row: int, columns: Collection[str]) -> Design:
         """These rows, with `columns` as they are in a row of `other`."""
         return self._with({name: other.codes[name][row] for name in columns if name in self.codes})
 
-    def without(self, sites: Collection[str]) -> "Design":
+    def without(self, sites: Collection[str]) -> Design:
         """These rows, with dropout off at `sites`."""
         columns = (name for name in self.site_columns(sites) if name in self.codes)
         return self._with({name: self._code(name, _off(name)) for name in columns})
@@ -109,7 +109,7 @@ class Design:
             != self._code(factor.name, self._cell(factor.name, factor.control))
         )
 
-    def lacking(self, factor: Factor) -> "Design":
+    def lacking(self, factor: Factor) -> Design:
         """These rows, with the factor at its control, which the table must have."""
         if factor.is_dropout:
             return self.without(self.sites)
@@ -120,7 +120,7 @@ class Design:
     def columns_of(self, factor: Factor) -> list[str]:
         return self.site_columns(self.sites) if factor.is_dropout else [factor.name]
 
-    def at_rate(self, rate: float) -> "Design | None":
+    def at_rate(self, rate: float) -> Design | None:
         """These rows, with every active site at `rate`. None if one of them never had it."""
         codes = dict(self.codes)
         for site in self.used_sites:
@@ -130,7 +130,7 @@ class Design:
             codes[name] = np.where(self.on(site), code, codes[name])
         return replace(self, codes=codes)
 
-    def holding(self, configurations: Sequence[Configuration]) -> "Design | None":
+    def holding(self, configurations: Sequence[Configuration]) -> Design | None:
         """A row for each. None if one has a site or a value that the table lacks."""
         rows = []
         for configuration in configurations:
@@ -146,7 +146,7 @@ class Design:
         codes = {name: np.array([row[name] for row in rows], np.intp) for name in self.codes}
         return replace(self, codes=codes, length=len(rows))
 
-    def _with(self, codes: Mapping[str, Any]) -> "Design":
+    def _with(self, codes: Mapping[str, Any]) -> Design:
         constant = {name: np.full(len(self), code) for name, code in codes.items()}
         return replace(self, codes={**self.codes, **constant})
 

@@ -27,7 +27,7 @@ class PairedExamples:
     @classmethod
     def of(
         cls, scores: Sequence[NDArray[Any]], configuration: Integers, half: Integers
-    ) -> "PairedExamples":
+    ) -> PairedExamples:
         counts = np.zeros((2, configuration.max() + 1, 1), dtype=np.float32)
         sums = np.zeros((*counts.shape[:2], len(scores[0])), dtype=np.float32)
         for row, examples in enumerate(scores):

@@ -27,7 +27,7 @@ class FactorPair:
     others_gains: tuple[Interval, Interval]
     """`beside` and `apart`, with the two factors exchanged."""
 
-    def turned(self) -> "FactorPair":
+    def turned(self) -> FactorPair:
         own = self.beside, self.apart
         return FactorPair(self.other, self.factor, *self.others_gains, self.extra, self.real, own)
 

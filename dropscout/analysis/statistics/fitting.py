@@ -42,7 +42,7 @@ class Scale:
     noise: float
 
     @classmethod
-    def of(cls, trained: Trained) -> "Scale":
+    def of(cls, trained: Trained) -> Scale:
         mean, score = trained.mean, trained.score
         middle, top = np.quantile(mean, [0.5, 0.9])
         floor = middle - 4 * (score.max() - middle)

@@ -29,7 +29,7 @@ class Luck:
     basis: str = "The luck of the evaluation set is not counted: results hold for this one."
 
     @classmethod
-    def of(cls, trained: Trained, terms: Terms, features: NDArray[np.float32]) -> "Luck":
+    def of(cls, trained: Trained, terms: Terms, features: NDArray[np.float32]) -> Luck:
         trainings, none = trained.trainings, np.zeros(features.shape[1])
         table = trainings.table
         size = sum(table.examples.get(column, 0) for column in trained.shares)

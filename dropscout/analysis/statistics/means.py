@@ -175,10 +175,8 @@ def confirmed(trainings: Rows) -> Means | None:
         return None
     tried = np.bincount(trainings.configuration[rows])
     tried = tried[tried > 0]
-    fixed = trainings.table.stopping == "fixed" and trainings.table.setting(
-        "search", "confirm_seeds"
-    )
-    if tried.min() < (fixed or 2):
+    named = (trainings.table.study or {}).get("search", {}).get("confirm_seeds")
+    if tried.min() < (named or 2):
         return None
     column = trainings.table.column
     if column == "validation" and np.isfinite(trainings.optional("reserved", np.nan)[done]).all():

@@ -89,7 +89,7 @@ class Regression:
             coefficients.append(solution.mean[:, None] + solution.scale[:, None] * noise)
         return np.array(coefficients)
 
-    def observing(self, features: Floats, response: Floats) -> "Regression":
+    def observing(self, features: Floats, response: Floats) -> Regression:
         """With further observations of variance 1, kept as their sufficient statistics."""
         values, vectors = np.linalg.eigh(features.T @ features)
         kept = values > 1e-12 * values[-1]

@@ -28,7 +28,7 @@ class Spread:
     degrees: Floats
 
     @classmethod
-    def even(cls, count: int, variance: float, degrees: float) -> "Spread":
+    def even(cls, count: int, variance: float, degrees: float) -> Spread:
         return cls(np.full(count, float(variance)), np.full(count, float(degrees)))
 
 

@@ -37,7 +37,7 @@ class Trained:
     """Of each of `rows`, in the table's own column, which reports show."""
 
     @classmethod
-    def of(cls, trainings: Rows, train_size: float | None = None) -> "Trained":
+    def of(cls, trainings: Rows, train_size: float | None = None) -> Trained:
         """At one training size: by default the largest that has results."""
         table = trainings.table
         usable = trainings.complete & np.isfinite(trainings.scores(table.column)[0])

@@ -60,7 +60,7 @@ class Chart:
         layout = {"template": _TEMPLATE, "showlegend": False} | self.layout | {"margin": margin}
         return {"data": list(self.data), "layout": layout}
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         from plotly.graph_objects import Figure
 
         plain = self.json()

@@ -22,7 +22,7 @@ def check_format(image_format: str) -> None:
         raise InputError("saving figures needs kaleido; the extra `images` has it")
 
 
-def save_images(figures: Mapping[str, "Figure"], folder: Path, image_format: str) -> list[Path]:
+def save_images(figures: Mapping[str, Figure], folder: Path, image_format: str) -> list[Path]:
     check_format(image_format)
 
     import kaleido

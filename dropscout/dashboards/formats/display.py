@@ -47,7 +47,7 @@ class Report(Analysis):
     """
 
     @cached_property
-    def figures(self) -> dict[str, "Figure"]:
+    def figures(self) -> dict[str, Figure]:
         """The Plotly figures that the study supports, by name. `save_figures` keeps changes."""
         drawn = charts(each_study(self)).items()
         return {name: chart.figure() for name, chart in drawn}

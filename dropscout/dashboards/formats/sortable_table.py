@@ -37,7 +37,7 @@ def trainings_table(analysis: Analysis) -> list[dict[str, Any]]:
     return [column for column in found if any(column["cells"])]
 
 
-def _column(name: str, values: "pd.Series[Any]", write: Callable[[Any], str]) -> dict[str, Any]:
+def _column(name: str, values: pd.Series[Any], write: Callable[[Any], str]) -> dict[str, Any]:
     codes, distinct = pd.factorize(values)
     numeric = all(type(value) in (int, float) for value in distinct.tolist())
     cells = list(map(write if numeric else plain, distinct.tolist()))

@@ -59,7 +59,7 @@ class Snapshot:
     """What the results rest on."""
 
     @classmethod
-    def of(cls, store: Store, earlier: "Snapshot | None") -> "Snapshot":
+    def of(cls, store: Store, earlier: Snapshot | None) -> Snapshot:
         """Repeats as little of the work on `earlier` as it can."""
         header, state = store.header, current_status(store, ()).state
         marks = (state, header, store.heartbeat, store.next_number())

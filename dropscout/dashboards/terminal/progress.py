@@ -32,7 +32,7 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def show_progress(*, enabled: bool) -> Iterator[Callable[["Status"], None] | None]:
+def show_progress(*, enabled: bool) -> Iterator[Callable[[Status], None] | None]:
     console = plain_console(stderr=True)
     if not enabled:
         yield None
@@ -48,10 +48,10 @@ def show_progress(*, enabled: bool) -> Iterator[Callable[["Status"], None] | Non
         yield _watcher(console, _Lines(console))
 
 
-def _watcher(console: Console, show: Callable[["Status"], None]) -> Callable[["Status"], None]:
+def _watcher(console: Console, show: Callable[[Status], None]) -> Callable[[Status], None]:
     told: set[str] = set()
 
-    def watch(status: "Status") -> None:
+    def watch(status: Status) -> None:
         # A terminal that has been closed must not end the study with an error.
         with suppress(OSError):
             for notice in status.notices:
@@ -63,7 +63,7 @@ def _watcher(console: Console, show: Callable[["Status"], None]) -> Callable[["S
     return watch
 
 
-def print_status(status: "Status") -> None:
+def print_status(status: Status) -> None:
     plain_console().print(_view(status))
 
 
@@ -72,7 +72,7 @@ class _Lines:
         self._console, self._printed_at = console, -float("inf")
         self._named: set[str] = set()
 
-    def __call__(self, status: "Status") -> None:
+    def __call__(self, status: Status) -> None:
         for overdue in status.overdue:
             if overdue.name not in self._named:
                 self._named.add(overdue.name)
@@ -86,7 +86,7 @@ class _Lines:
             self._console.print(_headline(status) + "".join(leads), soft_wrap=True)
 
 
-def _view(status: "Status") -> RenderableType:
+def _view(status: Status) -> RenderableType:
     parts: list[RenderableType] = [Text(_headline(status), style="bold")]
     if status.state == "running" and status.total and plain_console(stderr=True).is_terminal:
         parts += [ProgressBar(status.total, status.done, width=60), Text()]
@@ -104,14 +104,14 @@ def _view(status: "Status") -> RenderableType:
     return Group(*parts)
 
 
-def _warning(overdue: "Overdue") -> str:
+def _warning(overdue: Overdue) -> str:
     return (
         f"{overdue.name.capitalize()}: still running after {duration(overdue.seconds)}, where "
         f"others took {duration(overdue.usual_seconds)}. training.timeout ends one that hangs."
     )
 
 
-def _headline(status: "Status") -> str:
+def _headline(status: Status) -> str:
     finished = sum(count for state, count in status.counts.items() if state != "running")
     of_total = f" of {status.total}" if status.total else ""
     names = {"pruned": "pruned", "failed": "failed"}
@@ -128,7 +128,7 @@ def _headline(status: "Status") -> str:
     return ", ".join(parts)
 
 
-def _configuration(leader: "Ranked", status: "Status") -> str:
+def _configuration(leader: Ranked, status: Status) -> str:
     configuration = leader.configuration
     sites = [
         f"{status.labels.get(site, site)} at {rate:g} {configuration.kinds.get(site, '')}".rstrip()
@@ -139,5 +139,5 @@ def _configuration(leader: "Ranked", status: "Status") -> str:
     return "  ".join([*placement, *settings])
 
 
-def _score(leader: "Ranked", status: "Status") -> str:
+def _score(leader: Ranked, status: Status) -> str:
     return f"{leader.validation:.2%}" if status.metric == "accuracy" else f"{leader.validation:.5g}"

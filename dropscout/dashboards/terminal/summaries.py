@@ -21,7 +21,7 @@ _WARNINGS = ("lost", "majority", "cut_short")
 _UNLIMITED_WIDTH = 10_000
 
 
-def print_analysis(analysis: "Analysis", folder: Path) -> None:
+def print_analysis(analysis: Analysis, folder: Path) -> None:
     from dropscout.dashboards import report
 
     found = analysis.recommendation
@@ -46,7 +46,7 @@ def print_analysis(analysis: "Analysis", folder: Path) -> None:
     _say(f"Reports: {', '.join(map(str, reports))}")
 
 
-def _numbers_first(table: "report.Table") -> Table:
+def _numbers_first(table: report.Table) -> Table:
     """The names come last, so that a long one cannot push the numbers out of line."""
     split, rows = table.text_columns, _table()
     for heading in table.header[split:]:
@@ -59,7 +59,7 @@ def _numbers_first(table: "report.Table") -> Table:
     return rows
 
 
-def print_plan(plan: "Plan") -> None:
+def print_plan(plan: Plan) -> None:
     if plan.data:
         splits = [
             f"{name} {split.examples:,}" + (f" ({split.dropped:,} dropped)" * bool(split.dropped))
@@ -85,7 +85,7 @@ def print_plan(plan: "Plan") -> None:
     _say(f"Time: {f'about {duration(plan.seconds)} on this machine' if plan.seconds else unknown}")
 
 
-def print_rerun(rerun: "Rerun") -> None:
+def print_rerun(rerun: Rerun) -> None:
     scores = _table("split", "recorded", "repeated")
     for split, recorded in rerun.recorded_scores.items():
         scores.add_row(

@@ -1,5 +1,6 @@
 """Pickles the user's code by value, where cloudpickle alone would fail or lose a part of it."""
 
+import annotationlib
 import functools
 import importlib
 import io
@@ -8,7 +9,6 @@ from collections.abc import Callable, Mapping
 from types import FunctionType, ModuleType
 from typing import Any
 
-import annotationlib
 import numpy as np
 from ray import cloudpickle
 

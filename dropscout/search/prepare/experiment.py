@@ -1,13 +1,12 @@
 """A study made ready to train: its data loaded, its model built and its space resolved."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
-
-from annotationlib import Format
 
 from dropscout.data.summary import DataSummary
 from dropscout.errors import InputError
@@ -239,7 +238,7 @@ def _our_loop(
 
 def _built_in_task(
     spec: ModelSpec, data: DataSection, metric: str | None, on_corpus: Callable[[], object]
-) -> tuple["Task", DataSummary]:
+) -> tuple[Task, DataSummary]:
     from dropscout.data.loading import load_corpus
 
     corpus, summary = load_corpus(data, keep_case=spec.keep_case, with_tags=spec.with_tags)

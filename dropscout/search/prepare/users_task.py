@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def users_task(
     study: Study, data: DataSection, code: UserCode, params: Params
-) -> "FactoryTask | HuggingFaceTask":
+) -> FactoryTask | HuggingFaceTask:
     if study.model.name:
         from dropscout.data.loading import load_pairs
         from dropscout.models.huggingface import HuggingFaceTask
@@ -36,7 +36,7 @@ def users_task(
     return task
 
 
-def _wishes(study: Study, code: UserCode) -> "Wishes":
+def _wishes(study: Study, code: UserCode) -> Wishes:
     from dropscout.models.goal import Wishes
 
     model, direction = study.model, study.search.direction

@@ -91,7 +91,7 @@ class Coordinate:
 
     def numeric_values(self, numbers: Array) -> Array:
         if not isinstance(self.values, Range):
-            return np.array(self.values, float)[numbers.astype(int)]
+            return np.asarray(np.take(self.values, numbers.astype(int)), float)
         low, high = self._ends(self.values)
         values = low + numbers * (high - low)
         return np.exp(values) if self.values.log else values

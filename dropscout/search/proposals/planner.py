@@ -125,6 +125,9 @@ class Planner:
         return f"The space is exhausted: {count:,} configuration{'s' * (count != 1)} explored."
 
     def most_confirmation_seeds(self) -> int:
+        """0 where only time limits them."""
+        if self._budget.in_rounds and math.isinf(self._budget.trainings):
+            return 0
         return self._budget.confirmation(self._position([]).history).seeds
 
     def _position(self, trainings: Sequence[Training]) -> Position:

@@ -71,7 +71,7 @@ class Ranking:
         ours, theirs = self.losses([this, that])
         return theirs - ours > APART * self.margin * (self.posterior is not None)
 
-    def before(self, number: int) -> "Ranking":
+    def before(self, number: int) -> Ranking:
         """By the trainings before this one."""
         scope = self._scope
         earlier = [t for t in self.history.explorations if t.number < number]

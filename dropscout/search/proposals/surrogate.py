@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import TypeVar
 
 import numpy as np
 from scipy import linalg, optimize, special
@@ -15,10 +14,8 @@ MOST_OBSERVATIONS = 128
 """A fit is cubic in its configurations, so a long study is thinned to this many."""
 LEAST_NOISE = 1e-4
 
-Item = TypeVar("Item")
 
-
-def informative(ranked: Sequence[Item]) -> list[Item]:
+def informative[Item](ranked: Sequence[Item]) -> list[Item]:
     """The best, and an even spread of the others."""
     if len(ranked) <= MOST_OBSERVATIONS:
         return list(ranked)
@@ -43,7 +40,7 @@ class Warp:
     scale: float = 1.0
 
     @classmethod
-    def of(cls, losses: Array) -> "Warp":
+    def of(cls, losses: Array) -> Warp:
         if not len(finite := losses[np.isfinite(losses)]):
             return cls(failure=0.0)
         warp = cls(best := float(finite.min()))
@@ -123,7 +120,7 @@ class Posterior:
         """The variance of one training."""
         return self.kernel.noise * self.noisier.factors(features)
 
-    def expecting(self, features: Array) -> "Posterior":
+    def expecting(self, features: Array) -> Posterior:
         """As if trainings in flight had come out as predicted, which keeps others away."""
         return replace(
             self,

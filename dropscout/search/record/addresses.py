@@ -32,7 +32,7 @@ def database_url(storage: str) -> URL | None:
         return None
     try:
         url = make_url(storage)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise InputError(EXPECTED) from None
     if url.get_backend_name() == "sqlite":
         misread = _holds_credentials(url.database or "")

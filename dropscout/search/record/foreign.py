@@ -32,7 +32,7 @@ class ForeignStudy:
     """An objective's column -> whether higher is better."""
 
     @classmethod
-    def of(cls, study: optuna.Study) -> "ForeignStudy":
+    def of(cls, study: optuna.Study) -> ForeignStudy:
         several = len(study.directions) > 1
         names = study.metric_names or range(len(study.directions))
         columns = [f"value{'s' * several}_{name}" for name in names]
@@ -54,7 +54,7 @@ class ForeignStudy:
         return cls(study.study_name, pd.DataFrame(rows), dict(zip(columns, higher, strict=True)))
 
     @classmethod
-    def stored(cls, source: str | Path, name: str | None) -> "ForeignStudy":
+    def stored(cls, source: str | Path, name: str | None) -> ForeignStudy:
         """From a SQLite file, a journal or a database URL. `name` picks one of several studies."""
         place = source if isinstance(source, Path) else _parsed(source)
         shown = _without_password(place) if isinstance(place, URL) else str(place)
@@ -89,7 +89,7 @@ def _chosen(storage: str, names: list[str], name: str | None) -> str:
 def _parsed(source: str) -> URL | Path:
     try:
         url = make_url(source)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         url = None
     # What failed to parse may hold a password, so it is not repeated.
     if url is None or "@" in (url.host or ""):

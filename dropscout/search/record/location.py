@@ -41,7 +41,7 @@ class Location:
     """Of the study, if it is new or shares its storage."""
 
     @classmethod
-    def of(cls, folder: Path, storage: str | None = None) -> "Location":
+    def of(cls, folder: Path, storage: str | None = None) -> Location:
         """The folder's storage. A folder that has a study keeps it where it is."""
         if storage and database_url(storage) is None:
             storage = str(Path(storage).expanduser().absolute())

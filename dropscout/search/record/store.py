@@ -74,7 +74,7 @@ class Store:
         self._trial_ids: dict[int, int] = {}
 
     @classmethod
-    def existing(cls, folder: Path, storage: str | None = None) -> "Store":
+    def existing(cls, folder: Path, storage: str | None = None) -> Store:
         refuse_address(folder)
         if is_run(folder) or storage:
             store = cls(Location.of(folder, storage))

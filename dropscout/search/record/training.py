@@ -36,7 +36,7 @@ class Training:
     folds: Sequence[float] = ()
     """Of a confirmation by cross-validation."""
 
-    def after(self, outcome: StoredOutcome, state: State) -> "Training":
+    def after(self, outcome: StoredOutcome, state: State) -> Training:
         confirms = self.stage == "confirm"
         return replace(
             self,

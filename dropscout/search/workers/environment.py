@@ -39,7 +39,7 @@ def git_commit(folder: Path) -> str | None:
     command = ["git", "describe", "--always", "--dirty=+changes", "--abbrev=40", "--exclude=*"]
     try:
         answer = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=10)
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return None
     return answer.stdout.strip() or None
 

@@ -73,7 +73,7 @@ def nvidia_cards() -> Mapping[str, Gpu]:
     command = ["nvidia-smi", fields, "--format=csv,noheader,nounits"]
     try:
         output = subprocess.run(command, capture_output=True, text=True, timeout=30).stdout
-    except (OSError, subprocess.TimeoutExpired):
+    except OSError, subprocess.TimeoutExpired:
         return {}
     rows = (line.split(", ") for line in output.splitlines() if line.count(", ") == 4)
     return {

@@ -55,7 +55,7 @@ def this_machine(*, with_gpus: bool = True) -> Node:
     return replace(node, gpus=len(cards), cards=cards, maker=maker, notices=notices)
 
 
-def machine_for(wanted: "ResourcesSection") -> Node:
+def machine_for(wanted: ResourcesSection) -> Node:
     """The part of this machine that a study takes: less than it asks for, if that is too much."""
     node = with_freest_cards(this_machine(with_gpus=wanted.allows_gpus), wanted.gpus)
     return replace(node, cpus=min(node.cpus, wanted.cpus or node.cpus))

@@ -124,7 +124,7 @@ class ProcessState:
     directory: Path
 
     @classmethod
-    def now(cls) -> "ProcessState":
+    def now(cls) -> ProcessState:
         return cls(read_settings(), dict(os.environ), Path.cwd())
 
     def restore(self) -> None:

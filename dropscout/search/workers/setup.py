@@ -122,7 +122,7 @@ def outline(value: object) -> str | None:
     """Text that is the same in any process for equal options or registries. None for all else."""
     try:
         parts = list(islice(_parts(value), MOST_ITEMS + 1))
-    except (_NotPlainError, RecursionError):
+    except _NotPlainError, RecursionError:
         return None
     return " ".join(parts) if len(parts) <= MOST_ITEMS else None
 

@@ -55,10 +55,10 @@ class Seen:
         is_share = math.isclose(fraction, self.score, rel_tol=1e-6)
         return COARSE_TIES if is_share or round(self.score, FEW_DECIMALS) == self.score else TIES
 
-    def has_result_of(self, other: "Seen") -> bool:
+    def has_result_of(self, other: Seen) -> bool:
         return (self.score, self.curve) == (other.score, other.curve)
 
-    def starts_like(self, other: "Seen") -> bool:
+    def starts_like(self, other: Seen) -> bool:
         first, second = self.evidence.first_gradient, other.evidence.first_gradient
         # A gradient that should be zero, as a bias's before a normalisation, is all rounding.
         floor = ROUNDING**1.5 * max(first, default=0)

@@ -36,7 +36,7 @@ def parse(text: str | bytes) -> ast.Module | None:
     """Without docstrings. None if it is not valid Python."""
     try:
         tree = ast.parse(text)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return None
     for node in ast.walk(tree):
         if isinstance(body := getattr(node, "body", None), list):
