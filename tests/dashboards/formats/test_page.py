@@ -153,7 +153,7 @@ def test_names_of_sites_studies_and_columns_stay_text(tab, tmp_path):
     for attempt in range(40):
         if not page.locator(".hovertext").count():
             point = figure(page, "model").locator(".point")
-            point.hover(force=True, position={"x": 3 + attempt % 2, "y": 3})
+            point.hover(force=True, position={"x": 100 + attempt, "y": 25})
             page.wait_for_timeout(250)
     assert site in page.text_content(".hovertext", timeout=5000)
 
