@@ -16,6 +16,9 @@ from dropscout.analysis.statistics.rows import Rows
 from dropscout.analysis.statistics.seed_noise import Mask
 from dropscout.spaces.factors import Factor
 
+SHARED_TUNING = 0.05
+"""Of the margin, for each factor after the first."""
+
 
 @dataclass(frozen=True)
 class Judgement:
@@ -86,17 +89,18 @@ def _sides(means: Means, factor: Factor, on: Mask) -> tuple[Mask, Mask]:
 
 
 def _beyond_retuning(means: Means, factor: Factor, found: Lead) -> Lead:
-    """Where retuning the twin clearly won back some of its loss, more retuning might win more.
+    """Lowers the lower bound by what more tuning might win for the control.
 
-    The lower bound allows for half as much again, up to half of the margin.
+    Several factors share one budget, so each further one adds a little. Where retuning the twin
+    clearly won back some of its loss, half as much again is added, up to half of the margin.
     """
     design = means.design
     twin = np.flatnonzero(design.key == design.lacking(factor).key[found.winner])
-    if not len(twin) or twin[0] == found.rival:
-        return found
-    error = np.sqrt(sum(difference_variance(means, np.array([found.rival]), twin))).item()
-    won_back = max(0.0, float(means.mean[found.rival] - means.mean[twin[0]]) - error)
-    allowance = min(won_back, means.margin()) / 2
+    allowance = min(SHARED_TUNING * (means.family - 1), 0.5) * means.margin()
+    if len(twin) and twin[0] != found.rival:
+        error = np.sqrt(sum(difference_variance(means, np.array([found.rival]), twin))).item()
+        won_back = float(means.mean[found.rival] - means.mean[twin[0]]) - error
+        allowance += min(max(won_back, 0.0), means.margin()) / 2
     return replace(found, gain=replace(found.gain, low=found.gain.low - allowance))
 
 
