@@ -16,7 +16,8 @@ from dropscout.dashboards.report import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.built_in import BUILT_IN
 
-_MOST_TALL_ROWS, _NAME_WIDTH = 8, 30
+_MOST_TALL_ROWS, _LEAST_HEIGHT = 96
+_NAME_WIDTH = 8, 30
 _UNKNOWN_NOISE = 8
 """Times the largest effect: how wide a missing interval counts as."""
 _MEASURES = {key: EFFECTS[key] for key in ("in_best", "alone", "average", "tuned")}
@@ -138,6 +139,8 @@ def _chain(count: int, row_height: int, ordered: bool) -> Json:
     """The frame, with a line from input to output if the sites are in the model's order."""
     line, word, edge = (0.4 + pixels / row_height for pixels in (12, 21, 30 if ordered else 4))
     last = count - 1
+    # Plotly shows no hover label that is taller than its figure.
+    edge = max(edge, (_LEAST_HEIGHT / row_height - last) / 2)
     spine = {"type": "line", "x0": 0.5, "x1": 0.5, "y0": -line, "y1": last + line}
     ends = {"input": -word, "output": last + word} if ordered else {}
     hidden = {"visible": False, "fixedrange": True}

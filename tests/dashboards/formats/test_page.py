@@ -149,13 +149,8 @@ def test_names_of_sites_studies_and_columns_stay_text(tab, tmp_path):
         "[data-figure=settings]": [setting, f"{HOSTILE}1"],
     }.items():
         assert [text for text in texts if text not in page.text_content(where)] == [], where
-    # Plotly drops a hover that comes while the page still scrolls or redraws.
-    for attempt in range(40):
-        if not page.locator(".hovertext").count():
-            point = figure(page, "model").locator(".point")
-            point.hover(force=True, position={"x": 100 + attempt, "y": 25})
-            page.wait_for_timeout(250)
-    assert site in page.text_content(".hovertext", timeout=5000)
+    figure(page, "model").locator(".point").hover(force=True)
+    assert site in page.text_content(".hovertext")
 
 
 def test_the_papers_tables_are_compared_and_fit_a_phone(tab, real_data, tmp_path):
