@@ -16,8 +16,8 @@ from dropscout.dashboards.report import EFFECTS
 from dropscout.spaces.bilstm import BILSTM
 from dropscout.spaces.built_in import BUILT_IN
 
-_MOST_TALL_ROWS, _LEAST_HEIGHT = 96
-_NAME_WIDTH = 8, 30
+_LEAST_HEIGHT = 96
+_MOST_TALL_ROWS, _NAME_WIDTH = 8, 30
 _UNKNOWN_NOISE = 8
 """Times the largest effect: how wide a missing interval counts as."""
 _MEASURES = {key: EFFECTS[key] for key in ("in_best", "alone", "average", "tuned")}
