@@ -1,4 +1,4 @@
-"""Users' own models in a study, beside their own loop in a process pool. About 6 minutes.
+"""Users' own models in a study, beside their own loop in a process pool. About 15 minutes.
 
     python -m benchmarks.users [--models mlp cnn lstm transformer] [--ways WAY ...]
 
