@@ -127,6 +127,12 @@ def resolve_params(study: Study, catalogue: Catalogue) -> dict[str, Dimension]:
         if factor.name not in params:
             unknown = unknown_name("key of [space]", factor.name, params)
             raise InputError(f"ablation.{factor.name}: {unknown}; list the values to try there")
+        has_text = any(isinstance(value, str) for value in ends(params[factor.name]))
+        if isinstance(factor.control, str) and not has_text:
+            raise InputError(
+                f"ablation.{factor.name}: {factor.control!r} is text, unlike the values of "
+                f"space.{factor.name}; remove its quotes, or list it there"
+            )
         params[factor.name] = with_control(params[factor.name], factor.control)
         if len(ends(params[factor.name])) < 2:
             raise InputError(f"space.{factor.name}: list a value besides the control to try")

@@ -81,6 +81,7 @@ def test_a_grid_trains_a_key_that_does_not_apply_once():
     [
         ({"decay": [0, 1]}, {"decoy": 0}, "ablation.decoy: unknown key.*decay"),
         ({"decay": 0}, {"decay": 0}, "space.decay: list a value besides the control"),
+        ({"a": [0.1]}, {"a": "0.0"}, "ablation.a: '0.0' is text"),
         ({"a": [1]}, {"dropout": 0}, "dropout always gets a verdict"),
         ({"a": {"name": "sgd"}}, {}, "put a table that is a value in a list"),
         ({"a": [len]}, {}, "cannot be stored"),
