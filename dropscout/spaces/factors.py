@@ -1,9 +1,10 @@
 """A choice that a study decides on, by a candidate that has it against a control that does not."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dropscout.spaces.configuration import Configuration
-from dropscout.spaces.values import Value
+from dropscout.spaces.values import Value, read_value
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,8 @@ class Factor:
 
 
 DROPOUT = Factor("dropout")
+
+
+def read_factors(ablation: Mapping[str, object]) -> tuple[Factor, ...]:
+    """From an `[ablation]` table as it is written."""
+    return tuple(Factor(key, read_value(key, control)) for key, control in ablation.items())

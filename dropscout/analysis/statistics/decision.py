@@ -7,7 +7,7 @@ import numpy as np
 
 from dropscout.analysis.interval import Interval
 from dropscout.analysis.results import Worth
-from dropscout.analysis.statistics.critical import dunnett, welch_satterthwaite
+from dropscout.analysis.statistics.critical import Floats, dunnett, welch_satterthwaite
 from dropscout.analysis.statistics.example_noise import own_variance
 from dropscout.analysis.statistics.leads import Lead, best_of, difference_variance, lead
 from dropscout.analysis.statistics.means import Means, confirmed, explored
@@ -83,9 +83,13 @@ def _sides(means: Means, factor: Factor, on: Mask) -> tuple[Mask, Mask]:
         return on, ~on
     twins = np.isin(design.key, twin_keys[candidates])
     best = means.top(twins)
-    seeds, examples = difference_variance(means, np.arange(len(on)), np.array([best]))
-    errors = np.sqrt(seeds + examples)
-    return candidates, twins | (~on & (means.mean > means.mean[best] + errors[:, 0]))
+    return candidates, twins | (~on & (_clear_leads(means, best) > 0))
+
+
+def _clear_leads(means: Means, over: int) -> Floats:
+    """Each configuration's lead over one, less a standard error."""
+    seeds, examples = difference_variance(means, np.arange(len(means.mean)), np.array([over]))
+    return np.asarray(means.mean - means.mean[over] - np.sqrt(seeds + examples)[:, 0])
 
 
 def _beyond_retuning(means: Means, factor: Factor, found: Lead) -> Lead:
@@ -98,8 +102,7 @@ def _beyond_retuning(means: Means, factor: Factor, found: Lead) -> Lead:
     twin = np.flatnonzero(design.key == design.lacking(factor).key[found.winner])
     allowance = min(SHARED_TUNING * (means.family - 1), 0.5) * means.margin()
     if len(twin) and twin[0] != found.rival:
-        error = np.sqrt(sum(difference_variance(means, np.array([found.rival]), twin))).item()
-        won_back = float(means.mean[found.rival] - means.mean[twin[0]]) - error
+        won_back = float(_clear_leads(means, int(twin[0]))[found.rival])
         allowance += min(max(won_back, 0.0), means.margin()) / 2
     return replace(found, gain=replace(found.gain, low=found.gain.low - allowance))
 

@@ -9,9 +9,8 @@ from dropscout.search.proposals.extrapolation import may_reach
 from dropscout.search.proposals.optuna_pruner import OptunaPruner
 from dropscout.search.record import Training
 from dropscout.spaces.configuration import Configuration
-from dropscout.spaces.factors import DROPOUT, Factor
+from dropscout.spaces.factors import DROPOUT, read_factors
 from dropscout.spaces.study import Study
-from dropscout.spaces.values import read_value
 
 LEAST_PEERS = 4
 LEAST_PEERS_OF_KNOWN_LENGTH = 3
@@ -33,8 +32,7 @@ class Pruner:
         pruner = study.search.pruner
         self._name = pruner if isinstance(pruner, str) else None
         self._optuna = None if self._name else OptunaPruner(pruner, maximize, self._lacked)
-        ablated = (Factor(key, read_value(key, control)) for key, control in study.ablation.items())
-        self._factors = (DROPOUT, *ablated)
+        self._factors = (DROPOUT, *read_factors(study.ablation))
         self._sign, self._epochs = 1 if maximize else -1, study.epochs
         self._finished_curves: dict[int, Curve] = {}
         self._judged_lengths: dict[int, int] = {}

@@ -16,9 +16,9 @@ from dropscout.search.record.store import Store
 from dropscout.search.record.training import Training
 from dropscout.spaces.columns import KIND_PREFIX, OTHER_PREFIX, RATE_PREFIX, SCORES
 from dropscout.spaces.configuration import Configuration, Scalar
-from dropscout.spaces.factors import Factor
+from dropscout.spaces.factors import read_factors
 from dropscout.spaces.labels import site_labels
-from dropscout.spaces.values import Value, cell, read_value
+from dropscout.spaces.values import Value, cell
 
 Finished = Sequence[tuple[Training, StoredOutcome]]
 
@@ -57,10 +57,7 @@ def tabulate(
         margin=header.study.get("search", {}).get("margin"),
         adaptive=header.adaptive,
         stopping=header.stopping,
-        ablated=tuple(
-            Factor(key, read_value(key, control))
-            for key, control in header.effective.get("ablation", {}).items()
-        ),
+        ablated=read_factors(header.effective.get("ablation", {})),
         structured=structured_cells([training for training, _ in finished], header.keys),
         examples={split: len(next(iter(by_trial.values()))) for split, by_trial in scores.items()},
         example_scores=scores,

@@ -8,6 +8,18 @@ from pathlib import Path
 
 import psutil
 
+# Each test adds its own loop.py.
+PROJECT = {
+    "study.toml": """
+        [model]
+        objective = "loop.py:train"
+        [dropout]
+        sites = ["a"]
+        [search]
+        confirm_seeds = 0
+    """,
+    "weight.txt": "2",
+}
 ADDRESSES = {"first": "10.9.0.1", "second": "10.9.0.2"}
 OWN = ["--net", "--mount", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
 # Each host's disk is its own /mnt. The empty file keeps Ray from asking where in a cloud it runs.

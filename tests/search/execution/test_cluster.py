@@ -14,19 +14,10 @@ from dropscout import InputError
 from dropscout.search.execution.cluster import connect
 from dropscout.search.execution.joining import runtime_environment
 from tests.commands import rows, wait_until, write
-from tests.search.execution.hosts import can_make_hosts, two_hosts
+from tests.search.execution.hosts import PROJECT, can_make_hosts, two_hosts
 
 PAGE = Path(__file__).parents[3] / "docs" / "clusters.md"
-FILES = {
-    "study.toml": """
-        [model]
-        objective = "loop.py:train"
-        [dropout]
-        sites = ["a"]
-        [search]
-        confirm_seeds = 0
-    """,
-    "weight.txt": "2",
+FILES = PROJECT | {
     "helper.py": "def weight():\n    return float(open('weight.txt').read())",
     "loop.py": """
         import os, socket, time

@@ -9,19 +9,10 @@ from pathlib import Path
 import pytest
 
 from tests.commands import rows, write
-from tests.search.execution.hosts import ADDRESSES, can_make_hosts, two_hosts
+from tests.search.execution.hosts import ADDRESSES, PROJECT, can_make_hosts, two_hosts
 
 PAGE = (Path(__file__).parents[3] / "docs" / "clusters.md").read_text()
-FILES = {
-    "study.toml": """
-        [model]
-        objective = "loop.py:train"
-        [dropout]
-        sites = ["a"]
-        [search]
-        confirm_seeds = 0
-    """,
-    "weight.txt": "2",
+FILES = PROJECT | {
     "loop.py": """
         import os, socket, time
 
