@@ -6,18 +6,21 @@ Their gradients are written by hand where autograd's would copy more or run more
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd import Function
 
+_MINUS_ONE = torch.tensor(-1.0, device="cpu")
+
 
 def tanh(values: Tensor, out: Tensor) -> Tensor:
-    """It records no gradient. On a CPU, numpy's is up to ten times as fast as torch's."""
-    if not values.is_cpu:
-        return torch.tanh(values, out=out)
-    np.tanh(values.numpy(), out=out.numpy())
-    return out
+    """It records no gradient. On CPUs, torch's own takes several times as long as its sigmoid."""
+    return sigmoid_to_tanh(torch.add(values, values, out=out).sigmoid_())
+
+
+def sigmoid_to_tanh(values: Tensor) -> Tensor:
+    """In place, from sigmoid(2x) to tanh(x)."""
+    return torch.add(_MINUS_ONE, values, alpha=2, out=values)
 
 
 class _Score(Function):

@@ -46,8 +46,6 @@ class Layout:
     """[2, N] the token that each direction reads at each place, and so each token's place too."""
     widths: list[int]
     """The number of sentences that reach each position."""
-    previous: Tensor
-    """[N] the place before each one; N for a first word."""
     sentence: Tensor
     """[N] each token's sentence."""
     grid_place: Tensor
@@ -97,9 +95,7 @@ def lay_out(
     first = np.cumsum(widths) - widths
     mirrored = first[lengths[sentence] - 1 - position] + sentence
     vocabulary, words = np.unique(corpus.tokens[starts[sentence] + position], return_inverse=True)
-    previous = first[position - 1] + sentence
     count = padded(len(words), device)
-    previous[: len(lengths)] = count
     reading_order = np.tile(np.arange(count), (2, 1))
     reading_order[1, : len(mirrored)] = mirrored
 
@@ -125,7 +121,6 @@ def lay_out(
         words=send(_filled(words, count)[reading_order]),
         reading_order=send(reading_order),
         widths=widths.tolist(),
-        previous=send(_filled(previous, count)),
         sentence=send(_filled(sentence, count)),
         grid_place=send(_filled(sentence * lengths[0] + position, count)),
         lengths=send(lengths[:, None].astype(np.float32)),

@@ -87,7 +87,7 @@ class BiLSTMTask(Task):
         units_per_pair = members * params["hidden_size"] * self._long_sentence
         if device.type != "cuda":
             # Larger batches are faster until their states outgrow the processor's cache.
-            return int(max(params["batch_size"], 1_300_000 // units_per_pair))
+            return int(max(params["batch_size"], 2_000_000 // units_per_pair))
         spare_bytes = EVALUATION_SHARE * torch.cuda.get_device_properties(device).total_memory
         fitting = spare_bytes // (EVALUATION_BYTES * units_per_pair)
         return int(max(super().evaluation_batch_size(params, members, device), fitting))

@@ -33,8 +33,8 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 
 def summed_outer_products(left: Tensor, right: Tensor) -> Tensor:
     """[G, A, B] summed over the rows of [G, N, A] and [G, N, B]: the gradient of a weight."""
-    # oneDNN copies the left factor to transpose it, so that should be the narrower.
-    if left.shape[2] > right.shape[2] and _suits_onednn(left.mT, right):
+    # CPU libraries copy the left factor to transpose it, so that should be the narrower.
+    if left.shape[2] > right.shape[2] and left.is_cpu:
         return product(right.mT, left).mT
     return product(left.mT, right)
 
