@@ -194,11 +194,17 @@ class Chain:
 
 
 def take_gradients(weights: Sequence[Tensor]) -> dict[int, Tensor]:
-    """By position, for the weights that the step used."""
-    gradients = {}
+    """By position, for the weights that the step used. Each can be changed in place."""
+    gradients, addresses = {}, set()
     for index, weight in enumerate(weights):
-        if (gradient := weight.grad) is not None:
-            gradients[index], weight.grad = gradient, None
+        if (gradient := weight.grad) is None:
+            continue
+        # Autograd may give two weights that are added up views of one gradient.
+        if not gradient.is_sparse:
+            if (address := gradient.data_ptr()) in addresses:
+                gradient = gradient.clone()
+            addresses.add(address)
+        gradients[index], weight.grad = gradient, None
     return gradients
 
 

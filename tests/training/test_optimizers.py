@@ -49,6 +49,15 @@ def test_updates_equal_torch_on_the_penalised_loss(name, clip_norm):
     assert_close(ours.state_dict(), theirs.state_dict(), rtol=0, atol=1e-6)
 
 
+def test_weights_that_are_added_up_are_each_penalised_and_clipped_once():
+    pair = nn.ParameterList([torch.ones(1, 2), torch.ones(1, 2)])
+    chain = chain_for(Model(pair), optimizer="sgd:1", clip_norm=1)
+    (pair[0][None] + pair[1][None]).square().sum().backward()
+    assert pair[0].grad.data_ptr() == pair[1].grad.data_ptr()
+    chain.step(l2=1)
+    assert_close(torch.cat(list(pair)), torch.full((2, 2), 0.5))
+
+
 def test_adamw_decays_only_the_penalised_weights_and_outside_the_gradient():
     ours, theirs, batches = twin_networks()
     chain = chain_for(Model(ours, penalised=[ours[0].weight]), optimizer="adamw")
