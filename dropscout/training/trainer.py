@@ -1,7 +1,7 @@
 """The `Trainer` for every model that our own loop trains."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -32,6 +32,10 @@ WEIGHT_COPIES = 8
 FROZEN_COPIES = 3
 ACTIVATION_COPIES = 2.5
 """What the forward pass saves, its gradients, and room for a batch of longer examples."""
+
+
+class _BackwardBeganError(Exception):
+    """All activations are saved by then, and the rest is two thirds of a step."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +83,16 @@ class LoopTrainer:
                 saved[storage.data_ptr()] = storage.nbytes()
             return tensor.detach()
 
+        def stop(_: Tensor) -> Tensor:
+            raise _BackwardBeganError
+
         # A ramp's first step has no masks. Sizes are the same on any device, and the caller may
         # not have the workers' one.
         full = replace(configuration, params={**configuration.params, "dropout_ramp": 0})
         with borrowed_process(CPU):
             run = PackRun(self.task, self.regime, Pack((full,), seed=0), CPU)
-            with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            hooks = torch.autograd.graph.saved_tensors_hooks(note, stop)
+            with hooks, suppress(_BackwardBeganError):
                 run.train_step()
         parameters = [p for network in run.members[0].networks for p in network.module.parameters()]
         for parameter in parameters:

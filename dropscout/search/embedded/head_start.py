@@ -13,7 +13,7 @@ from dropscout.signals import interruptions
 from dropscout.spaces.study import Study
 
 # Ray does not import these as it starts, and none reads the home folder, which is Ray's meanwhile.
-DRIVERS_IMPORTS = ("optuna", "sqlalchemy.orm", "alembic.command", "scipy.optimize")
+DRIVERS_IMPORTS = ("optuna", "sqlalchemy.orm", "alembic.command", "scipy.optimize", "pandas")
 # The number of workers is not known yet, and one too many holds memory.
 MOST_WARMED, BYTES_PER_WARMED = 8, 2**30
 
