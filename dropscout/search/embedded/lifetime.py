@@ -28,7 +28,11 @@ EMBEDDED = {
     "RAY_worker_niceness": "0",
     # Once Tune has claimed the CPUs, Ray would end the idle processes that were warmed for it.
     "RAY_num_workers_soft_limit": "64",
+    # Nothing here needs these reports, and they take their time from the trainings.
     "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
     # Until a training process knows its share.
     "OMP_NUM_THREADS": "1",
 }

@@ -25,7 +25,7 @@ from dropscout.search.workers.messages import (
 from dropscout.search.workers.serving import Work
 from dropscout.search.workers.training_process import TrainingProcess
 
-STEP_SECONDS = 0.5
+STEP_SECONDS = 1.0
 LONGEST_IDLE_SECONDS = 0.25
 
 
