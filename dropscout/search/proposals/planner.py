@@ -108,7 +108,8 @@ class Planner:
         allowed = self._budget.trainings
         limit = f" of the {allowed:,.0f} allowed" if allowed < math.inf else ""
         if position.ends_early:
-            return f"The answer is clear after {history.count:,} trainings{limit}."
+            reason = "The answer is clear" if position.has_both_sides else "Nothing can be compared"
+            return f"{reason} after {history.count:,} trainings{limit}."
         out_of_time = self._search.time is not None and position.left_to_confirm > 0
         if out_of_time and (unconfirmed or position.left_to_explore):
             return f"The time is spent, after {history.count:,} trainings."

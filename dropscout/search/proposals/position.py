@@ -11,7 +11,7 @@ from dropscout.search.proposals.history import Pair
 from dropscout.search.proposals.race import Race
 from dropscout.search.proposals.ranking import Ranking
 from dropscout.search.proposals.retuning import SEED_OFFSET, retuned_so_far, retuned_twins
-from dropscout.search.proposals.rounds import FIRST_ROUND, has_verdict, round_end
+from dropscout.search.proposals.rounds import FIRST_ROUND, has_both_sides, has_verdict, round_end
 from dropscout.search.proposals.scope import Scope
 from dropscout.spaces.configuration import Configuration
 
@@ -142,9 +142,13 @@ class Position:
         between_seeds = self._missing(self._pairs(had + 1)) == len(self.finalists)
         # A finalist from an earlier look is ahead of the others, and so is never between seeds.
         ready = between_seeds or len(history.confirmations) > len(history.latest_confirmations)
-        return (
-            ready and self._affords(had + 1) and has_verdict(self._scope, history, self.finalists)
-        )
+        if not (ready and self._affords(had + 1)):
+            return False
+        return not self.has_both_sides or has_verdict(self._scope, history, self.finalists)
+
+    @property
+    def has_both_sides(self) -> bool:
+        return has_both_sides(self._scope, self.history, self.finalists)
 
     @cached_property
     def _wanted(self) -> list[Configuration]:

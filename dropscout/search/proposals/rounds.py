@@ -26,12 +26,16 @@ def round_end(seeds: int, finalists: int, workers: int) -> int:
     return end
 
 
+def has_both_sides(scope: Scope, history: History, finalists: Sequence[Configuration]) -> bool:
+    """Whether, for any factor, confirmations with it and without it have completed."""
+    complete = {t.configuration for t in history.confirmations if t.state == "complete"}
+    complete.intersection_update(finalists)
+    return any(len(set(map(factor.is_on, complete))) == 2 for factor in scope.factors)
+
+
 def has_verdict(scope: Scope, history: History, finalists: Sequence[Configuration]) -> bool:
-    """At the strict standard of an interim look, or because failures leave nothing to compare."""
+    """At the strict standard of an interim look."""
     trainings = [t for t in history.confirmations if t.configuration in finalists]
-    complete = {t.configuration for t in trainings if t.state == "complete"}
-    if all(len({factor.is_on(c) for c in complete}) < 2 for factor in scope.factors):
-        return True
     sites, keys = scope.space.dropout.used_sites(), tuple(scope.space.params)
     rows = [training_row(t, sites, sites, keys) | {"reserved": t.reserved} for t in trainings]
     table = TrialTable(

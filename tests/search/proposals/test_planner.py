@@ -228,6 +228,12 @@ def noise(configuration, seed):
     return random.Random(f"{configuration.key}{seed}").gauss(0, 0.02)
 
 
+def test_a_study_whose_dropout_always_fails_does_not_call_its_answer_clear():
+    study = make_planner("a", {}, {}, {"budget": 60})
+    trainings = simulate(study, lambda c, seed: math.nan if c.dropout else 1 + noise(c, seed))
+    assert study.ending(trainings).startswith("Nothing can be compared after")
+
+
 def test_a_factor_that_always_fails_does_not_cut_short_the_others():
     def objective(configuration, seed):
         return math.nan if configuration.params["x"] else 1 + noise(configuration, seed)
