@@ -15,12 +15,15 @@ def ending_signals() -> list[signal.Signals]:
 
 
 @contextmanager
-def shielded_from_hangup() -> Iterator[None]:
-    """Processes started meanwhile outlive the terminal, so that we can end them in order."""
+def shielded() -> Iterator[None]:
+    """Processes started meanwhile are deaf to ending signals, so that we can end them in order.
+
+    A terminal, `timeout` and Slurm signal all of a program's processes at once.
+    """
     if HANGUP is None:
         yield
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [HANGUP])
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [HANGUP, signal.SIGTERM])
     try:
         yield
     finally:

@@ -17,9 +17,10 @@ from dropscout.search.embedded.sealing import (
     lean_ray,
     sealed_ray,
     start_ray,
+    stop_ray,
 )
 from dropscout.search.workers import VISIBLE_GPUS, Node
-from dropscout.signals import shielded_from_hangup
+from dropscout.signals import shielded
 
 # Ray waits a fixed 30 s for its daemons, which a busy machine or a cold network disk can exceed.
 ATTEMPTS = 3
@@ -66,7 +67,7 @@ def embedded_ray(machine: Node, ahead: int = 0, imports: Sequence[str] = ()) -> 
             home = stack.enter_context(scratch_folder())
             stack.callback(forget_token)
             stack.callback(_shut_down, home)
-            with sealed_ray(home), lean_ray(ahead), environment(variables), shielded_from_hangup():
+            with sealed_ray(home), lean_ray(ahead), environment(variables), shielded():
                 failure = _start(machine, home, imports)
             if failure is None:
                 yield
@@ -97,10 +98,7 @@ def _shut_down(home: Path) -> None:
         with suppress(psutil.Error):
             if str(home) in " ".join(child.cmdline()):
                 started += [child, *child.children(recursive=True)]
-                # Ray would wait a second for its Python daemons, which hold nothing of ours.
-                if child.name() not in ("gcs_server", "raylet"):
-                    child.kill()
-    ray.shutdown()
+    stop_ray()
     for process in started:
         with suppress(psutil.Error):
             process.kill()

@@ -34,6 +34,17 @@ def start_ray(address: str, **options: Any) -> None:
     ray.init(address, log_to_driver=False, configure_logging=False, **options)
 
 
+def stop_ray() -> None:
+    """Kills its daemons at once: they hold nothing of ours, and would not hear a SIGTERM."""
+    kill = _private("ray._private.node:Node.kill_all_processes")
+
+    def at_once(node: object, **options: Any) -> None:
+        kill(node, **options | {"allow_graceful": False})
+
+    with _replaced("ray._private.node:Node", "kill_all_processes", at_once):
+        ray.shutdown()
+
+
 @contextmanager
 def environment(variables: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in variables}

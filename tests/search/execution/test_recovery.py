@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -95,8 +96,11 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
         hold(process)
         ray_processes = family(process)
         assert {"raylet", "sleep"} <= {child.name() for child in alive(ray_processes)}
-        # A terminal signals the whole group.
-        process.send_signal(ending) if ending == signal.SIGTERM else os.killpg(process.pid, ending)
+        # A terminal signals the whole group, and Slurm every process.
+        os.killpg(process.pid, ending)
+        for child in alive(ray_processes) if ending == signal.SIGTERM else ():
+            with suppress(psutil.NoSuchProcess):
+                child.terminate()
         output, _ = process.communicate()
         assert process.returncode == 130, output
         assert "Traceback" not in output
