@@ -1,10 +1,11 @@
-"""Users' own models in a study, beside their own loop in a process pool. About 15 minutes.
+"""Users' own models in a study, beside their own loop in a process pool. About 30 minutes.
 
     python -m benchmarks.users [--models mlp cnn lstm transformer] [--ways WAY ...]
 
 The MLP is a whole study of 64 cells, start-up included. Each other model trains four rounds, one
-training to a core. The first round is start-up; the figure is the median time of the others, from
-the end of one to the end of the next. Those studies train no packs, which could only be faster.
+training to a core, and is timed from the end of the first round to the end of the last. The two
+sides take turns three times, since a machine's speed drifts, and the figure is the median ratio.
+Those studies train no packs, which could only be faster.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from functools import cache
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-CORES, ROUNDS = len(os.sched_getaffinity(0)), 4
+CORES, ROUNDS, REPEATS = len(os.sched_getaffinity(0)), 4, 3
 EXAMPLES, EPOCHS = 2400, 2
 MLP_EXAMPLES, MLP_EPOCHS, MLP_RATES = 4000, 60, [n / 20 for n in range(8)]
 RATES = [round(0.05 + 0.4 * n / (CORES * ROUNDS), 4) for n in range(CORES * ROUNDS)]
@@ -125,17 +126,24 @@ def rates_on(cell):
     return {site: rate for site, rate in cell.items() if rate} or []
 
 
-def seconds_per_round(results):
+def per_training(results):
+    """The seconds of each, once the first on each core has ended, with the results."""
     ends = sorted(end for end, _ in results)
-    rounds = [statistics.fmean(each) for each in itertools.batched(ends, CORES, strict=True)]
-    return statistics.median(later - earlier for earlier, later in itertools.pairwise(rounds))
+    return (statistics.fmean(ends[-CORES:]) - statistics.fmean(ends[:CORES])) / (
+        ROUNDS - 1
+    ), results
 
 
-def show(what, theirs, ours):
-    """Each is seconds with results."""
-    accuracies = (statistics.fmean(score for _, score in side[1]) for side in (theirs, ours))
-    figures = f"{theirs[0]:.2f} | {ours[0]:.2f} | {theirs[0] / ours[0]:.2f}x"
-    print(f"| {what} | {figures} | {', '.join(f'{a:.1%}' for a in accuracies)} |", flush=True)
+def show(what, pairs):
+    """Each pair is their seconds with results, and ours."""
+    sides = list(zip(*pairs, strict=True))
+    seconds = " | ".join(f"{statistics.median(s for s, _ in side):.2f}" for side in sides)
+    speeds = sorted(theirs[0] / ours[0] for theirs, ours in pairs)
+    speed = f"{statistics.median(speeds):.2f}x"
+    if len(speeds) > 1:
+        speed += f" ({speeds[0]:.2f} to {speeds[-1]:.2f})"
+    accuracies = (statistics.fmean(score for _, score in side[0][1]) for side in sides)
+    print(f"| {what} | {seconds} | {speed} | {', '.join(f'{a:.1%}' for a in accuracies)} |")
 
 
 def whole_study(sites, epochs):
@@ -144,20 +152,25 @@ def whole_study(sites, epochs):
     results = in_a_pool("mlp", cells, MLP_EXAMPLES, epochs)
     theirs = time.perf_counter() - start, results
     ours = in_a_study("mlp", "factory", cells, MLP_EXAMPLES, epochs)
-    show(f"MLP, {len(cells)} cells by factory, start-up included", theirs, ours)
+    show(f"MLP, {len(cells)} cells by factory, start-up included", [(theirs, ours)])
 
 
 def once_started(name, case, ways):
     cells = [dict.fromkeys(case.sites, rate) for rate in RATES]
-    in_process = cache(lambda: in_a_pool(name, cells))
+    pairs = {way: [] for way in ways}
+    for _ in range(REPEATS):
+        in_process = cache(lambda: in_a_pool(name, cells))
+        for way in ways:
+            if way == "command":
+                with ThreadPool(CORES) as pool:
+                    theirs = pool.starmap(own_command, [(name, rate) for rate in RATES], 1)
+                _, ours = in_a_study(name, way, [{"all": rate} for rate in RATES])
+            else:
+                # The pool then runs between the two studies that are compared with it.
+                ours, theirs = in_a_study(name, way, cells, pack_size=1)[1], in_process()
+            pairs[way].append((per_training(theirs), per_training(ours)))
     for way in ways:
-        if way == "command":
-            with ThreadPool(CORES) as pool:
-                theirs = pool.starmap(own_command, [(name, rate) for rate in RATES], 1)
-            _, ours = in_a_study(name, way, [{"all": rate} for rate in RATES])
-        else:
-            theirs, (_, ours) = in_process(), in_a_study(name, way, cells, pack_size=1)
-        show(f"{case.title} by {way}", *((seconds_per_round(r), r) for r in (theirs, ours)))
+        show(f"{case.title} by {way}", pairs[way])
 
 
 def main():
@@ -169,6 +182,7 @@ def main():
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS)
     parser.add_argument("--mlp-epochs", type=int, default=MLP_EPOCHS)
     options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     print("| | own loop, s | dropscout, s | speed | accuracies |\n|---|--:|--:|--:|---|")
     for name in options.models:
         if name == "mlp":
