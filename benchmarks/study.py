@@ -4,7 +4,7 @@
 
 It reads SNLI and GloVe from $DROPSCOUT_TEST_DATA. Each contender is a fresh process that keeps
 every core busy, takes the tokenised corpus from the same cache, and scores SNLI's dev set after
-each epoch. The baselines train packed `nn.LSTM` models from a DataLoader.
+each epoch. The baselines train packed `nn.LSTM` models from a DataLoader. All take turns.
 """
 
 import argparse
@@ -14,13 +14,13 @@ import json
 import multiprocessing
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.snli import snli_files
+from benchmarks.turns import Contender, take_turns
 
 PAIRS, EPOCHS, HIDDEN, BATCH, LEARNING_RATE = 9000, 4, 50, 32, 2e-3
 PLACEMENTS = ["embedding", "recurrent", "inter_attention mlp", "embedding recurrent mlp", "mlp"]
@@ -30,6 +30,8 @@ CELLS = [
     *(dict.fromkeys(sites.split(), rate) for sites, rate in itertools.product(PLACEMENTS, RATES)),
 ]
 CORES = len(os.sched_getaffinity(0))
+BASELINES_TURN_SECONDS = 4
+"""To one of ours, so that all end at about the same time."""
 
 
 def load():
@@ -132,21 +134,18 @@ def dropscout_command(folder):
     return ["dropscout", "run", str(study), "--out", str(folder / "run"), *words]
 
 
-def timed(contender):
-    """Its wall seconds, and each cell's best accuracy on dev."""
-    with tempfile.TemporaryDirectory(prefix="ds", dir="/tmp") as scratch:
-        folder = Path(scratch)
-        if contender in BASELINES:
-            command = ["benchmarks.study", "--alone", contender, scratch]
-        else:
-            command = dropscout_command(folder)
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-m", *command], check=True, stdout=subprocess.DEVNULL)
-        seconds = time.perf_counter() - start
-        if contender in BASELINES:
-            return seconds, json.loads((folder / "accuracies.json").read_text())
-        with (folder / "run" / "trials.csv").open(encoding="utf-8-sig") as file:
-            return seconds, [float(row["validation"]) for row in csv.DictReader(file)]
+def contender_for(name, folder):
+    if name not in BASELINES:
+        return Contender([sys.executable, "-m", *dropscout_command(folder)])
+    words = [sys.executable, "-m", "benchmarks.study", "--alone", name, folder]
+    return Contender(words, BASELINES_TURN_SECONDS)
+
+
+def best_accuracies(name, folder):
+    if name in BASELINES:
+        return json.loads((folder / "accuracies.json").read_text())
+    with (folder / "run" / "trials.csv").open(encoding="utf-8-sig") as file:
+        return [float(row["validation"]) for row in csv.DictReader(file)]
 
 
 def main():
@@ -160,15 +159,20 @@ def main():
         (folder / "accuracies.json").write_text(json.dumps(BASELINES[contender](folder)))
         return
     load()
-    times = []
-    for contender in options.contenders:
-        seconds, accuracies = timed(contender)
-        times.append(seconds)
-        print(
-            f"{contender:10} {seconds:6.1f} s  {seconds / times[0]:.2f}x  {len(accuracies)} cells, "
-            f"dev accuracy {statistics.fmean(accuracies):.2%} mean, {max(accuracies):.2%} best",
-            flush=True,
-        )
+    with ExitStack() as stack:
+        folders = {
+            name: Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ds", dir="/tmp")))
+            for name in options.contenders
+        }
+        contenders = [contender_for(*each) for each in folders.items()]
+        take_turns(*contenders)
+        for (name, folder), contender in zip(folders.items(), contenders, strict=True):
+            seconds, accuracies = contender.seconds(), best_accuracies(name, folder)
+            print(
+                f"{name:10} {seconds:6.1f} s  {seconds / contenders[0].seconds():.2f}x  "
+                f"{len(accuracies)} cells, dev accuracy {statistics.fmean(accuracies):.2%} mean, "
+                f"{max(accuracies):.2%} best"
+            )
 
 
 if __name__ == "__main__":
