@@ -145,7 +145,7 @@ def contest(name, way, cells):
 
 def show(what, own_seconds, our_seconds, theirs, ours):
     speeds = np.divide(own_seconds, our_seconds)
-    speed = f"{np.median(speeds):.2f}x"
+    speed = f"{np.median(speeds):.3f}x"
     speed += f" ({speeds.min():.2f} to {speeds.max():.2f})" * (len(speeds) > 1)
     seconds = f"{np.median(own_seconds):.2f} | {np.median(our_seconds):.2f}"
     accuracies = f"{theirs[: len(ours), 2].mean():.1%}, {ours[:, 2].mean():.1%}"

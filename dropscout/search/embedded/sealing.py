@@ -5,6 +5,8 @@ import os
 import pkgutil
 import secrets
 import site
+import subprocess
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -85,20 +87,27 @@ def sealed_ray(home: Path) -> Iterator[None]:
 
 @contextmanager
 def lean_ray(workers: int) -> Iterator[None]:
-    """A Ray that starts meanwhile does without three daemons, each a second of Python's imports.
+    """A Ray that starts meanwhile does without four daemons, each a second of Python's imports.
 
     They serve an autoscaler, a dashboard and the forwarding of output, of which we use none.
     It starts so many `workers` ahead, in place of one for each core.
     """
     start = _private("ray._private.services:start_ray_process")
+    # The raylet insists on a dashboard agent, and waits for any of its ports that is left at 0.
+    idler = [sys.executable, "-IS", str(Path(__file__).with_name("idle_agent.py"))]
+    ports = "metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port"
+    flags = [
+        f"--num_prestart_python_workers={workers}",
+        f"--dashboard_agent_command={subprocess.list2cmdline(idler)}",
+        *(f"--{port}=-1" for port in ports),
+    ]
 
-    def with_workers(command: list[str], *arguments: Any, **options: Any) -> Any:
-        flag = "--num_prestart_python_workers="
-        command = [f"{flag}{workers}" if word.startswith(flag) else word for word in command]
-        return start(command, *arguments, **options)
+    def with_flags(command: list[str], kind: str, **options: Any) -> Any:
+        # Of a flag that is given twice, the last counts.
+        return start(command + flags * (kind == "raylet"), kind, **options)
 
     with (
-        _replaced("ray._private.services", "start_ray_process", with_workers),
+        _replaced("ray._private.services", "start_ray_process", with_flags),
         ExitStack() as stack,
     ):
         for name in ("start_monitor", "start_api_server", "start_log_monitor"):
