@@ -3,7 +3,8 @@
     python -m benchmarks.startup
 
 The model has the paper's size. It reads SNLI from $DROPSCOUT_TEST_DATA, with random word vectors
-300 wide, and prepares both beforehand.
+300 wide, and prepares both beforehand. A step's end is when its pack was handed out, plus the
+seconds that the pack has counted; the checkpoint's time is read from outside.
 """
 
 import tempfile
@@ -15,9 +16,10 @@ import numpy as np
 from benchmarks.snli import snli_files
 from dropscout.data.loading import load_corpus
 from dropscout.spaces.data_section import DataSection
-from tests.commands import family, start, wait_until
+from dropscout.training.loop import read_checkpoint
+from tests.commands import family, start, stock_trials, wait_until
 
-WATCHED_SECONDS = 20
+WATCHED_SECONDS = 10
 
 
 def with_wide_vectors(file):
@@ -35,11 +37,16 @@ def main():
         settings = [f"data.{key}={file}" for key, file in files.items()]
         # The first checkpoint then follows the first step.
         settings += ["space.hidden_size=300", "resources.checkpoint_seconds=0.001"]
-        began = time.perf_counter()
+        began = time.time()
         process = start("run", "snli-small", "--out", out, *(f"--set={s}" for s in settings))
         try:
-            wait_until(lambda: list(out.glob("checkpoints/*.ckpt")), process)
-            print(f"first step after {time.perf_counter() - began:.1f} s")
+            file = wait_until(lambda: list(out.glob("checkpoints/*.ckpt")), process)[0]
+            stored, saved = time.time(), read_checkpoint(file.read_bytes())
+            assert saved["step"] == 1
+            handed_out = stock_trials(out)[0].datetime_start.timestamp()
+            ended = handed_out + sum(member["seconds"] for member in saved["members"].values())
+            print(f"first step ended after {ended - began:.1f} s")
+            print(f"its checkpoint was on disk after {stored - began:.1f} s")
             workers = [child for child in family(process) if child.name().startswith("ray::")]
             samples = []
             for _ in range(5 * WATCHED_SECONDS):
