@@ -120,10 +120,9 @@ def rates_on(cell):
 
 def contest(name, way, cells):
     """The pool and then the study, each with a row of (process, end, accuracy) for a training."""
-    import optuna
     import tomli_w
 
-    from dropscout.search.record import Location
+    from tests.commands import stock_trials
 
     is_whole = way == "whole"
     # The pool has to be at work for as long as the study is.
@@ -136,8 +135,7 @@ def contest(name, way, cells):
         Path(scratch, "study.toml").write_text(tomli_w.dumps(study_tables(name, way, cells)))
         words = [sys.executable, "-m", "dropscout", "run", "study.toml", "--out", "run"]
         take_turns(pool, study := Contender(words, cwd=scratch))
-        storage = Location.of(Path(scratch, "run")).open()
-        trials = optuna.load_study(study_name="run", storage=storage).trials
+        trials = stock_trials(Path(scratch, "run"))
     theirs = [line.split()[1:] for line in pool.output.splitlines() if line.startswith(ENDED)]
     ours = [(0, trial.datetime_complete.timestamp(), trial.value) for trial in trials]
     return pool, np.array(theirs, float), study, np.array(ours)

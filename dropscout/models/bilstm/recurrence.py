@@ -59,6 +59,7 @@ class _Recurrence(Function):
                 sums.add_(projected.narrow(1, start, rows))
             gates, cell = own[:4].copy_(_by_gate(sums, width)), cell[:width]
             input_gate, forget_gate, candidate, output_gate, tanh_cell, kept = own.unbind()
+            # Doubled, so that one sigmoid serves all four gates.
             candidate.add_(candidate)
             gates.sigmoid_()
             torch.mul(forget_gate, cell, out=kept)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from dropscout.search.proposals.budget import LEAST_SEEDS, Budget
@@ -11,7 +11,7 @@ from dropscout.search.proposals.history import Pair
 from dropscout.search.proposals.race import Race
 from dropscout.search.proposals.ranking import Ranking
 from dropscout.search.proposals.retuning import SEED_OFFSET, retuned_so_far, retuned_twins
-from dropscout.search.proposals.rounds import FIRST_ROUND, has_both_sides, has_verdict, round_end
+from dropscout.search.proposals.rounds import FIRST_ROUND, has_verdict, round_end
 from dropscout.search.proposals.scope import Scope
 from dropscout.spaces.configuration import Configuration
 
@@ -148,7 +148,9 @@ class Position:
 
     @property
     def has_both_sides(self) -> bool:
-        return has_both_sides(self._scope, self.history, self.finalists)
+        """Whether, for any factor, confirmations with it and without it have completed."""
+        complete = {t.configuration for t in self.history.confirmations if t.state == "complete"}
+        return any(self._on_both_sides(complete.intersection(self.finalists)))
 
     @cached_property
     def _wanted(self) -> list[Configuration]:
@@ -187,8 +189,11 @@ class Position:
         return min((seeds[c] for c in self.finalists), default=0) if seeds else 0
 
     def _can_compare(self, configurations: Sequence[Configuration]) -> bool:
-        sides = (set(map(factor.is_on, configurations)) for factor in self._scope.factors)
-        return bool(configurations) and all(len(side) == 2 for side in sides)
+        return bool(configurations) and all(self._on_both_sides(configurations))
+
+    def _on_both_sides(self, configurations: Collection[Configuration]) -> list[bool]:
+        """For each factor, whether some have it and some lack it."""
+        return [len(set(map(factor.is_on, configurations))) == 2 for factor in self._scope.factors]
 
     def _pairs(self, seeds: int) -> list[Pair]:
         first = self._scope.seeds[0] + CONFIRMATION_SEED_OFFSET

@@ -26,13 +26,6 @@ def round_end(seeds: int, finalists: int, workers: int) -> int:
     return end
 
 
-def has_both_sides(scope: Scope, history: History, finalists: Sequence[Configuration]) -> bool:
-    """Whether, for any factor, confirmations with it and without it have completed."""
-    complete = {t.configuration for t in history.confirmations if t.state == "complete"}
-    complete.intersection_update(finalists)
-    return any(len(set(map(factor.is_on, complete))) == 2 for factor in scope.factors)
-
-
 def has_verdict(scope: Scope, history: History, finalists: Sequence[Configuration]) -> bool:
     """At the strict standard of an interim look."""
     trainings = [t for t in history.confirmations if t.configuration in finalists]
