@@ -70,8 +70,10 @@ class Application:
     ) -> Body:
         study_id, kind, rest = int(about["id"]), about["page"], about["rest"] or ""
         run, query = self._runs.find(study_id), request.get("QUERY_STRING", "")
-        if run and kind == "dropscout/runs":
-            return _send_json(respond, panels(run, rest.strip("/"), dict(parse_qsl(query))))
+        if kind == "dropscout/runs":
+            # A page goes on polling a deleted run until it learns of that, which is no error.
+            view, asked = rest.strip("/"), dict(parse_qsl(query))
+            return _send_json(respond, panels(run, view, asked) if run else {})
         snapshot = run.snapshot() if run else None
         if run is None or snapshot is None:
             if kind == "dashboard/studies":

@@ -1,6 +1,7 @@
 """`dropscout dashboard` over HTTP."""
 
 import re
+import shutil
 import signal
 import socket
 import sqlite3
@@ -47,6 +48,15 @@ def test_a_database_that_its_run_is_still_setting_up_is_left_alone(tmp_path):
     with dropscout.dashboard(tmp_path, port=0) as served:
         assert listed(served.url) == {}
     assert path.read_bytes() == before
+
+
+def test_a_page_that_polls_a_deleted_run_gets_no_error(tmp_path):
+    Recorder(tmp_path / "run", ["a"]).store.disconnect()
+    with dropscout.dashboard(tmp_path, port=0) as served:
+        row = f"/dropscout/runs/{listed(served.url)['run']}/row"
+        assert ask(served.url, row)[1]["name"] == "run"
+        shutil.rmtree(tmp_path / "run")
+        assert ask(served.url, row) == (200, {})
 
 
 def test_states_are_right_and_a_dead_drivers_trainings_are_waiting(tmp_path):
