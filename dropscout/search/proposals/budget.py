@@ -2,12 +2,14 @@
 
 import math
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dropscout.errors import InputError
 from dropscout.search.proposals.history import History
 from dropscout.search.proposals.scope import Scope
 from dropscout.search.proposals.shares import BASELINE_SHARE
+from dropscout.search.record import Training
 from dropscout.spaces.dimensions import Range
 from dropscout.spaces.sections import DEFAULT_BUDGET, MOST_TRAININGS, SearchSection
 
@@ -15,6 +17,8 @@ MOST_FINALISTS = 4
 """Of a confirmation of fixed size, the twin included."""
 LEAST_SEEDS = 2
 MOST_SCHEDULING_SECONDS = 1.0
+CHOOSING_SECONDS = 3.0
+"""The last picks of the race, and then the finalists, each wait for a model of all results."""
 WIDE_RACE_FROM = 24
 """Trainings after which the race takes over from the default sampler, unless it still screens."""
 ROUNDS_SHARE = 0.55
@@ -108,16 +112,19 @@ class Budget:
 
     def time_for(self, history: History, seconds_left: float, workers: int) -> int:
         """How many more trainings can explore and still leave time for confirmation."""
-        durations = [t.seconds for t in history.explorations if t.state == "complete"]
-        if not durations or self._search.time is None:
+        complete = [t for t in history.explorations if t.state == "complete"]
+        if not complete or self._search.time is None:
             # Sampled packs stay small until their cost is known.
             return (seconds_left > 0) * (MOST_TRAININGS if self.enumerates else workers)
         # A training's seconds omit its scheduling, which is most of a very short one's cost.
         pace = (self._search.time - seconds_left) * workers / len(history.explorations)
-        each = max(statistics.fmean(durations), min(pace, MOST_SCHEDULING_SECONDS), 1e-3)
-        # Finalists tend to be the larger models.
+        each = max(_mean_seconds(complete), min(pace, MOST_SCHEDULING_SECONDS), 1e-3)
+        # The best are often the largest models.
+        best = sorted(complete, key=history.loss)[:MOST_FINALISTS]
         rounds = math.ceil(self.confirmation(history).cost / workers)
-        set_aside = min(1.3 * each * rounds + 0.02 * self._search.time, self._search.time / 2)
+        confirming = 1.3 * max(each, _mean_seconds(best)) * rounds
+        spare_seconds = CHOOSING_SECONDS + 0.02 * self._search.time
+        set_aside = min(confirming + spare_seconds, self._search.time / 2)
         if history.latest_confirmations:
             # A restart can give back a little time, which must not reopen exploration.
             set_aside *= 2
@@ -138,6 +145,10 @@ class Budget:
         if not self.seeds_are_fixed:
             seeds = int(min(seeds, room / finalists))
         return Confirmation(finalists, seeds) if seeds >= LEAST_SEEDS else Confirmation(0, 0)
+
+
+def _mean_seconds(trainings: Sequence[Training]) -> float:
+    return statistics.fmean(training.seconds for training in trainings)
 
 
 def _check_grid(scope: Scope, budget: int | None) -> None:

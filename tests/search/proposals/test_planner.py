@@ -217,6 +217,22 @@ def test_a_time_budget_leaves_room_for_confirmation(packs):
     assert again.propose(trainings, 100).stage == "explore"
 
 
+def test_time_is_kept_for_choosing_the_finalists_and_for_their_own_size():
+    study = planner(sampler="random", time=1000, confirm_seeds=2)
+    trainings = simulate(study, loss, seconds=1000, stop_after=30)
+    done = [t for t in trainings if t.state == "complete"]
+    best = sorted(done, key=lambda t: t.validation)[:4]
+    # Eight confirmations on two workers take four times as long as one.
+    uneven = [dataclasses.replace(t, seconds=50.0 if t in best else 1.0) for t in done]
+    assert study.propose(uneven, 4 * 50).stage == "confirm"
+    assert study.propose(uneven, 8 * 50).stage == "explore"
+
+    brief = planner(sampler="random", time=10, confirm_seeds=2)
+    instant = [dataclasses.replace(t, seconds=0.001) for t in done]
+    assert brief.propose(instant, 4).stage == "confirm"
+    assert brief.propose(instant, 8).stage == "explore"
+
+
 def test_a_short_time_cuts_confirmation_but_not_below_two_seeds():
     study = planner(sampler="random", time=8, confirm_seeds=5)
     trainings = simulate(study, loss, seconds=8)
