@@ -13,8 +13,7 @@ import psutil
 from dropscout import Study, Trial
 from dropscout.search.execution.driver import search
 from dropscout.search.prepare.experiment import prepare
-from dropscout.search.record.location import Location
-from dropscout.search.record.status import Status
+from dropscout.search.record import Location, Status, Store, open_study
 
 
 def main() -> None:
@@ -38,7 +37,9 @@ def main() -> None:
 
     started = time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
-        search(prepare(study), Location.of(Path(folder)), address=None, command=None, watcher=watch)
+        experiment, store = prepare(study), Store(Location.of(Path(folder)), writing=True)
+        open_study(store, experiment, adaptive=True, command=None)
+        search(experiment, store, address=None, watcher=watch)
     seconds = time.perf_counter() - started
     print(f"{trainings} trainings, start-up included: {1000 * seconds / trainings:.1f} ms each")
     working = [sample for sample in samples if sample[0] > 0]

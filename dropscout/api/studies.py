@@ -118,19 +118,10 @@ def run(
             accept_changes=accept_changes,
             overrides=in_force,
         )
-        store.disconnect()
         for notice in notices if progress else ():
             print(notice, file=sys.stderr)
         with show_progress(enabled=progress) as watcher:
-            search(
-                experiment,
-                location,
-                address=address,
-                command=command,
-                watcher=watcher,
-                accept_changes=accept_changes,
-                started=started,
-            )
+            search(experiment, store, address=address, watcher=watcher, started=started)
         ray_in_use.close()
         analysis = report(folder, storage=storage)
     if progress:

@@ -1,37 +1,29 @@
-"""One run of a study: opens or resumes its record, and searches until nothing is left."""
+"""One run of a study: takes up its record, and searches until nothing is left."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dropscout.errors import InputError, StudyError
+from dropscout.errors import StudyError
 from dropscout.search.embedded import clear_leftovers
 from dropscout.search.execution.clock import Clock, Watcher
 from dropscout.search.execution.supervisor import Supervisor
 from dropscout.search.prepare import Experiment
-from dropscout.search.record import Heartbeat, Location, Store, open_study
+from dropscout.search.record import Heartbeat, Store
 from dropscout.search.resources import preview
 from dropscout.search.workers import Node
 
 
 def search(
     experiment: Experiment,
-    location: Location,
+    store: Store,
     *,
     address: str | None,
-    command: str | None,
     watcher: Watcher | None,
-    accept_changes: bool = False,
     started: Node | None = None,
 ) -> None:
-    """The caller holds the folder's lock."""
+    """The caller holds the folder's lock, and has opened the study in `store`."""
     planner = preview(experiment)
-    store = Store(location, writing=True)
-    if location.external and store.is_running():
-        raise InputError(f"the study {store.name!r} is being run on {store.heartbeat.host}")
-    open_study(
-        store, experiment, adaptive=planner.adaptive, command=command, accept_changes=accept_changes
-    )
-    clear_leftovers(location.folder)
+    clear_leftovers(store.location.folder)
     supervisor = Supervisor(experiment, store, adaptive=planner.adaptive)
     clock = Clock(supervisor, watcher)
     trainings = list(supervisor.trainings.values())

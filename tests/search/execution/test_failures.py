@@ -122,7 +122,7 @@ def test_once_the_time_is_spent_nothing_queued_or_recovered_starts(tmp_path):
     searcher.hear("worker", Update([Ready(None, "here", {})]))
     assert (searcher.jobs, searcher.is_done) == ([], True)
 
-    search(experiment, Location.of(tmp_path), address=None, command=None, watcher=None)
+    search(experiment, supervisor.store, address=None, watcher=None)
     assert "Raise search.time to finish trial 1" in Store.existing(tmp_path).header.ending
     assert [job.numbers for job in start(tmp_path, time="120s").queue] == [(1,)]
 
