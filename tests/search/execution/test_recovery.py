@@ -29,7 +29,7 @@ FILES = {
         sites = ["a", "b", "c"]
         [search]
         sampler = "random"
-        budget = 24
+        budget = 30
         confirm_seeds = 2
         [resources]
         cpus = 1
@@ -91,14 +91,15 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
                 runs = [line for _, line in started(home)].count(training)
                 assert recorded.setdefault(training, runs) == runs > 0
 
-    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    # A terminal signals the whole group, `kill` the driver alone, and Slurm every process.
+    endings = [(signal.SIGINT, "group"), (signal.SIGHUP, "group")]
+    for ending, whom in [*endings, (signal.SIGTERM, "driver"), (signal.SIGTERM, "all")]:
         process = run_until(2)
         hold(process)
         ray_processes = family(process)
         assert {"raylet", "sleep"} <= {child.name() for child in alive(ray_processes)}
-        # A terminal signals the whole group, and Slurm every process.
-        os.killpg(process.pid, ending)
-        for child in alive(ray_processes) if ending == signal.SIGTERM else ():
+        (os.kill if whom == "driver" else os.killpg)(process.pid, ending)
+        for child in alive(ray_processes) if whom == "all" else ():
             with suppress(psutil.NoSuchProcess):
                 child.terminate()
         output, _ = process.communicate()
@@ -139,8 +140,8 @@ def test_the_same_command_carries_on_after_any_ending(tmp_path):
     output, _ = process.communicate()
     assert process.returncode == 0, output
     note_recorded()
-    assert states(folder) == ["COMPLETE"] * 24
-    assert len(recorded) == 24
+    assert states(folder) == ["COMPLETE"] * 30
+    assert len(recorded) == 30
     assert "ray" not in output.lower(), output
     assert "training 0" in (folder / "workers.log").read_text()
 
