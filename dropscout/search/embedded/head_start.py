@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 
 from dropscout.search.embedded.lifetime import embedded_ray, has_other_ray
-from dropscout.search.embedded.sealing import silenced_ray
+from dropscout.search.embedded.sealing import plain_actors, silenced_ray
 from dropscout.search.workers import Node, machine_for
 from dropscout.signals import interruptions
 from dropscout.spaces.study import Study
@@ -36,6 +36,7 @@ def head_start(study: Study) -> Iterator[Node | None]:
             stack.enter_context(embedded_ray(machine, max(1, ahead), _workers_imports(study)))
         if interrupted.is_set():
             raise KeyboardInterrupt
+        stack.enter_context(plain_actors())
         yield machine
     finally:
         with interruptions():

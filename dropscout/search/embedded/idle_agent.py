@@ -1,4 +1,4 @@
-"""A script that takes the place of Ray's dashboard agent, and only waits for its raylet's end."""
+"""A script that takes the place of one of Ray's agents, and only waits for its raylet's end."""
 
 import os
 import time

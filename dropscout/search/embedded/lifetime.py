@@ -53,7 +53,10 @@ def has_other_ray() -> bool:
 
 @contextmanager
 def embedded_ray(machine: Node, ahead: int = 0, imports: Sequence[str] = ()) -> Iterator[None]:
-    """`ahead` workers start at once, and every worker begins with `imports`."""
+    """`ahead` workers start at once, and every worker begins with `imports`.
+
+    Tune runs on it only within `plain_actors`.
+    """
     cards = ",".join(card.id for card in machine.cards)
     variables = EMBEDDED | {name: os.environ.get(name, value) for name, value in UNLESS_SET.items()}
     # They import before they hear of the driver's path, and must not find another dropscout.
@@ -83,6 +86,8 @@ def _start(machine: Node, home: Path, imports: Sequence[str]) -> Exception | Non
             num_gpus=machine.gpus,
             include_dashboard=False,
             _temp_dir=str(home),
+            # No agent would set up the runtime environment that a hook asks for.
+            _skip_env_hook=True,
             _system_config={"preload_python_modules": ["dropscout.uncollected", *imports]},
         )
     # Ray's time-out is a bare Exception.

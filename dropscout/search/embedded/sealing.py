@@ -87,19 +87,20 @@ def sealed_ray(home: Path) -> Iterator[None]:
 
 @contextmanager
 def lean_ray(workers: int) -> Iterator[None]:
-    """A Ray that starts meanwhile does without four daemons, each a second of Python's imports.
+    """A Ray that starts meanwhile does without five daemons, each a second of Python's imports.
 
-    They serve an autoscaler, a dashboard and the forwarding of output, of which we use none.
+    They serve an autoscaler, a dashboard, runtime environments and the forwarding of output.
     It starts so many `workers` ahead, in place of one for each core.
     """
     start = _private("ray._private.services:start_ray_process")
-    # The raylet insists on a dashboard agent, and waits for any of its ports that is left at 0.
+    # The raylet insists on its agents, and waits for any of their ports that is left at 0.
     idler = [sys.executable, "-IS", str(Path(__file__).with_name("idle_agent.py"))]
-    ports = "metrics_agent_port", "metrics_export_port", "dashboard_agent_listen_port"
+    agents = "dashboard_agent", "runtime_env_agent"
+    ports = "metrics_agent", "metrics_export", "dashboard_agent_listen", "runtime_env_agent"
     flags = [
         f"--num_prestart_python_workers={workers}",
-        f"--dashboard_agent_command={subprocess.list2cmdline(idler)}",
-        *(f"--{port}=-1" for port in ports),
+        *(f"--{agent}_command={subprocess.list2cmdline(idler)}" for agent in agents),
+        *(f"--{port}_port=-1" for port in ports),
     ]
 
     def with_flags(command: list[str], kind: str, **options: Any) -> Any:
@@ -108,6 +109,8 @@ def lean_ray(workers: int) -> Iterator[None]:
 
     with (
         _replaced("ray._private.services", "start_ray_process", with_flags),
+        # It imports all that the dashboard needs, only to choose a flag for the agent.
+        _replaced("ray._private.utils", "get_dashboard_dependency_error", lambda: None),
         ExitStack() as stack,
     ):
         for name in ("start_monitor", "start_api_server", "start_log_monitor"):
@@ -117,9 +120,9 @@ def lean_ray(workers: int) -> Iterator[None]:
 
 @contextmanager
 def plain_actors() -> Iterator[None]:
-    """Tune gives its actors variables of their own, so none could use a worker started ahead.
+    """Tune gives its actors variables of their own, as a runtime environment.
 
-    The embedded Ray's workers have inherited those that matter.
+    The embedded Ray has no agent to set one up, and its workers inherit the variables that matter.
     """
     with (
         _replaced("ray.tune.execution.class_cache", "DEFAULT_ENV_VARS", {}),

@@ -7,7 +7,7 @@ from pathlib import Path
 import ray
 
 from dropscout.errors import InputError
-from dropscout.search.embedded import embedded_ray, is_ray_client, silenced_ray
+from dropscout.search.embedded import embedded_ray, is_ray_client, plain_actors, silenced_ray
 from dropscout.search.execution.joining import CLIENT_REFUSAL, joined
 from dropscout.search.workers import Node
 
@@ -28,5 +28,5 @@ def connect(
             with joined(address, folder, code_folder):
                 yield None
         else:
-            with embedded_ray(own := machine()):
+            with embedded_ray(own := machine()), plain_actors():
                 yield own

@@ -3,13 +3,12 @@
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import replace
 
 import ray
 
 from dropscout.errors import StudyError
-from dropscout.search.embedded import plain_actors
 from dropscout.search.execution.clock import Clock
 from dropscout.search.execution.cluster import connect
 from dropscout.search.execution.feeder import Feeder
@@ -42,7 +41,6 @@ def train(supervisor: Supervisor, clock: Clock, address: str | None, started: No
         connect(address, lambda: local_machine(experiment), folder, experiment.code_folder) as own,
         # `ray.init` installs a handler of its own.
         interruptions(interrupted),
-        plain_actors() if own or started else nullcontext(),
     ):
         if started:
             # The data has been loaded since.

@@ -29,6 +29,7 @@ FILES = {
             return MODELS[name](), WIDTH, Config.depth
     """,
     "plugin.py": "import zoo\n\n@zoo.register\ndef imported():\n    return 'imported'",
+    "hook.py": "def add(_):\n    return {'env_vars': {'FOR_CLUSTERS': '1'}}",
     "script.py": """
         import os, site, sys
         import ray  # A notebook may have imported Ray before we can configure it.
@@ -58,7 +59,8 @@ FILES = {
             logs = os.listdir(ray._private.worker._global_node.get_logs_dir_path())
             # So the process that was warmed is the one that trains.
             assert sum(name.startswith("python-core-worker") for name in logs) == 1
-            assert not {"monitor.log", "dashboard.log", "log_monitor.log"} & set(logs)
+            daemons = "monitor", "dashboard", "log_monitor", "runtime_env_agent"
+            assert not {f"{name}.log" for name in daemons} & set(logs)
             assert torch.zeros(1).dtype == torch.float64
             assert torch.get_float32_matmul_precision() == "medium"
             assert torch.backends.cudnn.deterministic
@@ -94,7 +96,7 @@ def ran(tmp_path_factory):
     traced = [*NO_NETWORK, "strace", "-f", "--seccomp-bpf", "-yy", "-s0", "-e", calls, "-o"]
     can_trace = shutil.which("unshare") and not subprocess.call([*traced, os.devnull, "true"])
     command = [*([*traced, "trace"] if can_trace else []), sys.executable, "script.py", "--fast"]
-    variables = os.environ | {"HOME": str(folder / "home")}
+    variables = os.environ | {"HOME": str(folder / "home"), "RAY_RUNTIME_ENV_HOOK": "hook.add"}
     done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return folder, done.stdout
