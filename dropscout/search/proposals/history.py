@@ -9,6 +9,8 @@ from dropscout.spaces.configuration import Configuration
 
 Pair = tuple[Configuration, int]
 """A configuration and a seed."""
+TELLING_FAILURES = 3
+"""Fewer, without a success, may be bad luck with seeds or machines."""
 
 
 class History:
@@ -60,6 +62,10 @@ class History:
     def ranked(self) -> list[Configuration]:
         """The configurations that have a result, best first."""
         return sorted(self.mean_losses, key=self.mean_losses.__getitem__)
+
+    def always_fails(self, configuration: Configuration) -> bool:
+        losses = self.losses.get(configuration, ())
+        return len(losses) >= TELLING_FAILURES and min(losses) == math.inf
 
     def loss(self, training: Training) -> float:
         score = training.validation

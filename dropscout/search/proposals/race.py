@@ -78,7 +78,8 @@ class Race:
                 worth = worth + (not tried) * (np.arange(len(noise)) == best)
             pick = int(np.where(open_, worth + 1e-9 * covariance.diagonal(), -np.inf).argmax())
             open_[pick] = False
-            if self._scope.contains(configuration := self._configuration(pick)):
+            configuration = self._configuration(pick)
+            if self._scope.contains(configuration) and not history.always_fails(configuration):
                 yield configuration
                 covariance = covariance - np.outer(slopes[:, pick], slopes[:, pick])
 

@@ -250,6 +250,13 @@ def test_a_study_whose_dropout_always_fails_does_not_call_its_answer_clear():
     assert study.ending(trainings).startswith("Nothing can be compared after")
 
 
+def test_the_race_gives_up_on_a_control_that_always_fails():
+    study = make_planner("a", {}, {}, {})
+    trainings = simulate(study, lambda c, seed: 1 + noise(c, seed) if c.dropout else math.nan)
+    assert sum(t.state == "failed" and t.stage == "explore" for t in trainings) <= 4
+    assert study.ending(trainings).startswith("Nothing can be compared after")
+
+
 def test_a_factor_that_always_fails_does_not_cut_short_the_others():
     def objective(configuration, seed):
         return math.nan if configuration.params["x"] else 1 + noise(configuration, seed)
