@@ -41,7 +41,7 @@ class Contender:
                 log.seek(0)
                 self.output = log.read()
         if status and not self.endless:
-            sys.exit(self.output)
+            sys.exit(f"{self.output}\n{self._words} ended with status {status}")
 
     def _take_turn(self):
         start = time.time()
